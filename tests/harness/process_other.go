@@ -1,0 +1,10 @@
+//go:build !linux
+
+package harness
+
+import "syscall"
+
+// childAttributes gives a child a process group of its own.
+func childAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setpgid: true}
+}

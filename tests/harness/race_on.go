@@ -1,0 +1,7 @@
+//go:build race
+
+package harness
+
+// Raced reports whether this program, and so the server that it builds, runs
+// under the race detector.
+const Raced = true

@@ -1,0 +1,134 @@
+package harness
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+)
+
+// probeTimeout bounds one question to a server that may be down.
+const probeTimeout = 3 * time.Second
+
+// A Server is a process that listens on Addr: Corral, or one of its peers.
+type Server struct {
+	*Process
+	Addr     string
+	Password string
+
+	frozen bool
+}
+
+// Start launches the server, and waits until it accepts connections.
+func (s *Server) Start() {
+	s.t.Helper()
+	s.frozen = false
+	s.Launch()
+	s.Await(s.Addr+" to listen", func() error {
+		conn, err := net.DialTimeout("tcp", s.Addr, probeTimeout)
+		if err != nil {
+			return err
+		}
+		return conn.Close()
+	})
+}
+
+// WaitReady waits until the server answers reads, which for a node takes a
+// leader.
+func (s *Server) WaitReady() {
+	s.t.Helper()
+	s.Await(s.Addr+" to be ready", func() error {
+		_, err := s.Ask("DBSIZE")
+		return err
+	})
+}
+
+// Restart kills the server if it runs, starts it, and waits until it is ready.
+func (s *Server) Restart() {
+	s.t.Helper()
+	s.Kill()
+	s.Start()
+	s.WaitReady()
+}
+
+// Freeze stops the server in its tracks, with its sockets open.
+func (s *Server) Freeze() {
+	s.Signal(syscall.SIGSTOP)
+	s.frozen = true
+}
+
+// Thaw lets a frozen server go on.
+func (s *Server) Thaw() {
+	s.Signal(syscall.SIGCONT)
+	s.frozen = false
+}
+
+// Up reports whether the server is running and not frozen.
+func (s *Server) Up() bool { return s.Running() && !s.frozen }
+
+// Dial returns a raw connection that has given the password, if there is one.
+func (s *Server) Dial() *Conn {
+	s.t.Helper()
+	conn := Dial(s.t, s.Addr)
+	require.NoError(s.t, conn.auth(s.Password))
+	return conn
+}
+
+// Client returns a go-redis client. It never resends, which would hide faults.
+func (s *Server) Client() *redis.Client {
+	client := redis.NewClient(&redis.Options{
+		Addr: s.Addr, Password: s.Password, MaxRetries: -1,
+		DialTimeout: Patience, ReadTimeout: Patience, PoolTimeout: Patience,
+	})
+	s.t.Cleanup(func() { client.Close() })
+	return client
+}
+
+// Ask sends one command on a connection of its own, and soon gives up. An error
+// reply is an error. It suits polling a server that may be down.
+func (s *Server) Ask(args ...any) (Reply, error) {
+	conn, err := dial(s.t, s.Addr, probeTimeout)
+	if err != nil {
+		return Reply{}, err
+	}
+	defer conn.Close()
+	if err := conn.auth(s.Password); err != nil {
+		return Reply{}, err
+	}
+	return conn.Call(args...)
+}
+
+// Info returns one field of INFO.
+func (s *Server) Info(field string) string {
+	s.t.Helper()
+	conn := s.Dial()
+	defer conn.Close()
+	_, rest, found := strings.Cut(conn.Do("INFO", "everything").Text, "\n"+field+":")
+	require.True(s.t, found, "INFO has no %s", field)
+	value, _, _ := strings.Cut(rest, "\r")
+	return value
+}
+
+// Count returns one whole-number field of INFO.
+func (s *Server) Count(field string) int64 {
+	s.t.Helper()
+	n, err := strconv.ParseInt(s.Info(field), 10, 64)
+	require.NoError(s.t, err)
+	return n
+}
+
+// WaitInfo waits until a field of INFO has the wanted value.
+func (s *Server) WaitInfo(field string, want any) {
+	s.t.Helper()
+	s.Await(fmt.Sprintf("%s to be %v", field, want), func() error {
+		if got := s.Info(field); got != fmt.Sprint(want) {
+			return fmt.Errorf("it is %s", got)
+		}
+		return nil
+	})
+}
