@@ -1,0 +1,234 @@
+package collection
+
+import (
+	"slices"
+	"unsafe"
+)
+
+// A node is a leaf, which has a pack, or a branch, which has kids. All leaves
+// are equally deep, and only the root may be empty.
+type node struct {
+	pack   pack
+	kids   []node
+	count  int  // the items at and under this node
+	shared bool // a clone can see pack or kids, so they must not be written
+}
+
+const (
+	// maxWeight bounds the bytes of a node, and so what one change moves. An
+	// item that is heavier has a leaf to itself, and is never moved.
+	maxWeight = 2048
+	nodeSize  = int(unsafe.Sizeof(node{}))
+)
+
+func branch(kids []node) node {
+	n := node{kids: slices.Clone(kids)}
+	for i := range kids {
+		n.count += kids[i].count
+	}
+	return n
+}
+
+func (n *node) isLeaf() bool { return n.kids == nil }
+
+func (n *node) weight() int { return len(n.pack) + len(n.kids)*nodeSize }
+
+// own makes n safe to write. Its kids then have two parents.
+func (n *node) own() {
+	if n.shared {
+		n.pack, n.kids, n.shared = slices.Clone(n.pack), slices.Clone(n.kids), false
+		for i := range n.kids {
+			n.kids[i].shared = true
+		}
+	}
+}
+
+func (n *node) first() []byte {
+	for !n.isLeaf() {
+		n = &n.kids[0]
+	}
+	item, _ := n.pack.next(0)
+	return item
+}
+
+// locate returns the kid that holds rank i, and the rank within that kid. The
+// rank past the end falls to the last kid.
+func (n *node) locate(i int) (k, within int) {
+	if i <= n.count/2 {
+		for k < len(n.kids)-1 && i >= n.kids[k].count {
+			i -= n.kids[k].count
+			k++
+		}
+		return k, i
+	}
+	for k, i = len(n.kids), i-n.count; ; {
+		k--
+		if i += n.kids[k].count; i >= 0 {
+			return k, i
+		}
+	}
+}
+
+// offset returns where a leaf's item of rank i starts.
+func (n *node) offset(i int) (off int) {
+	if i <= n.count/2 {
+		for range i {
+			_, off = n.pack.next(off)
+		}
+		return off
+	}
+	off = len(n.pack)
+	for range n.count - i {
+		_, off = n.pack.previous(off)
+	}
+	return off
+}
+
+func (n *node) forward(from, to int, yield func([]byte) bool) bool {
+	left := to - from
+	if n.isLeaf() {
+		for off := n.offset(from); left > 0; left-- {
+			var item []byte
+			if item, off = n.pack.next(off); !yield(item) {
+				return false
+			}
+		}
+		return true
+	}
+	for k, i := n.locate(from); left > 0; k, i = k+1, 0 {
+		take := min(left, n.kids[k].count-i)
+		if !n.kids[k].forward(i, i+take, yield) {
+			return false
+		}
+		left -= take
+	}
+	return true
+}
+
+func (n *node) backward(from, to int, yield func([]byte) bool) bool {
+	left := to - from
+	if n.isLeaf() {
+		for off := n.offset(to); left > 0; left-- {
+			var item []byte
+			if item, off = n.pack.previous(off); !yield(item) {
+				return false
+			}
+		}
+		return true
+	}
+	for k, last := n.locate(to - 1); ; k, last = k-1, n.kids[k-1].count-1 {
+		take := min(left, last+1)
+		if !n.kids[k].backward(last+1-take, last+1, yield) {
+			return false
+		}
+		if left -= take; left == 0 {
+			return true
+		}
+	}
+}
+
+// insert returns the nodes that take n's place, if n could not hold the item.
+func (n *node) insert(i int, head, body []byte) (parts []node) {
+	if n.isLeaf() {
+		return n.insertInLeaf(i, head, body)
+	}
+	n.own()
+	k, within := n.locate(i)
+	n.count++
+	if parts = n.kids[k].insert(within, head, body); parts == nil {
+		return nil
+	}
+	n.kids = slices.Replace(n.kids, k, k+1, parts...)
+	n.mend(k, k+len(parts), maxWeight)
+	if n.weight() <= maxWeight {
+		return nil
+	}
+	half := len(n.kids) / 2
+	return []node{branch(n.kids[:half]), branch(n.kids[half:])}
+}
+
+func (n *node) insertInLeaf(i int, head, body []byte) (parts []node) {
+	off, size := n.offset(i), framedSize(len(head)+len(body))
+	if n.count == 0 || len(n.pack)+size <= maxWeight {
+		n.own()
+		n.pack = n.pack.insert(off, head, body)
+		n.count++
+		return nil
+	}
+	var room pack
+	if i == 0 || i == n.count {
+		// This looks like a push, so more items of this size are likely to follow.
+		room = make(pack, 0, maxWeight/size*size)
+	}
+	added := node{pack: room.insert(0, head, body), count: 1}
+	return []node{n.part(n.pack[:off], i), added, n.part(n.pack[off:], n.count-i)}
+}
+
+// part returns a leaf that holds count of n's items, without idle room.
+func (n *node) part(items pack, count int) node {
+	if count == n.count && len(items) > maxWeight*7/8 {
+		return *n
+	}
+	return node{pack: append(pack(nil), items...), count: count}
+}
+
+// remove returns how many bytes of packs it freed.
+func (n *node) remove(from, to int) (freed int) {
+	left := to - from
+	if left == n.count {
+		freed, *n = n.bytes(), node{}
+		return freed
+	}
+	n.own()
+	if n.isLeaf() {
+		start, end := n.offset(from), n.offset(to)
+		n.pack, n.count = n.pack.cut(start, end), n.count-left
+		return end - start
+	}
+	first, i := n.locate(from)
+	n.count -= left
+	k := first
+	for ; left > 0; k, i = k+1, 0 {
+		take := min(left, n.kids[k].count-i)
+		freed += n.kids[k].remove(i, i+take)
+		left -= take
+	}
+	// Joining only at half weight keeps a push and a pop from undoing each other.
+	n.mend(first, k, maxWeight/2)
+	return freed
+}
+
+func (n *node) bytes() int {
+	total := len(n.pack)
+	for i := range n.kids {
+		total += n.kids[i].bytes()
+	}
+	return total
+}
+
+// mend follows a change to the kids from from up to to. It drops the empty
+// ones, and joins neighbours that weigh no more than limit together.
+func (n *node) mend(from, to, limit int) {
+	from, to = max(from-1, 0), min(to+1, len(n.kids))
+	kept := from
+	for k := from; k < to; k++ {
+		switch kid := &n.kids[k]; {
+		case kid.count == 0:
+		case kept > from && n.kids[kept-1].weight()+kid.weight() <= limit:
+			n.kids[kept-1].join(kid)
+		default:
+			if kept != k {
+				n.kids[kept] = *kid
+			}
+			kept++
+		}
+	}
+	n.kids = slices.Delete(n.kids, kept, to)
+}
+
+func (n *node) join(right *node) {
+	n.own()
+	right.own()
+	n.pack, n.kids = slices.Concat(n.pack, right.pack), slices.Concat(n.kids, right.kids)
+	n.count += right.count
+}

@@ -1,0 +1,222 @@
+package collection
+
+import (
+	"bytes"
+	"encoding/binary"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"unsafe"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+// A SortedSet ranks distinct members by score, and those of one score by their
+// bytes. No score is NaN. Ranks start at 0 and must be in range; a range
+// includes from and excludes to.
+type SortedSet struct {
+	order  sequence // each item is a score followed by its member
+	scores *table   // nil while the set is small enough to search
+}
+
+const scoreSize = 8
+
+func packScore(score float64) (packed [scoreSize]byte) {
+	binary.LittleEndian.PutUint64(packed[:], math.Float64bits(score))
+	return packed
+}
+
+func unpackScore(packed []byte) float64 {
+	return math.Float64frombits(binary.LittleEndian.Uint64(packed))
+}
+
+func unpackMember(item []byte) (member []byte, score float64) {
+	return item[scoreSize:], unpackScore(item)
+}
+
+// NewSortedSet returns an empty SortedSet.
+func NewSortedSet() *SortedSet { return &SortedSet{} }
+
+// Kind implements [object.Value].
+func (*SortedSet) Kind() object.Kind { return object.SortedSet }
+
+// Size implements [object.Value].
+func (z *SortedSet) Size() int64 { return int64(unsafe.Sizeof(*z)) + z.order.size() + z.scores.size() }
+
+// Clone implements [object.Value].
+func (z *SortedSet) Clone() object.Value { return &SortedSet{z.order.clone(), z.scores.clone()} }
+
+// Encoding returns Redis's name for a sorted set of this size.
+func (z *SortedSet) Encoding() string {
+	if z.scores != nil {
+		return "skiplist"
+	}
+	return "listpack"
+}
+
+// Len returns the number of members.
+func (z *SortedSet) Len() int { return z.order.len() }
+
+// Get returns a member's score.
+func (z *SortedSet) Get(member []byte) (score float64, ok bool) {
+	if z.scores == nil {
+		_, score, ok = z.Rank(member)
+		return score, ok
+	}
+	packed, ok := z.scores.get(member)
+	if !ok {
+		return 0, false
+	}
+	return unpackScore(packed), true
+}
+
+// Rank returns a member's rank and score.
+func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
+	if z.scores != nil {
+		if score, ok = z.Get(member); ok {
+			rank = z.place(member, score)
+		}
+		return rank, score, ok
+	}
+	for held, score := range z.All() {
+		if len(held) == len(member) && lastByte(held) == lastByte(member) && bytes.Equal(held, member) {
+			return rank, score, true
+		}
+		rank++
+	}
+	return 0, 0, false
+}
+
+// Search returns the rank of the first member that reached accepts, or Len. It
+// must accept every member after that one too.
+func (z *SortedSet) Search(reached func(member []byte, score float64) bool) int {
+	return z.order.search(func(item []byte) bool { return reached(unpackMember(item)) })
+}
+
+// place returns the rank that a member has, or would have, with this score.
+func (z *SortedSet) place(member []byte, score float64) int {
+	return z.order.search(func(item []byte) bool {
+		held := unpackScore(item)
+		return held > score || held == score && bytes.Compare(item[scoreSize:], member) >= 0
+	})
+}
+
+// Set gives a member its score, and reports whether the member is new.
+func (z *SortedSet) Set(member []byte, score float64) bool {
+	had := z.scores == nil && z.Delete(member)
+	if z.scores == nil && (z.Len() >= compactMembers || len(member) > compactItemSize) {
+		z.expand()
+	}
+	if z.scores == nil && score == 0 {
+		score = 0 // as in Redis, a compact set has no negative zero
+	}
+	packed := packScore(score)
+	if z.scores != nil {
+		var old []byte
+		if old, had = z.scores.set(member, packed[:]); had {
+			z.unlink(member, old)
+		}
+	}
+	z.order.insert(z.place(member, score), packed[:], member)
+	return !had
+}
+
+func (z *SortedSet) expand() {
+	z.scores = newTable()
+	z.order.walk(0, z.Len(), false, func(item []byte) bool {
+		z.scores.set(item[scoreSize:], item[:scoreSize])
+		return true
+	})
+}
+
+// unlink takes a member out of the order.
+func (z *SortedSet) unlink(member, packedScore []byte) {
+	rank := z.place(member, unpackScore(packedScore))
+	z.order.remove(rank, rank+1)
+}
+
+// Delete removes a member, and reports whether it was there.
+func (z *SortedSet) Delete(member []byte) bool {
+	if z.scores == nil {
+		rank, _, had := z.Rank(member)
+		if had {
+			z.order.remove(rank, rank+1)
+		}
+		return had
+	}
+	old, had := z.scores.delete(member)
+	if had {
+		z.unlink(member, old)
+	}
+	return had
+}
+
+// DeleteRange removes a range of ranks.
+func (z *SortedSet) DeleteRange(from, to int) {
+	if z.scores != nil {
+		for member := range z.Range(from, to, false) {
+			z.scores.delete(member)
+		}
+	}
+	z.order.remove(from, to)
+}
+
+// Range yields a range of ranks, from its end if reverse is set.
+func (z *SortedSet) Range(from, to int, reverse bool) iter.Seq2[[]byte, float64] {
+	return func(yield func([]byte, float64) bool) {
+		z.order.walk(from, to, reverse, func(item []byte) bool { return yield(unpackMember(item)) })
+	}
+}
+
+// All yields every member with its score, in order.
+func (z *SortedSet) All() iter.Seq2[[]byte, float64] { return z.Range(0, z.Len(), false) }
+
+// Scan is like [Hash.Scan].
+func (z *SortedSet) Scan(cursor uint64, count int, visit func(member []byte, score float64)) uint64 {
+	if z.scores != nil {
+		return z.scores.scan(cursor, count, func(member, score []byte) { visit(member, unpackScore(score)) })
+	}
+	for member, score := range z.All() {
+		visit(member, score)
+	}
+	return 0
+}
+
+// Sample is like [Hash.Sample].
+func (z *SortedSet) Sample(rng *rand.Rand, count int, repeats bool) iter.Seq2[[]byte, float64] {
+	return func(yield func([]byte, float64) bool) {
+		sample(rng, z.Len(), count, repeats, func(pos int) bool {
+			if z.scores == nil {
+				return yield(unpackMember(z.order.at(pos)))
+			}
+			member, score := z.scores.at(pos)
+			return yield(member, unpackScore(score))
+		})
+	}
+}
+
+// Encode implements [object.Value]. It writes the members in the order of a
+// scan, which cannot be worked out again as their ranks can.
+func (z *SortedSet) Encode(e *object.Encoder) {
+	e.Bool(z.scores != nil)
+	e.Len(z.Len())
+	z.Scan(0, z.Len(), func(member []byte, score float64) {
+		e.Bytes(member)
+		e.Float(score)
+	})
+}
+
+func decodeSortedSet(d *object.Decoder) object.Value {
+	z := NewSortedSet()
+	if d.Bool() {
+		z.expand()
+	}
+	var member []byte
+	decodeEach(d, func() {
+		member = d.Bytes(member)
+		if score := d.Float(); math.IsNaN(score) || !z.Set(member, score) {
+			d.Failf("a sorted set holds a member twice, or a score that is not a number")
+		}
+	})
+	return z
+}
