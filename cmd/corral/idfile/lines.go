@@ -1,0 +1,103 @@
+package idfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxRow bounds a line, and a row whose quoted field spans lines.
+const maxRow = 4 << 20
+
+type line struct {
+	number int
+	text   string
+}
+
+func (l line) errorf(format string, args ...any) error {
+	return fmt.Errorf("line %d: %w", l.number, fmt.Errorf(format, args...))
+}
+
+// lines reads text a line at a time, and can look ahead.
+type lines struct {
+	scanner *bufio.Scanner
+	scanned int
+	ahead   []line
+}
+
+func newLines(r io.Reader) *lines {
+	scanner := bufio.NewScanner(transform.NewReader(r, textunicode.BOMOverride(transform.Nop)))
+	scanner.Buffer(make([]byte, 64<<10), maxRow)
+	scanner.Split(splitLines)
+	return &lines{scanner: scanner}
+}
+
+// splitLines ends a line at LF, CRLF or CR.
+func splitLines(data []byte, atEOF bool) (int, []byte, error) {
+	end := bytes.IndexAny(data, "\r\n")
+	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+		return end + 1, data[:end], nil
+	}
+	return bufio.ScanLines(data, atEOF)
+}
+
+func (s *lines) scan() (line, bool) {
+	if s.scanner.Err() != nil || !s.scanner.Scan() {
+		return line{}, false
+	}
+	s.scanned++
+	return line{s.scanned, s.scanner.Text()}, true
+}
+
+func (s *lines) next() (line, bool) {
+	if len(s.ahead) == 0 {
+		return s.scan()
+	}
+	l := s.ahead[0]
+	s.ahead = s.ahead[1:]
+	return l, true
+}
+
+// head returns up to n of the first lines that hold something, and leaves them
+// to be read.
+func (s *lines) head(n int) []line {
+	for len(s.ahead) < n {
+		l, ok := s.scan()
+		if !ok {
+			break
+		}
+		if !isBlank(l.text) {
+			s.ahead = append(s.ahead, l)
+		}
+	}
+	return s.ahead
+}
+
+// skip drops the first n lines of the head.
+func (s *lines) skip(n int) { s.ahead = s.ahead[n:] }
+
+func (s *lines) err() error {
+	if errors.Is(s.scanner.Err(), bufio.ErrTooLong) {
+		return line{number: s.scanned + 1}.errorf("a line is limited to %d MiB; put each id on its own", maxRow>>20)
+	}
+	return s.scanner.Err()
+}
+
+// isPadding covers the byte-order marks inside files that were joined.
+func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
+
+func trim(text string) string { return strings.TrimFunc(text, isPadding) }
+
+// isBlank is also true of what a spreadsheet writes for an empty row, and of a
+// Markdown code fence.
+func isBlank(text string) bool {
+	return strings.HasPrefix(text, "```") && (len(text) == 3 || isPlain(text[3:])) ||
+		!strings.ContainsFunc(text, func(r rune) bool { return !isPadding(r) && !strings.ContainsRune(separators, r) })
+}
