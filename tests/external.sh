@@ -1,0 +1,95 @@
+#!/usr/bin/env bash
+# Installs the programs that the tests tagged "external" and the benchmarks
+# need, and runs those tests.
+#
+#   tests/external.sh             install what is missing, then test
+#   tests/external.sh install     only install
+#   tests/external.sh -v -race    flags go to go test
+#
+# Programs go into $CORRAL_TOOLS (default ~/.cache/corral-tools), except those on
+# "debian" lines, which apt-get installs for the whole machine.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+tools=${CORRAL_TOOLS:-$HOME/.cache/corral-tools}
+
+# One line for each thing that is needed.
+install_all() {
+  conda redis7 redis-server=7.2.11
+  conda redis8 redis-server=8.8.0
+  conda valkey valkey-server=9.1.0
+  conda lint golangci-lint=2.12.2
+  conda shellcheck shellcheck=0.11.0
+  debian libevent-2.1-7 libsasl2-2 # for memcached
+  unpack memcached memcached
+}
+
+need() {
+  command -v "$1" >/dev/null && return
+  echo "$0: $1 is needed, and is not on the PATH. $2" >&2
+  echo "The plain tests need only Go: go test ./..." >&2
+  exit 1
+}
+
+# conda FOLDER NAME=VERSION... installs from conda-forge into $tools/FOLDER.
+conda() {
+  local prefix=$tools/$1 spec
+  shift
+  for spec; do
+    compgen -G "$prefix/conda-meta/${spec/=/-}[-.]*.json" >/dev/null && continue
+    need micromamba "It installs $spec from conda-forge: see https://mamba.readthedocs.io."
+    echo "installing $*"
+    micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    return
+  done
+}
+
+as_root() {
+  if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+update_apt() {
+  need apt-get "Some of the programs come from Debian's packages."
+  [[ -n ${apt_updated:-} ]] || as_root apt-get -qq update
+  apt_updated=yes
+}
+
+# debian PACKAGE... installs Debian's packages for the whole machine.
+debian() {
+  local package
+  for package; do
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] && continue
+    update_apt
+    echo "installing $*"
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@" >/dev/null
+    return
+  done
+}
+
+# unpack FOLDER PACKAGE... extracts Debian's packages into $tools/FOLDER. It is
+# for servers, whose installation would also start them as a service.
+unpack() {
+  local prefix=$tools/$1 archive
+  shift
+  [[ -e $prefix/bin ]] && return
+  update_apt
+  echo "unpacking $*"
+  mkdir -p "$prefix"
+  (cd "$prefix" && apt-get -qq -o APT::Sandbox::User="$(id -un)" download "$@")
+  for archive in "$prefix"/*.deb; do
+    dpkg-deb --extract "$archive" "$prefix"
+    rm "$archive"
+  done
+  ln -s usr/bin "$prefix/bin"
+}
+
+# Runs the tests in tagged files, and not the plain ones in the same packages.
+run_tests() {
+  local files packages names
+  mapfile -t files < <(grep -rlE --include '*_test.go' --exclude-dir node_modules '^//go:build external' .)
+  mapfile -t packages < <(dirname "${files[@]}" | sort -u)
+  names=$(sed -nE 's/^func ((Test|Example)\w*)\(.*/\1/p' "${files[@]}" | paste -sd '|')
+  go test -tags external -count 1 -run "^($names)\$" "$@" "${packages[@]}"
+}
+
+install_all
+[[ ${1:-} == install ]] || run_tests "$@"
