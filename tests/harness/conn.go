@@ -2,6 +2,7 @@ package harness
 
 import (
 	"bufio"
+	"cmp"
 	"fmt"
 	"net"
 	"strings"
@@ -33,6 +34,18 @@ func Dial(t T, addr string) *Conn {
 	require.NoError(t, err)
 	t.Cleanup(func() { c.Close() })
 	return c
+}
+
+// DialMany opens n connections, spread over the addresses. They are reset when
+// closed, since tens of thousands in TIME_WAIT would use up the machine's ports.
+func DialMany(t T, n int, addrs ...string) []*Conn {
+	t.Helper()
+	conns := make([]*Conn, n)
+	for i := range conns {
+		conns[i] = Dial(t, addrs[i%len(addrs)])
+		require.NoError(t, conns[i].SetLinger(0))
+	}
+	return conns
 }
 
 func dial(t T, addr string, timeout time.Duration) (*Conn, error) {
@@ -141,4 +154,37 @@ func (c *Conn) Do(args ...any) Reply {
 func (c *Conn) Expect(want string, args ...any) {
 	c.t.Helper()
 	require.Equal(c.t, want, c.Do(args...).String(), "reply to %.100v", args)
+}
+
+// pipelineDepth is how many commands Pipeline sends before it reads.
+const pipelineDepth = 1000
+
+// Pipeline sends n commands, many to a write, and hands each reply to got, which
+// may be nil. It stops at the first error reply.
+func (c *Conn) Pipeline(n int, command func(i int) []any, got func(i int, reply Reply)) error {
+	for start := 0; start < n; start += pipelineDepth {
+		end := min(n, start+pipelineDepth)
+		for i := start; i < end; i++ {
+			c.Queue(command(i)...)
+		}
+		if err := c.Flush(); err != nil {
+			return err
+		}
+		for i := start; i < end; i++ {
+			reply, err := c.Receive()
+			if err := cmp.Or(err, reply.Err()); err != nil {
+				return fmt.Errorf("command %d of %d: %w", i+1, n, err)
+			}
+			if got != nil {
+				got(i, reply)
+			}
+		}
+	}
+	return nil
+}
+
+// Each is Pipeline, but fails the test on an error.
+func (c *Conn) Each(n int, command func(i int) []any, got func(i int, reply Reply)) {
+	c.t.Helper()
+	require.NoError(c.t, c.Pipeline(n, command, got))
 }

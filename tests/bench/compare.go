@@ -1,0 +1,112 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"time"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// An entry is a target with the work that it is to do.
+type entry struct {
+	target
+	work workload
+	// trailer follows each batch, and is not counted as requests.
+	trailer []request
+}
+
+// doing gives every target the same work.
+func doing(work workload, targets ...target) (entries []entry) {
+	for _, t := range targets {
+		entries = append(entries, entry{target: t, work: work})
+	}
+	return entries
+}
+
+// as gives a target some work, and adds a word about it to its name.
+func (t target) as(label string, work workload) entry {
+	t.name += ", " + label
+	return entry{target: t, work: work}
+}
+
+// A result is what one run measured.
+type result struct {
+	cpu  float64 // the server's seconds per request
+	rate float64 // requests per second
+	p99  time.Duration
+}
+
+// A comparison is a table of entries that ran side by side.
+type comparison struct {
+	b     *bench
+	table table
+}
+
+func (b *bench) comparison() comparison {
+	return comparison{b, b.table("Work", "Server", "CPU per request", "Requests/s", "p99", "Gain in CPU", "Gain in rate")}
+}
+
+func rowName(work string, s shape) string { return fmt.Sprintf("%s, depth %d", work, s.depth) }
+
+// add measures the entries, and prints each with its gain over the best baseline.
+func (c comparison) add(name string, s shape, entries ...entry) {
+	name = rowName(name, s)
+	if !c.b.wants(name) {
+		return
+	}
+	var results []result
+	c.b.scope(func(b *bench) { results = b.alternate(s, entries) })
+	best := result{cpu: math.Inf(1)}
+	for i, r := range results {
+		if entries[i].baseline {
+			best.cpu, best.rate = min(best.cpu, r.cpu), max(best.rate, r.rate)
+		}
+	}
+	for i, r := range results {
+		baseline := entries[i].baseline
+		c.table.row(name, entries[i].name, fmt.Sprintf("%.3f µs", r.cpu*1e6), int(r.rate), r.p99,
+			pick(baseline, "", times(best.cpu/r.cpu)), pick(baseline, "", times(r.rate/best.rate)))
+	}
+}
+
+// alternate runs the entries in turn, so that a slow spell of the machine falls
+// on all alike, and returns each one's medians.
+func (b *bench) alternate(s shape, entries []entry) []result {
+	tapes := make([][]batch, len(entries))
+	for i, e := range entries {
+		tapes[i] = record(e.work, s.depth, e.trailer)
+	}
+	runs := make([][]result, len(entries))
+	for range b.runs {
+		for i, e := range entries {
+			b.scope(func(b *bench) { runs[i] = append(runs[i], b.measure(e.target, tapes[i], s)) })
+		}
+	}
+	medians := make([]result, len(entries))
+	for i, results := range runs {
+		medians[i] = result{
+			cpu:  medianOf(results, func(r result) float64 { return r.cpu }),
+			rate: medianOf(results, func(r result) float64 { return r.rate }),
+			p99:  medianOf(results, func(r result) time.Duration { return r.p99 }),
+		}
+	}
+	return medians
+}
+
+// measure connects, warms up, and makes one run.
+func (b *bench) measure(t target, tape []batch, s shape) result {
+	if t.prepare != nil {
+		t.prepare()
+	}
+	p := &player{tape: tape, conns: harness.DialMany(b, s.conns, t.Addr)}
+	runtime.GC()
+	b.play(p, b.duration/8)
+
+	cpu, start := b.cpuTime(t), time.Now()
+	latencies := b.play(p, b.duration)
+	elapsed, cpu := time.Since(start), b.cpuTime(t)-cpu
+	requests := float64(len(latencies) * s.depth)
+	return result{cpu: cpu.Seconds() / requests, rate: requests / elapsed.Seconds(), p99: quantile(latencies, 0.99)}
+}

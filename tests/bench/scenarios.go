@@ -1,0 +1,25 @@
+package main
+
+// A benchmark measures one thing, and prints a table or two.
+type benchmark struct {
+	name, about string
+	run         func(*bench)
+}
+
+func benchmarks() []benchmark {
+	return []benchmark{
+		{"get", "GET of a held key", benchGet},
+		{"getorlock", "A GETORLOCK hit, beside GET and a Lua get-or-lock", benchGetOrLock},
+		{"check", "BF.CHECK and BF.EXISTS, beside GET", benchCheck},
+		{"set", "SET with nothing kept on disk", benchSet},
+		{"durable", "SET on one node, synced before the reply", benchDurable},
+		{"replicated", "SET on three nodes, synced before the reply", benchReplicated},
+		{"cluster-hits", "Hits on a leader and a follower, beside a single node", benchClusterHits},
+		{"sizes", "GET and SET of values from 10 B to 1 MB", benchSizes},
+		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
+		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
+		{"rss", "Bytes of resident memory for each key", benchRSS},
+		{"families", "Each family of commands, on small and large collections", benchFamilies},
+		{"scripts", "Lua scripts", benchScripts},
+	}
+}

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/prometheus/procfs"
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// Where a pinned scenario runs.
+const (
+	serverCore = "0"
+	loadCore   = "1"
+)
+
+// A target is a server under measurement.
+type target struct {
+	*harness.Server
+	name string
+	// baseline marks those with which the others are compared.
+	baseline bool
+	// replicas are further processes whose CPU time counts as the target's.
+	replicas []*harness.Server
+	// prepare, if set, runs before each of its turns.
+	prepare func()
+}
+
+// pin keeps this program on one core, and the servers that it starts from now on
+// on another. It is for work that one server process does alone.
+func (b *bench) pin() {
+	harness.Binary(b) // compiles while it still has every core
+	b.cores = serverCore
+	b.moveTo(loadCore, os.Getpid())
+	runtime.GOMAXPROCS(1)
+	b.Cleanup(func() {
+		b.moveTo(fmt.Sprintf("0-%d", runtime.NumCPU()-1), os.Getpid())
+		runtime.GOMAXPROCS(runtime.NumCPU())
+	})
+}
+
+func (b *bench) moveTo(cores string, pid int) {
+	out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", cores, strconv.Itoa(pid)).CombinedOutput()
+	require.NoError(b, err, "%s", out)
+}
+
+// corral starts a single node.
+func (b *bench) corral(options harness.Options) target {
+	options.CPUs = b.cores
+	return target{Server: harness.StartNode(b, options).Server, name: "Corral"}
+}
+
+// A peer is one of the servers of Redis's kind.
+type peer struct{ name, folder string }
+
+func peerKinds() []peer { return []peer{{"Redis 8", harness.Redis8}, {"Valkey 9", harness.Valkey}} }
+
+func (b *bench) peer(kind peer, flags ...string) target {
+	server := harness.NewRedis(b, kind.folder, append([]string{"--maxclients", "11000"}, flags...)...)
+	server.CPUs = b.cores
+	server.Restart()
+	return target{Server: server, name: kind.name, baseline: true}
+}
+
+// peers starts Redis and Valkey.
+func (b *bench) peers(flags ...string) (peers []target) {
+	for _, kind := range peerKinds() {
+		peers = append(peers, b.peer(kind, flags...))
+	}
+	return peers
+}
+
+// inMemory starts Corral, which comes first, and its peers, all without a disk.
+func (b *bench) inMemory() []target {
+	return append([]target{b.corral(harness.Options{Memory: true})}, b.peers()...)
+}
+
+// cpuTime returns the user and system time that a target has used so far.
+func (b *bench) cpuTime(t target) (total time.Duration) {
+	const tick = 10 * time.Millisecond
+	for _, server := range append([]*harness.Server{t.Server}, t.replicas...) {
+		process, err := procfs.NewProc(server.PID())
+		require.NoError(b, err)
+		stat, err := process.Stat()
+		require.NoError(b, err)
+		// Redis rewrites its log in a child.
+		total += tick * time.Duration(int(stat.UTime+stat.STime)+stat.CUTime+stat.CSTime)
+	}
+	return total
+}
