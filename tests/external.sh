@@ -21,6 +21,9 @@ install_all() {
   conda shellcheck shellcheck=0.11.0
   debian libevent-2.1-7 libsasl2-2 # for memcached
   unpack memcached memcached
+  conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
+  node_modules node ioredis@6.2.0 redis@6.4.0 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1
+  debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop checkstyle curl
 }
 
 need() {
@@ -39,6 +42,19 @@ conda() {
     need micromamba "It installs $spec from conda-forge: see https://mamba.readthedocs.io."
     echo "installing $*"
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    return
+  done
+}
+
+# node_modules FOLDER NAME@VERSION... installs from npm into $tools/FOLDER.
+node_modules() {
+  local prefix=$tools/$1 spec
+  shift
+  for spec; do
+    grep -qsF "\"version\": \"${spec##*@}\"" "$prefix/node_modules/${spec%@*}/package.json" && continue
+    need npm "It installs $spec: see https://nodejs.org."
+    echo "installing $*"
+    npm install --loglevel error --no-audit --no-fund --ignore-scripts --save-exact --prefix "$prefix" "$@"
     return
   done
 }
