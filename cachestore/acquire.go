@@ -1,0 +1,252 @@
+package cachestore
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/table"
+)
+
+// MaxLoads bounds the keys that have a lock, a lapsed token or a back-off.
+const MaxLoads = 500_000
+
+var (
+	// ErrWrongType is Redis's error for a key of another kind.
+	ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
+	// ErrNeedsLog means that a read has found something to change, and must be
+	// run again inside a log entry.
+	ErrNeedsLog = errors.New("ERR the command has to write")
+
+	errTooManyLoads = fmt.Errorf("OVERLOADED locks have reached their limit of %d keys or a quarter of the memory", MaxLoads)
+)
+
+// A Status tells a caller what to do about a key.
+type Status uint8
+
+// The statuses. Loading and Miss come from Peek alone.
+const (
+	Hit Status = iota
+	Stale
+	Refresh
+	Load
+	Retry
+	Absent
+	Loading
+	Miss
+)
+
+func (s Status) String() string {
+	return [...]string{"HIT", "STALE", "REFRESH", "LOAD", "RETRY", "ABSENT", "LOADING", "MISS"}[s]
+}
+
+// A Cause says why a caller was not sent to the origin.
+type Cause uint8
+
+// The causes.
+const (
+	NoCause    Cause = iota
+	Marked           // an absent marker
+	Malformed        // a guard's MATCH
+	Filtered         // a filter
+	BackingOff       // the key's own failure
+	Broken           // a guard's breaker
+	Locked           // another caller's load
+	Throttled        // a guard's MAXLOADS or RATE
+	Overloaded       // the limit on locks
+)
+
+// An Ask is a request for a value or, failing that, for the right to load it.
+type Ask struct {
+	Lock         int64
+	Call         []byte // names one call, so that a resend gets the same token
+	Filter, Item []byte
+	Fresh        bool // a stale value counts as none
+	NoGrant      bool // the caller may have gone, so it must not get the lock
+	plain        bool
+}
+
+// A Decision answers an Ask.
+type Decision struct {
+	Status Status
+	Cause  Cause
+	Value  []byte // with Hit, Stale and Refresh
+	Token  uint64 // with Refresh and Load
+	// With the cause Locked: whose load to wait for, and until when.
+	Holder   uint64
+	LockEnds int64
+}
+
+// Acquire makes GETORLOCK's decision. Outside a log entry it fails with
+// ErrNeedsLog where it would grant a lock, so that a herd costs one entry.
+func (t *Txn) Acquire(key []byte, ask *Ask, d *Decision) error {
+	var it Item
+	held := t.find(values, key, &it, t.Local)
+	if held && it.Kind != object.String {
+		return ErrWrongType
+	}
+	d.Value = it.Value
+	switch {
+	case !held:
+	case it.Flags&table.Timed == 0 || t.Now < it.FreshUntil-it.Lead:
+		return nil
+	case !t.passed(it.FreshUntil):
+		return t.reload(key, &it, ask, d)
+	case !ask.Fresh:
+		d.Status = Stale
+		return t.reload(key, &it, ask, d)
+	}
+
+	d.Status, d.Value = Retry, nil
+	if d.Cause = t.Absence(key); d.Cause == NoCause && ask.Filter != nil {
+		if filter, ok := t.Get(ask.Filter); ok && filter.Kind != object.Filter {
+			return ErrWrongType
+		}
+		if t.rulesOut(ask.Filter, ask.Item) {
+			d.Cause = Filtered
+		}
+	}
+	if d.Cause != NoCause {
+		d.Status = Absent
+		return nil
+	}
+	return t.reload(key, &it, ask, d)
+}
+
+// Absence says why a key that holds nothing is known not to exist, if it is.
+func (t *Txn) Absence(key []byte) Cause {
+	if t.has(markers, key) {
+		return Marked
+	}
+	g := t.GuardOf(key)
+	if g == nil {
+		return NoCause
+	}
+	cause := t.screen(&g.Rule, key)
+	g.Tally.count(t, cause)
+	return cause
+}
+
+// reload tries to make this caller the one who loads. It leaves d as the answer
+// for a caller who is not: the value if there is one to serve, else Retry.
+func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
+	l, g := t.loadOf(key), t.GuardOf(key)
+	holder := t.holder(l, it.Kind != object.None)
+	if holder != nil && holder.call != "" && holder.call == string(ask.Call) && !ask.NoGrant {
+		d.grant(holder.token)
+		return nil
+	}
+	var trouble error
+	switch {
+	case l != nil && l.failed != 0 && !t.passed(l.ends()):
+		d.Cause, trouble = BackingOff, originDown(l.message)
+	case g != nil && g.refusesProbe(t.Now, l != nil && l.failed != 0):
+		d.Cause, trouble = Broken, originDown(g.breaker.message)
+	case holder != nil:
+		d.Cause, d.Holder, d.LockEnds = Locked, holder.token, holder.until
+		if holder.early && it.Deadline != 0 {
+			d.LockEnds = min(d.LockEnds, it.Deadline)
+		}
+	case ask.NoGrant:
+	case g != nil && g.spent(t.Now):
+		d.Cause = Throttled
+	case l == nil && t.store.loadsFull():
+		d.Cause, trouble = Overloaded, errTooManyLoads
+	case !t.Writable:
+		return ErrNeedsLog
+	default:
+		d.grant(t.lock(key, l, g, ask, d.Status == Hit))
+	}
+	if g != nil {
+		g.Tally.count(t, d.Cause)
+	}
+	if d.Status == Retry {
+		return trouble
+	}
+	return nil
+}
+
+func (d *Decision) grant(token uint64) {
+	if d.Token = token; d.Status == Retry {
+		d.Status = Load
+	} else {
+		d.Status = Refresh
+	}
+}
+
+func (t *Txn) lock(key []byte, l *load, g *Guard, ask *Ask, early bool) uint64 {
+	if l == nil {
+		l = new(load)
+	}
+	token, until := t.NextToken(), t.Now+ask.Lock
+	l.add(grant{token: token, call: string(ask.Call), granted: t.Now, until: until, locks: true, early: early, plain: ask.plain})
+	t.putLoad(key, l)
+	if g != nil {
+		t.editGuard(g, func() { g.start(t.Now, place{token, t.keyHash(key), until}) })
+	}
+	return token
+}
+
+func (s *Store) loadsFull() bool {
+	count, bytes := s.sum(loads)
+	limit := s.Settings.MaxMemory
+	return count >= MaxLoads || limit != 0 && bytes >= limit/4 || s.overCeiling()
+}
+
+func originDown(message string) error {
+	if message == "" {
+		message = "the last load failed"
+	}
+	return errors.New("ORIGINDOWN " + message)
+}
+
+// AutoReload reports whether a plain GET of this value should get null, so that
+// its caller reloads it. That happens once per lock time, when the value is stale.
+func (t *Txn) AutoReload(key []byte, it *Item) (bool, error) {
+	if !t.AutoStale(it) {
+		return false, nil
+	}
+	d := Decision{Status: Stale}
+	err := t.reload(key, it, &Ask{Lock: DefaultLock, plain: true}, &d)
+	return d.Status == Refresh, err
+}
+
+// AutoStale reports whether a value is past the ttl that a plain SET gave it, and
+// is only held because a guard has AUTO.
+func (t *Txn) AutoStale(it *Item) bool { return it.Flags&table.Auto != 0 && t.passed(it.FreshUntil) }
+
+// A Sight is what Peek sees.
+type Sight struct {
+	Status     Status
+	Value      []byte
+	FreshUntil int64 // 0 where there is no such time
+}
+
+// Peek looks at key without locking it.
+func (t *Txn) Peek(key []byte) (Sight, error) {
+	it, held := t.Get(key)
+	switch {
+	case held && it.Kind != object.String:
+		return Sight{}, ErrWrongType
+	case held && it.Flags&table.Timed != 0 && t.passed(it.FreshUntil):
+		return Sight{Stale, it.Value, it.FreshUntil}, nil
+	case held:
+		return Sight{Hit, it.Value, earlier(it.FreshUntil, it.Deadline)}, nil
+	case t.has(markers, key):
+		return Sight{Status: Absent}, nil
+	case t.holder(t.loadOf(key), false) != nil:
+		return Sight{Status: Loading}, nil
+	}
+	if g := t.GuardOf(key); g != nil && t.screen(&g.Rule, key) != NoCause {
+		return Sight{Status: Absent}, nil
+	}
+	return Sight{Status: Miss}, nil
+}
+
+// earlier returns the earlier of two deadlines, of which 0 is never.
+func earlier(a, b int64) int64 {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}

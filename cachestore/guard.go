@@ -1,0 +1,204 @@
+package cachestore
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+const (
+	// MaxGuards bounds the guards of all databases together.
+	MaxGuards = 10_000
+	// MaxPrefix bounds a guard's prefix, and with it the lookups on a miss.
+	MaxPrefix = 256
+
+	sampleScan = 100_000
+	sampleSize = 100
+)
+
+var errTooManyGuards = fmt.Errorf("ERR the limit of %d guards is reached", MaxGuards)
+
+// A Rule is what GUARD.SET says of the keys under a prefix. A number of 0 sets
+// no limit.
+type Rule struct {
+	Prefix   string
+	Filter   []byte
+	Pattern  string // MATCH as it was given
+	match    *regexp.Regexp
+	MaxLoads int
+	Rate     int
+	Breaker  int
+	Aging
+	Auto        bool
+	HasAbsentAs bool
+	AbsentAs    string
+}
+
+// SetMatch makes the rule accept only items that match pattern as a whole.
+func (r *Rule) SetMatch(pattern string) (err error) {
+	if _, err = regexp.Compile(pattern); err == nil {
+		r.Pattern = pattern
+		r.match, err = regexp.Compile(`^(?:` + pattern + `)$`)
+	}
+	return err
+}
+
+// HasMatch reports whether SetMatch was called.
+func (r *Rule) HasMatch() bool { return r.match != nil }
+
+// A Guard is a rule, and the state of the loads under it.
+type Guard struct {
+	Rule
+	budget
+	breaker breaker
+	// Granted and Failed count loads over the whole cluster.
+	Granted, Failed uint64
+	Tally           *Tally
+}
+
+// A Tally counts, by cause, the callers of this node that a guard kept from the
+// origin. Refusals do not touch the log, so it is not replicated.
+type Tally [Overloaded + 1]atomic.Uint64
+
+func (tally *Tally) count(t *Txn, cause Cause) {
+	if t.Local && cause != NoCause && !t.Early() {
+		tally[cause].Add(1)
+	}
+}
+
+// screen says why the rule holds that key cannot exist, if it does.
+func (t *Txn) screen(r *Rule, key []byte) Cause {
+	item := key[len(r.Prefix):]
+	switch {
+	case r.match != nil && !r.match.Match(item):
+		return Malformed
+	case r.Filter != nil && t.rulesOut(r.Filter, item):
+		return Filtered
+	}
+	return NoCause
+}
+
+// GuardOf returns the guard with the longest prefix of key, or nil.
+func (t *Txn) GuardOf(key []byte) *Guard {
+	for _, n := range t.db.prefixLengths {
+		if n <= len(key) {
+			if g := t.guard(key[:n]); g != nil {
+				return g
+			}
+		}
+	}
+	return nil
+}
+
+func (t *Txn) guard(prefix []byte) *Guard {
+	var it Item
+	t.db.tables[guards].Get(prefix, &it, false)
+	g, _ := it.Object.(*Guard)
+	return g
+}
+
+func (t *Txn) editGuard(g *Guard, change func()) {
+	prefix := []byte(g.Prefix)
+	t.db.tables[guards].Edit(prefix)
+	change()
+	t.db.tables[guards].Settle(prefix, 0)
+}
+
+// Guards returns the database's guards, in order of prefix.
+func (t *Txn) Guards() (all []*Guard) {
+	for _, it := range t.all(guards) {
+		all = append(all, it.Object.(*Guard))
+	}
+	slices.SortFunc(all, func(a, b *Guard) int { return strings.Compare(a.Prefix, b.Prefix) })
+	return all
+}
+
+// GuardNames reports whether any guard has this filter.
+func (t *Txn) GuardNames(filter []byte) bool {
+	for _, it := range t.all(guards) {
+		if named := it.Object.(*Guard).Filter; named != nil && bytes.Equal(named, filter) {
+			return true
+		}
+	}
+	return false
+}
+
+// SetGuard replaces the rule of a prefix. Loads that are running keep their places.
+func (t *Txn) SetGuard(rule Rule) error {
+	if err := t.vet(&rule); err != nil {
+		return err
+	}
+	if g := t.guard([]byte(rule.Prefix)); g != nil {
+		t.editGuard(g, func() {
+			if g.Breaker != rule.Breaker {
+				g.breaker = breaker{}
+			}
+			g.Rule = rule
+		})
+		return nil
+	}
+	if count, _ := t.store.sum(guards); count >= MaxGuards {
+		return errTooManyGuards
+	}
+	t.db.tables[guards].Put([]byte(rule.Prefix), &Item{Kind: object.Guard, Object: &Guard{Rule: rule, Tally: new(Tally)}})
+	t.db.addPrefixLength(len(rule.Prefix))
+	return nil
+}
+
+// vet refuses a rule that would hide most of the keys now held under it, since
+// its prefix is then more likely a slip than its keys are.
+func (t *Txn) vet(rule *Rule) error {
+	if rule.match == nil && rule.Filter == nil {
+		return nil
+	}
+	var sample [][]byte
+	t.Scan(0, sampleScan, func(key []byte, it *Item) {
+		if len(sample) < sampleSize && t.wouldGuard(rule, key, it) {
+			sample = append(sample, bytes.Clone(key))
+		}
+	})
+	size := len(sample)
+	hidden := slices.DeleteFunc(sample, func(key []byte) bool { return t.screen(rule, key) == NoCause })
+	if 2*len(hidden) <= size {
+		return nil
+	}
+	option, key := "FILTER", hidden[0]
+	if t.screen(rule, key) == Malformed {
+		option = "MATCH"
+	}
+	return fmt.Errorf("ERR %s rules out %d of %d sampled keys under the prefix, such as %.200q, whose item is %.200q; check the prefix",
+		option, len(hidden), size, key, key[len(rule.Prefix):])
+}
+
+func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
+	if it.Kind != object.String || !bytes.HasPrefix(key, []byte(rule.Prefix)) || rule.HasAbsentAs && rule.AbsentAs == string(it.Value) {
+		return false
+	}
+	g := t.GuardOf(key)
+	return g == nil || len(g.Prefix) <= len(rule.Prefix)
+}
+
+// DeleteGuard reports whether the prefix had a guard.
+func (t *Txn) DeleteGuard(prefix []byte) bool {
+	was, _ := t.db.tables[guards].Delete(prefix)
+	t.db.indexGuards()
+	return was != object.None
+}
+
+func (db *database) indexGuards() {
+	db.prefixLengths = nil
+	for _, e := range db.tables[guards].From(0) {
+		db.addPrefixLength(len(e.Key()))
+	}
+}
+
+func (db *database) addPrefixLength(n int) {
+	if i, found := slices.BinarySearchFunc(db.prefixLengths, n, func(a, b int) int { return b - a }); !found {
+		db.prefixLengths = slices.Insert(db.prefixLengths, i, n)
+	}
+}

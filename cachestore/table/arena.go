@@ -1,0 +1,201 @@
+package table
+
+import (
+	"iter"
+	"math"
+	"math/bits"
+	"slices"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+// The arena holds records outside the Go heap. Each size class is one dense
+// array, spread over pages: a freed record leaves a hole, and compaction moves
+// the class's last record into it. So memory does not fragment, and what is
+// freed goes back to the system.
+type arena struct {
+	pages   []*page // by number; nil where one was unmapped
+	classes [classCount]class
+	holed   []uint8 // the classes that have had a hole since compaction
+}
+
+type class struct {
+	pages   []*page
+	count   int // records, holes included
+	touched int // the highest count since memory was last given back
+	holes   []ref
+	holed   bool
+}
+
+type page struct {
+	mem     []byte
+	number  int
+	class   uint8
+	ordinal int // its place among the class's pages
+	// No record that starts in a block has a deadline before the block's entry
+	// here, so a sweep reads only the blocks where something may have expired.
+	earliest [pageSize / blockSize]int64
+}
+
+// A ref is a page's number and an offset in it, in units of 8 bytes.
+type ref uint64
+
+const (
+	pageSize   = 2 << 20
+	blockSize  = 8 << 10
+	offsetBits = 18
+	refBits    = 36
+	classCount = 97
+	trimStep   = 128 << 10
+)
+
+// Classes are 8 bytes apart up to 256, then eight to each doubling.
+func classOf(size int) uint8 {
+	if size <= 256 {
+		return uint8((size + 7) / 8)
+	}
+	shift := bits.Len(uint(size-1)) - 4
+	return uint8(8*shift + (size-1)>>shift - 15)
+}
+
+func classSize(c uint8) int {
+	if c <= 32 {
+		return int(c) * 8
+	}
+	return (int(c-33)%8 + 9) << ((c-33)/8 + 5)
+}
+
+func (r ref) offset() int { return int(r&(1<<offsetBits-1)) * 8 }
+
+func (p *page) ref(offset int) ref { return ref(p.number<<offsetBits | offset/8) }
+
+func (a *arena) page(r ref) *page { return a.pages[r>>offsetBits] }
+
+func (a *arena) at(r ref) record { return a.page(r).mem[r.offset():] }
+
+func (a *arena) nth(c uint8, n int) ref {
+	size := classSize(c)
+	perPage := pageSize / size
+	return a.classes[c].pages[n/perPage].ref(n % perPage * size)
+}
+
+func (a *arena) position(r ref) int {
+	p := a.page(r)
+	size := classSize(p.class)
+	return p.ordinal*(pageSize/size) + r.offset()/size
+}
+
+func (a *arena) alloc(c uint8) ref {
+	cl := &a.classes[c]
+	if last := len(cl.holes) - 1; last >= 0 {
+		r := cl.holes[last]
+		cl.holes = cl.holes[:last]
+		return r
+	}
+	if cl.count == len(cl.pages)*(pageSize/classSize(c)) {
+		a.addPage(c)
+	}
+	cl.count++
+	cl.touched = max(cl.touched, cl.count)
+	r := a.nth(c, cl.count-1)
+	a.at(r)[classAt] = c
+	return r
+}
+
+func (a *arena) addPage(c uint8) {
+	cl := &a.classes[c]
+	p := &page{mem: mapPage(), number: slices.Index(a.pages, nil), class: c, ordinal: len(cl.pages)}
+	if p.number < 0 {
+		p.number, a.pages = len(a.pages), append(a.pages, nil)
+	}
+	for i := range p.earliest {
+		p.earliest[i] = math.MaxInt64
+	}
+	if p.ordinal > 0 {
+		makeHuge(cl.pages[p.ordinal-1].mem)
+	}
+	a.pages[p.number], cl.pages = p, append(cl.pages, p)
+}
+
+func (a *arena) free(r ref) {
+	rec := a.at(r)
+	rec[kindAt] = byte(object.None)
+	cl := &a.classes[rec[classAt]]
+	if !cl.holed {
+		cl.holed, a.holed = true, append(a.holed, rec[classAt])
+	}
+	cl.holes = append(cl.holes, r)
+}
+
+// watch makes the next sweep after the record's deadline find it.
+func (a *arena) watch(r ref, deadline int64) {
+	if deadline != 0 {
+		earliest := &a.page(r).earliest[r.offset()/blockSize]
+		*earliest = min(*earliest, deadline)
+	}
+}
+
+// compact closes every hole; move must copy the record and update the index.
+func (a *arena) compact(move func(from, to ref)) {
+	for _, c := range a.holed {
+		cl := &a.classes[c]
+		live := cl.count - len(cl.holes)
+		for _, hole := range cl.holes {
+			if a.position(hole) >= live {
+				continue
+			}
+			for cl.count--; a.at(a.nth(c, cl.count)).kind() == object.None; {
+				cl.count--
+			}
+			move(a.nth(c, cl.count), hole)
+		}
+		if cap(cl.holes) > 1<<14 {
+			cl.holes = nil
+		}
+		cl.count, cl.holes, cl.holed = live, cl.holes[:0], false
+		a.trim(c)
+	}
+	a.holed = a.holed[:0]
+}
+
+// trim gives back the memory past a class's last record, once there is enough
+// of it to be worth a system call.
+func (a *arena) trim(c uint8) {
+	cl, size := &a.classes[c], classSize(c)
+	if (cl.touched-cl.count)*size < 2*trimStep {
+		return
+	}
+	perPage := pageSize / size
+	last := cl.count / perPage
+	for _, p := range cl.pages[last+1:] {
+		unmap(p.mem)
+		a.pages[p.number] = nil
+	}
+	cl.pages, cl.touched = slices.Delete(cl.pages, last+1, len(cl.pages)), cl.count
+	if keep := (cl.count%perPage*size/trimStep + 1) * trimStep; keep < pageSize {
+		discard(cl.pages[last].mem[keep:])
+	}
+}
+
+// block yields the records that start in one block of a page.
+func (a *arena) block(p *page, n int) iter.Seq[record] {
+	return func(yield func(record) bool) {
+		size := classSize(p.class)
+		perPage := pageSize / size
+		end := min(min(a.classes[p.class].count-p.ordinal*perPage, perPage)*size, (n+1)*blockSize)
+		for at := (n*blockSize + size - 1) / size * size; at < end; at += size {
+			if rec := record(p.mem[at:]); rec.kind() != object.None && !yield(rec) {
+				return
+			}
+		}
+	}
+}
+
+func (a *arena) release() {
+	for _, p := range a.pages {
+		if p != nil {
+			unmap(p.mem)
+		}
+	}
+	*a = arena{}
+}

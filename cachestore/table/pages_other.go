@@ -1,0 +1,9 @@
+//go:build !linux
+
+package table
+
+// Only Linux takes advice about huge pages.
+
+func keepSmall([]byte) {}
+
+func makeHuge([]byte) {}

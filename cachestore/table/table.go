@@ -1,0 +1,278 @@
+// Package table is a flat hash table from keys to items. The garbage collector
+// has nothing to walk in it but objects and long strings, it grows without a
+// pause, and it can be saved while it is being written.
+//
+// Any number of goroutines may read a Table at once; a change must exclude them.
+package table
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+// A Table maps keys to items. It knows their deadlines but not the time, so an
+// expired item is there until it is deleted.
+type Table struct {
+	index index
+	arena arena
+	boxes boxes
+	seed  uint64
+
+	count    int
+	expiring int
+	usage    Usage
+	total    *Usage
+
+	epoch    Flags
+	walk     *Walk
+	released bool
+}
+
+// Usage is the bytes held in each tier. It depends on the items alone, so it is
+// the same on every node.
+type Usage [tiers]int64
+
+// Total sums the tiers.
+func (u *Usage) Total() int64 { return u[Cache] + u[Data] + u[Pinned] }
+
+const slotOverhead = 12 // a slot, at the index's mean load
+
+// New returns an empty table that adds its usage to total. Tables with the same
+// seed and keys scan alike.
+func New(seed uint64, total *Usage) *Table { return &Table{seed: seed, total: total} }
+
+// Release gives the table's memory back, as soon as no Walk needs it.
+func (t *Table) Release() {
+	for tier, n := range t.usage {
+		t.total[tier] -= n
+	}
+	if t.released = true; t.walk == nil && len(t.arena.pages) > 0 {
+		go t.arena.release() // unmapping gigabytes would stall the readers
+	}
+}
+
+// Len counts the items.
+func (t *Table) Len() int { return t.count }
+
+// Expiring counts the items that have a deadline.
+func (t *Table) Expiring() int { return t.expiring }
+
+// Usage returns the table's own bytes.
+func (t *Table) Usage() *Usage { return &t.usage }
+
+// Hash returns the HashBits that place key.
+func (t *Table) Hash(key []byte) uint64 { return xxh3.HashSeed(key, t.seed) >> (64 - HashBits) }
+
+// find returns key's record, or nil, and the position of its slot.
+func (t *Table) find(hash uint64, key []byte) (record, int) {
+	s, tag := t.index.shard(hash), tagOf(hash)
+	if s.count == 0 {
+		return nil, 0
+	}
+	for i := s.seek(tag); s.matches(i, tag); i++ {
+		if rec := t.arena.at(ref(s.slots[i] & refMask)); bytes.Equal(rec.key(), key) {
+			return rec, i
+		}
+	}
+	return nil, 0
+}
+
+func (t *Table) lookup(key []byte) record {
+	if t.count == 0 {
+		return nil
+	}
+	rec, _ := t.find(t.Hash(key), key)
+	return rec
+}
+
+func (t *Table) read(rec record, it *Item) {
+	if rec.read(it); rec.flags()&boxed != 0 {
+		t.boxes.all[rec.box()].read(it)
+	}
+}
+
+// Get fills in it, which must be zero, and reports whether key is there. With
+// use, it also counts one read towards keeping the key.
+func (t *Table) Get(key []byte, it *Item, use bool) bool {
+	rec := t.lookup(key)
+	if rec == nil {
+		return false
+	}
+	if use {
+		Entry{t, rec}.AddReads(1)
+	}
+	t.read(rec, it)
+	return true
+}
+
+// Put stores a copy of it, whose Object it takes over, and returns the kind and
+// the deadline of what it replaced.
+func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
+	if len(key) > MaxKey {
+		panic("table: the key is too long")
+	}
+	value, flags := it.Value, it.Flags|t.epoch
+	if it.Object != nil || len(value) > maxInline {
+		var number [4]byte
+		le.PutUint32(number[:], t.boxes.add(box{bytes: slices.Clone(value), object: it.Object}))
+		value, flags = number[:], flags|boxed
+	}
+	class := classOf(recordSize(len(key), len(value), flags))
+
+	hash := t.Hash(key)
+	s := t.index.shard(hash)
+	old, i := t.find(hash, key)
+	var at ref
+	reads := byte(0)
+	if old == nil {
+		at = t.arena.alloc(class)
+		s.insert(tagOf(hash) | uint64(at))
+	} else {
+		at, was, deadline, reads = ref(s.slots[i]&refMask), old.kind(), old.deadline(), old[readsAt]
+		if t.forget(old); old[classAt] != class {
+			t.arena.free(at)
+			at = t.arena.alloc(class)
+			s.slots[i] = tagOf(hash) | uint64(at)
+		}
+	}
+	rec := t.arena.at(at)
+	rec.write(key, value, it, flags)
+	rec[readsAt] = reads
+	t.arena.watch(at, it.Deadline)
+	t.tally(rec, 1)
+	return was, deadline
+}
+
+// Delete removes key, and returns the kind that it held and how often it was read.
+func (t *Table) Delete(key []byte) (was object.Kind, reads int) {
+	if t.count == 0 {
+		return object.None, 0
+	}
+	hash := t.Hash(key)
+	rec, i := t.find(hash, key)
+	if rec == nil {
+		return object.None, 0
+	}
+	s, was := t.index.shard(hash), rec.kind()
+	t.forget(rec)
+	t.arena.free(ref(s.slots[i] & refMask))
+	s.remove(i)
+	return was, int(rec[readsAt])
+}
+
+// forget undoes all that a record added but for its slot and its space.
+func (t *Table) forget(rec record) {
+	t.preserve(rec)
+	t.tally(rec, -1)
+	if rec.flags()&boxed != 0 {
+		t.boxes.remove(rec.box())
+	}
+}
+
+func (t *Table) tally(rec record, sign int) {
+	t.count += sign
+	if rec.deadline() != 0 {
+		t.expiring += sign
+	}
+	size, tier := int64(sign)*Entry{t, rec}.Size(), rec.tier()
+	t.usage[tier] += size
+	t.total[tier] += size
+}
+
+// Edit must come before a change to the Object under key, and Settle after it.
+func (t *Table) Edit(key []byte) {
+	if t.walk == nil {
+		return
+	}
+	if rec := t.lookup(key); rec != nil {
+		t.preserve(rec)
+	}
+}
+
+// Settle measures key's content again, and sets its deadline.
+func (t *Table) Settle(key []byte, deadline int64) {
+	hash := t.Hash(key)
+	rec, i := t.find(hash, key)
+	t.preserve(rec)
+	t.tally(rec, -1)
+	if rec.flags()&boxed != 0 {
+		t.boxes.all[rec.box()].measure()
+	}
+	le.PutUint64(rec, uint64(deadline))
+	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), deadline)
+	t.tally(rec, 1)
+}
+
+// Extend pads the string under key with zeros to at least size bytes, and
+// returns it to be changed in place.
+func (t *Table) Extend(key []byte, size int) []byte {
+	rec := t.lookup(key)
+	t.preserve(rec)
+	if rec.flags()&boxed != 0 {
+		b := &t.boxes.all[rec.box()]
+		if b.shared {
+			b.bytes, b.shared = slices.Clone(b.bytes), false
+		}
+		b.bytes = padded(b.bytes, size)
+		t.Settle(key, rec.deadline())
+		return b.bytes
+	}
+	if size <= rec.valueLen() {
+		return rec.value()
+	}
+	var it Item
+	rec.read(&it)
+	it.Value = padded(it.Value, min(size, maxInline+1))
+	t.Put(key, &it)
+	return t.Extend(key, size)
+}
+
+func padded(b []byte, size int) []byte { return append(b, make([]byte, max(size-len(b), 0))...) }
+
+// Compact closes the gaps that changes have left, which moves records.
+func (t *Table) Compact() {
+	if len(t.arena.holed) > 0 {
+		t.arena.compact(t.move)
+	}
+}
+
+func (t *Table) move(from, to ref) {
+	rec := t.arena.at(from)
+	t.preserve(rec) // it may land where a Walk has already been
+	hash := t.Hash(rec.key())
+	_, i := t.find(hash, rec.key())
+	copy(t.arena.at(to), rec[:rec.size()])
+	t.index.shard(hash).slots[i] = tagOf(hash) | uint64(to)
+	t.arena.watch(to, rec.deadline())
+}
+
+// Warm pulls the slots and then the records of these hashes into the processor's
+// cache. The loads of one pass do not depend on each other, so their misses
+// overlap, where lookups would take them one at a time. The result only keeps
+// the loads from being optimised away.
+//
+//go:noinline
+func (t *Table) Warm(hashes []uint64) (sink uint64) {
+	for _, hash := range hashes {
+		if s := t.index.shard(hash); s.count != 0 {
+			sink += s.slots[s.home(tagOf(hash))]
+		}
+	}
+	for i, hash := range hashes {
+		hashes[i] = vacant
+		if s := t.index.shard(hash); s.count != 0 {
+			hashes[i] = s.slots[s.seek(tagOf(hash))]
+		}
+	}
+	for _, slot := range hashes {
+		if slot != vacant {
+			rec := t.arena.at(ref(slot & refMask))
+			sink += uint64(rec[0] + rec[min(64, len(rec)-1)] + rec[min(128, len(rec)-1)])
+		}
+	}
+	return sink
+}

@@ -1,0 +1,93 @@
+package table
+
+import "iter"
+
+// A Walk reads the table as it was when the walk began, while it goes on being
+// changed. Beginning flips the table's epoch, which leaves every record in the
+// old one. Whoever first comes to such a record, the walk or a change, copies it
+// out and moves it to the new epoch, where new records start too.
+type Walk struct {
+	t           *Table
+	page, block int
+	copied      Batch
+}
+
+// A Batch holds copies of some of the table's entries.
+type Batch struct {
+	records []byte
+	boxes   []box
+}
+
+const walkStep = 64 << 10 // bytes copied under one hold of the lock
+
+// Walk begins a walk, which must be run to its end before the next begins.
+// It counts as a change.
+func (t *Table) Walk() *Walk {
+	t.epoch ^= epoch
+	t.walk = &Walk{t: t}
+	return t.walk
+}
+
+// preserve comes before any change to rec.
+func (t *Table) preserve(rec record) {
+	if rec.flags()&epoch != t.epoch {
+		t.walk.copy(rec)
+	}
+}
+
+func (w *Walk) copy(rec record) {
+	rec[flagsAt] ^= epoch
+	w.copied.records = append(w.copied.records, rec[:rec.size()]...)
+	if rec.flags()&boxed != 0 {
+		b := &w.t.boxes.all[rec.box()]
+		b.shared = true
+		saved := *b
+		if b.object != nil {
+			saved.object = b.object.Clone()
+		}
+		w.copied.boxes = append(w.copied.boxes, saved)
+	}
+}
+
+// Next replaces b's content with the next entries, and reports whether more
+// follow. It counts as a change, but b can be read without a lock.
+func (w *Walk) Next(b *Batch) (more bool) {
+	a := &w.t.arena
+	for blocks := 0; blocks < walkStep/blockSize && w.page < len(a.pages); blocks++ {
+		if p := a.pages[w.page]; p != nil {
+			for rec := range a.block(p, w.block) {
+				w.t.preserve(rec)
+			}
+		}
+		if w.block++; w.block == pageSize/blockSize {
+			w.page, w.block = w.page+1, 0
+		}
+	}
+	clear(b.boxes)
+	*b, w.copied = w.copied, Batch{b.records[:0], b.boxes[:0]}
+	if w.page < len(a.pages) {
+		return true
+	}
+	if w.t.walk = nil; w.t.released {
+		go a.release()
+	}
+	return false
+}
+
+// All yields the batch's keys and items.
+func (b *Batch) All() iter.Seq2[[]byte, *Item] {
+	return func(yield func([]byte, *Item) bool) {
+		var it Item
+		boxes := b.boxes
+		for rec := record(b.records); len(rec) > 0; rec = rec[rec.size():] {
+			it = Item{}
+			if rec.read(&it); rec.flags()&boxed != 0 {
+				boxes[0].read(&it)
+				boxes = boxes[1:]
+			}
+			if !yield(rec.key(), &it) {
+				return
+			}
+		}
+	}
+}

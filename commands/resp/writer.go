@@ -1,0 +1,174 @@
+// Package resp encodes replies in RESP2 or RESP3, on redcon's encoders.
+package resp
+
+import (
+	"bytes"
+	"math"
+	"strconv"
+
+	"github.com/tidwall/redcon"
+)
+
+// MaxReply bounds a Writer's buffer. It leaves room for the longest string.
+const MaxReply = 513 << 20
+
+// A Writer appends replies to Buf.
+type Writer struct {
+	Buf   []byte
+	RESP3 bool
+	// Overflow is set when a string was left out for passing MaxReply. The
+	// reply is then broken, and must be taken back.
+	Overflow bool
+}
+
+// Truncate takes back all that was written after the first n bytes.
+func (w *Writer) Truncate(n int) { w.Buf, w.Overflow = w.Buf[:n], false }
+
+// Raw writes bytes that are already encoded.
+func (w *Writer) Raw(s string) { w.Buf = append(w.Buf, s...) }
+
+// OK writes the simple string OK.
+func (w *Writer) OK() { w.Buf = redcon.AppendOK(w.Buf) }
+
+// Simple writes a simple string; a line break in it becomes a space.
+func (w *Writer) Simple(s string) { w.Buf = redcon.AppendString(w.Buf, s) }
+
+// Fail writes an error, whose text starts with its code.
+func (w *Writer) Fail(err error) { w.Buf = redcon.AppendError(w.Buf, err.Error()) }
+
+// Int writes an integer.
+func (w *Writer) Int(n int64) { w.Buf = redcon.AppendInt(w.Buf, n) }
+
+// Count writes an int as an integer.
+func (w *Writer) Count(n int) { w.Int(int64(n)) }
+
+// Flag writes the integer 1 or 0.
+func (w *Writer) Flag(b bool) {
+	if b {
+		w.Int(1)
+	} else {
+		w.Int(0)
+	}
+}
+
+// Bool writes a boolean, which RESP2 has as 1 or 0.
+func (w *Writer) Bool(b bool) {
+	switch {
+	case !w.RESP3:
+		w.Flag(b)
+	case b:
+		w.Raw("#t\r\n")
+	default:
+		w.Raw("#f\r\n")
+	}
+}
+
+// Bulk writes a bulk string.
+func (w *Writer) Bulk(b []byte) {
+	if w.fits(len(b)) {
+		w.Buf = redcon.AppendBulk(w.Buf, b)
+	}
+}
+
+// Text writes a Go string as a bulk string.
+func (w *Writer) Text(s string) {
+	if w.fits(len(s)) {
+		w.Buf = redcon.AppendBulkString(w.Buf, s)
+	}
+}
+
+// Texts writes an array of bulk strings.
+func (w *Writer) Texts(all ...string) {
+	w.Array(len(all))
+	for _, s := range all {
+		w.Text(s)
+	}
+}
+
+func (w *Writer) fits(n int) bool {
+	if len(w.Buf)+n > MaxReply {
+		w.Overflow = true
+	}
+	return !w.Overflow
+}
+
+// BulkInt writes n in decimal, as a bulk string.
+func (w *Writer) BulkInt(n int64) {
+	var digits [20]byte
+	w.Bulk(strconv.AppendInt(digits[:0], n, 10))
+}
+
+// Verbatim writes text that is meant for people to read.
+func (w *Writer) Verbatim(s string) {
+	if !w.RESP3 {
+		w.Text(s)
+		return
+	}
+	start := len(w.Buf)
+	w.Buf = redcon.AppendBulkString(w.Buf, "txt:"+s)
+	w.Buf[start] = '='
+}
+
+// Double writes a float, which RESP2 has as a bulk string.
+func (w *Writer) Double(f float64) {
+	var space [32]byte
+	text := AppendDouble(space[:0], f)
+	if w.RESP3 {
+		w.Buf = append(append(append(w.Buf, ','), text...), "\r\n"...)
+	} else {
+		w.Bulk(text)
+	}
+}
+
+// AppendDouble appends the shortest text that reads back as f.
+func AppendDouble(b []byte, f float64) []byte {
+	switch abs := math.Abs(f); {
+	case math.IsInf(f, 1):
+		return append(b, "inf"...)
+	case math.IsInf(f, -1):
+		return append(b, "-inf"...)
+	case math.IsNaN(f):
+		return append(b, "nan"...)
+	case f == 0 || abs >= 1e-6 && abs <= 1<<62:
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	return append(b, bytes.Replace(strconv.AppendFloat(nil, f, 'e', -1, 64), []byte("e-0"), []byte("e-"), 1)...)
+}
+
+// Null writes a null where a string would be.
+func (w *Writer) Null() { w.null("$-1\r\n") }
+
+// NullArray writes a null where an array would be.
+func (w *Writer) NullArray() { w.null("*-1\r\n") }
+
+func (w *Writer) null(resp2 string) {
+	if w.RESP3 {
+		w.Raw("_\r\n")
+	} else {
+		w.Raw(resp2)
+	}
+}
+
+// Array starts an array of n elements.
+func (w *Writer) Array(n int) { w.Buf = redcon.AppendArray(w.Buf, n) }
+
+// Map starts a map of n pairs, which RESP2 has as a flat array.
+func (w *Writer) Map(n int) {
+	if !w.RESP3 {
+		n *= 2
+	}
+	w.aggregate('%', n)
+}
+
+// Set starts a set of n elements.
+func (w *Writer) Set(n int) { w.aggregate('~', n) }
+
+// Push starts a message of n elements that answers no command.
+func (w *Writer) Push(n int) { w.aggregate('>', n) }
+
+func (w *Writer) aggregate(resp3 byte, n int) {
+	start := len(w.Buf)
+	if w.Array(n); w.RESP3 {
+		w.Buf[start] = resp3
+	}
+}
