@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 )
 
 // A family is a kind of value, and the commands that are timed on it. Commands
@@ -128,7 +126,7 @@ func benchFamilies(b *bench) {
 	run(family{"SET {k} 0", stringCases()}, layout{100_000, 1}, "")
 	for _, f := range families() {
 		for _, l := range []layout{{10_000, 16}, {1, b.size(1_000_000)}} {
-			run(f, l, " on "+humanize.Comma(int64(l.elements)))
+			run(f, l, sentence(" on %v", l.elements))
 		}
 	}
 }

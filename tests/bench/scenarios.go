@@ -19,6 +19,8 @@ func benchmarks() []benchmark {
 		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
 		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
 		{"rss", "Bytes of resident memory for each key", benchRSS},
+		{"herd", "A herd on one missing key, with an origin of 200 ms", benchHerd},
+		{"incidents", "Incidents on three nodes", benchIncidents},
 		{"families", "Each family of commands, on small and large collections", benchFamilies},
 		{"scripts", "Lua scripts", benchScripts},
 	}

@@ -23,18 +23,23 @@ func (b *bench) table(columns ...any) table {
 	return t
 }
 
-// row prints whole numbers with commas, and durations to three figures.
 func (table) row(cells ...any) {
-	for _, cell := range cells {
-		switch value := cell.(type) {
+	fmt.Println(sentence(strings.Repeat("| %v ", len(cells))+"|", cells...))
+}
+
+// sentence is Sprintf for %v, with commas in whole numbers and durations to three
+// figures.
+func sentence(format string, values ...any) string {
+	shown := slices.Clone(values)
+	for i, value := range values {
+		switch value := value.(type) {
 		case int:
-			cell = humanize.Comma(int64(value))
+			shown[i] = humanize.Comma(int64(value))
 		case time.Duration:
-			cell = threeFigures(value)
+			shown[i] = threeFigures(value)
 		}
-		fmt.Printf("| %v ", cell)
 	}
-	fmt.Println("|")
+	return fmt.Sprintf(format, shown...)
 }
 
 func threeFigures(d time.Duration) string {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -34,7 +33,7 @@ func benchMixed(b *bench) {
 	}
 	c := b.comparison()
 	for _, s := range []shape{{1, 1}, {1, 64}, {50, 1}, {50, 16}, {50, 64}, {1000, 1}, {1000, 16}, {10_000, 1}} {
-		c.add(fmt.Sprintf("Connections: %s", humanize.Comma(int64(s.conns))), s, doing(work, targets...)...)
+		c.add(sentence("Connections: %v", s.conns), s, doing(work, targets...)...)
 	}
 }
 
