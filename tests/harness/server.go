@@ -1,10 +1,7 @@
 package harness
 
 import (
-	"fmt"
 	"net"
-	"strconv"
-	"strings"
 	"syscall"
 	"time"
 
@@ -101,34 +98,4 @@ func (s *Server) Ask(args ...any) (Reply, error) {
 		return Reply{}, err
 	}
 	return conn.Call(args...)
-}
-
-// Info returns one field of INFO.
-func (s *Server) Info(field string) string {
-	s.t.Helper()
-	conn := s.Dial()
-	defer conn.Close()
-	_, rest, found := strings.Cut(conn.Do("INFO", "everything").Text, "\n"+field+":")
-	require.True(s.t, found, "INFO has no %s", field)
-	value, _, _ := strings.Cut(rest, "\r")
-	return value
-}
-
-// Count returns one whole-number field of INFO.
-func (s *Server) Count(field string) int64 {
-	s.t.Helper()
-	n, err := strconv.ParseInt(s.Info(field), 10, 64)
-	require.NoError(s.t, err)
-	return n
-}
-
-// WaitInfo waits until a field of INFO has the wanted value.
-func (s *Server) WaitInfo(field string, want any) {
-	s.t.Helper()
-	s.Await(fmt.Sprintf("%s to be %v", field, want), func() error {
-		if got := s.Info(field); got != fmt.Sprint(want) {
-			return fmt.Errorf("it is %s", got)
-		}
-		return nil
-	})
 }
