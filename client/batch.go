@@ -1,0 +1,150 @@
+package client
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+)
+
+// FetchMany is Fetch for several keys. The result lacks the keys that have no
+// row, and is nil after any error.
+//
+// load is called once, with all the keys that this caller must load, and leaves
+// out those that have no row. It is called again only for keys whose turn comes
+// later, because another loader gave up or a guard's budget was spent.
+func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration,
+	load func(ctx context.Context, keys []string) (map[string]string, error), opts ...Option,
+) (map[string]string, error) {
+	req, err := newRequest(ctx, newPolicy(ttl, opts), load)
+	if err != nil {
+		return nil, err
+	}
+	b := &batch{Client: c, req: req, found: make(rows, len(keys))}
+	b.takeLocal(keys)
+	if len(b.missing) == 0 {
+		return b.found, nil
+	}
+	// Other callers may be waiting for the keys that this one is granted, so its
+	// cancellation ends the batch only between rounds.
+	done := make(chan error, 1)
+	if !c.spawn(func() { done <- b.run(ctx) }) {
+		return nil, ErrClosed
+	}
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = ctx.Err()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return b.found, nil
+}
+
+// A batch is one call of FetchMany.
+type batch struct {
+	*Client
+	req     request
+	missing []string
+	found   rows
+	pause   pauses
+}
+
+func (b *batch) takeLocal(keys []string) {
+	seen := make(map[string]bool, len(keys))
+	for _, key := range keys {
+		if seen[key] {
+			continue
+		}
+		seen[key] = true
+		if value, found, ok := b.local.Get(key); !ok || b.req.fresh {
+			b.missing = append(b.missing, key)
+		} else if found {
+			b.found[key] = value
+		}
+	}
+}
+
+func (b *batch) run(ctx context.Context) error {
+	for len(b.missing) > 0 {
+		if err := cmp.Or(ctx.Err(), context.Cause(b.life)); err != nil {
+			return err
+		}
+		if err := b.round(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// round asks for the missing keys, and fills those that it is granted before it
+// waits for the others. Two batches that each waited first, holding what the
+// other needs, would stall until their locks ran out.
+func (b *batch) round() error {
+	var (
+		grants       []grant
+		wanted, rest []string // to be loaded now; to be asked for again
+		alone        []string // those for which the server is unreachable
+		failure      error
+	)
+	for i, a := range b.server.ask(b.req, b.missing...) {
+		key := b.missing[i]
+		if a.token != "" {
+			grants = append(grants, grant{key, a.token})
+		}
+		switch a.status {
+		case hit:
+			b.found[key] = a.value
+			b.local.Watch(key)
+		case absent:
+			b.local.Watch(key)
+		case stale, refresh:
+			b.found[key] = a.value
+		case load:
+			wanted = append(wanted, key)
+		case retry:
+			rest = append(rest, key)
+		case unreachable:
+			alone = append(alone, key)
+		case failed:
+			failure = cmp.Or(failure, a.err)
+		}
+	}
+	if err := cmp.Or(failure, b.loadGranted(grants, wanted)); err != nil {
+		return err
+	}
+	b.missing = slices.Concat(rest, alone)
+	switch {
+	case len(alone) > 0 && b.fallback.admit(b.life, b.pause.next()):
+		b.missing = rest
+		found, err := b.loadUnlocked(b.req, slices.Clone(alone))
+		b.keep(alone, found)
+		return err
+	case len(alone) == 0 && len(rest) > 0 && len(wanted) == 0:
+		sleep(b.life, b.pause.next())
+	}
+	return nil
+}
+
+// loadGranted loads the wanted keys. Keys that only need a refresh ride along
+// in the same origin call, or go to the background if there is none.
+func (b *batch) loadGranted(grants []grant, wanted []string) error {
+	if len(wanted) == 0 {
+		if len(grants) > 0 {
+			b.refresh(b.req, grants)
+		}
+		return nil
+	}
+	found, err := b.loadAndFill(b.req, grants)
+	b.keep(wanted, found)
+	return err
+}
+
+func (b *batch) keep(keys []string, found rows) {
+	for _, key := range keys {
+		if value, ok := found[key]; ok {
+			b.found[key] = value
+		}
+	}
+}

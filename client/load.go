@@ -1,0 +1,108 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+)
+
+// run calls the request's load, and gives up on it at the timeout even if it
+// ignores its context. ended is called when the load has really returned.
+func (c *Client) run(req request, keys []string, ended func()) (rows, error) {
+	ctx, cancel := context.WithTimeout(req.ctx, c.opts.LoadTimeout)
+	defer cancel()
+	defer context.AfterFunc(c.life, cancel)()
+
+	var found rows
+	done := make(chan error, 1)
+	go func() {
+		err := errors.New("corral: the load ended its goroutine")
+		defer func() {
+			if p := recover(); p != nil {
+				err = fmt.Errorf("corral: the load panicked: %v", p)
+				c.opts.Logger.Error("corral: a load panicked", "panic", p, "stack", string(debug.Stack()))
+			}
+			ended()
+			done <- err
+		}()
+		found, err = req.load(ctx, keys)
+	}()
+
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = fmt.Errorf("corral: the load took over %v: %w", c.opts.LoadTimeout, ctx.Err())
+	}
+	switch {
+	case err == nil:
+		return found, nil
+	case errors.Is(err, ErrNotFound):
+		return nil, nil
+	case c.life.Err() != nil:
+		return nil, ErrClosed
+	}
+	return nil, err
+}
+
+// loadLocked loads the granted keys, holding their locks meanwhile. It reports
+// a failure to the server; on success the caller must fill.
+func (c *Client) loadLocked(req request, grants []grant) (rows, error) {
+	keys := make([]string, len(grants))
+	for i, g := range grants {
+		keys[i] = g.key
+	}
+	holding, stop := context.WithCancel(req.ctx)
+	c.spawn(func() { c.hold(holding, grants) })
+	found, err := c.run(req, keys, func() {})
+	stop()
+	switch {
+	case errors.Is(err, ErrClosed): // no fault of the origin's
+		c.server.unlock(req.ctx, grants)
+	case err != nil:
+		c.server.unlock(req.ctx, grants, "FAILED", err.Error())
+	}
+	return found, err
+}
+
+// hold extends locks until ctx ends, often enough that one miss does no harm.
+func (c *Client) hold(ctx context.Context, grants []grant) {
+	tick := time.NewTicker(c.opts.LockTime / 3)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			c.server.extend(ctx, grants)
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+// refresh reloads keys in the background. Nothing else slows a caller who gets
+// its value at once, so without the limit one loop over stale keys would start
+// a query for each. Past it the locks go back, and a later caller gets them.
+func (c *Client) refresh(req request, grants []grant) {
+	if c.refreshes.tryTake() {
+		if c.spawn(func() {
+			defer c.refreshes.release()
+			if _, err := c.loadAndFill(req, grants); err != nil && !errors.Is(err, ErrClosed) {
+				c.opts.Logger.Warn("corral: a background refresh failed", "keys", len(grants), "error", err)
+			}
+		}) {
+			return
+		}
+		c.refreshes.release()
+	}
+	c.server.unlock(req.ctx, grants)
+}
+
+func (c *Client) loadAndFill(req request, grants []grant) (rows, error) {
+	found, err := c.loadLocked(req, grants)
+	if err == nil {
+		c.server.fill(req, grants, found)
+	}
+	return found, err
+}
