@@ -6,7 +6,7 @@ import "github.com/corral-cache/corral/cachestore/object"
 type Change struct {
 	DB  int
 	Key []byte
-	// Kind is what the command left under the key, or last worked on.
+	// Kind is what the command stored or worked on; None for a removal or an expiry.
 	Kind object.Kind
 	// Event is the name of Redis's keyspace event, or one of the two below.
 	Event string

@@ -99,7 +99,7 @@ func (t *Txn) Read(key []byte) (it Item, ok bool) {
 }
 
 // Put replaces what key holds. The event names the change; with none, the caller
-// reports it through Notify.
+// reports it through Announce.
 func (t *Txn) Put(key []byte, it *Item, event string) {
 	t.void(key)
 	t.put(key, it, event)
@@ -161,14 +161,13 @@ func (t *Txn) Delete(key []byte, event string) bool {
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
 	t.db.tables[values].Settle(key, deadline)
-	t.Notify(key, event)
+	t.Announce(key, object.None, event)
 }
 
-// Notify reports an event on key, to WATCH and to whoever listens.
-func (t *Txn) Notify(key []byte, event string) {
-	var it Item
-	t.db.tables[values].Get(key, &it, false)
-	t.store.changed(t.index, key, it.Kind, event)
+// Announce reports an event on key, to WATCH and to whoever listens. A kind of
+// None marks an event that can befall any key.
+func (t *Txn) Announce(key []byte, kind object.Kind, event string) {
+	t.store.changed(t.index, key, kind, event)
 }
 
 // Len counts the keys, with any that have expired and are not yet swept.

@@ -42,13 +42,17 @@ type Write struct {
 type Result struct {
 	Replies  []byte
 	Outcomes []Outcome // one for each command
+	Token    uint64    // of a watch
+	Aborted  bool      // a transaction did not run, since a watched key had changed
+
+	session *Session
+	db      int
 }
 
 // An Outcome is what the server must know of a command besides its reply.
 type Outcome struct {
-	End   int    // where its reply ends in Replies
-	Token uint64 // the token that it granted, or 0
-	Waits bool   // it would have waited, had it not been in the log
+	End   int  // where its reply ends in Replies
+	Waits bool // it would have waited, had it not been in the log
 }
 
 // Facts are what the leader bases its upkeep on.

@@ -1,0 +1,103 @@
+package commands
+
+import (
+	"runtime/debug"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/resp"
+)
+
+// A Call is all that a handler sees: its arguments, the keyspace, and somewhere
+// to write the reply.
+type Call struct {
+	resp.Writer
+	// Args starts with the command's name. They are good until the handler
+	// returns, and must not be changed.
+	Args [][]byte
+	Cmd  *Command
+
+	db      cachestore.Txn
+	machine *Machine
+	session *Session // nil on every node but the one that the client called
+	trust   Trust
+	micros  int64 // the node's clock, in a read
+	atomic  bool  // inside MULTI or a script, where nothing waits
+	wait    Wait  // set by a handler that would rather wait than give its reply
+}
+
+// run calls a handler, and leaves an error to the caller.
+func (c *Call) run(cmd *Command, args [][]byte) error {
+	c.Cmd, c.Args, c.wait.Keys = cmd, args, nil
+	if cmd.Is(Grows) && c.db.Writable && !c.db.Fits(sizeOf(args)) {
+		return errOOM
+	}
+	err := cmd.Run(c)
+	if c.session != nil && c.session.Track != nil && err == nil && cmd.Is(Reads|Tracked) {
+		for key := range cmd.Keys.In(args) {
+			c.session.Track(c.db.Index(), key)
+		}
+	}
+	if c.Overflow {
+		return errBigReply
+	}
+	return err
+}
+
+// reply runs a command, and makes any error its reply. A bug in a handler must
+// not bring the node down, since it would do so again at every replay.
+func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
+	start := len(c.Buf)
+	defer func() {
+		if cause := recover(); cause != nil {
+			c.machine.log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
+			err = errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
+		}
+		if err != nil {
+			c.Truncate(start)
+			c.Fail(err)
+		}
+	}()
+	return c.run(cmd, args)
+}
+
+func sizeOf(args [][]byte) (size int) {
+	for _, arg := range args {
+		size += len(arg)
+	}
+	return size
+}
+
+// Cut reports whether the node is without quorum, so that what it holds may be
+// out of date. Only a Fallback command runs then.
+func (c *Call) Cut() bool { return c.trust >= Cut }
+
+// needLog comes before a MayWrite command's first change.
+func (c *Call) needLog() error {
+	if !c.db.Writable {
+		return ErrNeedsLog
+	}
+	return nil
+}
+
+// read returns what key holds, if that is of the given kind, and counts a use.
+// A missing key has the kind None.
+func (c *Call) read(key []byte, kind object.Kind) (cachestore.Item, error) {
+	it, held := c.db.Read(key)
+	if held && it.Kind != kind {
+		return it, errWrongType
+	}
+	return it, nil
+}
+
+// value writes a string, or null for a missing key.
+func (c *Call) value(it *cachestore.Item) {
+	if it.Kind == object.String {
+		c.Bulk(it.Value)
+	} else {
+		c.Null()
+	}
+}
+
+// errUsage is a syntax error in one of Corral's own commands.
+func (c *Call) errUsage() error { return errorf("ERR syntax error; usage: %s", c.Cmd.Usage()) }

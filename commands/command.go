@@ -1,0 +1,117 @@
+package commands
+
+import (
+	"iter"
+	"strings"
+)
+
+// A Command is declared once, in its family's file. The declaration drives
+// dispatch, routing, COMMAND and the reference page.
+type Command struct {
+	// Name is in lower case. A subcommand is "parent|name", and its parent needs
+	// no declaration unless it can be called alone.
+	Name string
+	// Args is the usage line after the name: "key [LOCK duration] [FRESH]".
+	Args    string
+	Summary string
+	// Arity counts the arguments with the name; -n means n or more.
+	Arity int
+	Keys  Keys
+	Flags Flags
+	// Run writes the reply, or returns the error to send in its place. It is nil
+	// for a command that the server answers itself.
+	Run func(c *Call) error
+
+	// The table fills in the rest.
+	Family string
+	ID     int // the place in Table.All
+	Subs   []*Command
+}
+
+// Usage returns the command as the manual writes it.
+func (cmd *Command) Usage() string {
+	return strings.TrimSpace(strings.ToUpper(strings.ReplaceAll(cmd.Name, "|", " ")) + " " + cmd.Args)
+}
+
+// Is reports whether the command has any of these flags.
+func (cmd *Command) Is(flags Flags) bool { return cmd.Flags&flags != 0 }
+
+// Flags say how a command is routed.
+type Flags uint16
+
+// A command that has a Run has one of the first four flags.
+const (
+	// Reads runs on the node that the client called, beside other readers.
+	Reads Flags = 1 << iota
+	// Writes runs inside a log entry, on every node.
+	Writes
+	// MayWrite starts as a read, and returns ErrNeedsLog if it has to write.
+	MayWrite
+	// Stateless needs neither the keyspace nor a leader.
+	Stateless
+
+	// Grows is refused when memory is full.
+	Grows
+	// Blocks may wait for a key, and holds back the commands behind it.
+	Blocks
+	// Herds is a command that many callers find a need to log at once, and that
+	// need not be logged for the rest once it has been for one.
+	Herds
+	// Tracked has keys that a client may cache, although it is not a Reads.
+	Tracked
+	// Fallback can answer without quorum, and asks Call.Cut whether it must.
+	Fallback
+	// NoScript cannot be called from a script.
+	NoScript
+	// NoAuth may be called before AUTH.
+	NoAuth
+	// Immediate is run at once inside MULTI, and not queued.
+	Immediate
+	// NoMulti is refused inside MULTI.
+	NoMulti
+)
+
+// Keys says which arguments are keys: those from First to Last (negative from
+// the end) in steps of Step, and as many after the argument at Count as it says.
+type Keys struct {
+	First, Last, Step int
+	Count             int
+}
+
+// The usual places of keys.
+var (
+	oneKey   = Keys{First: 1, Last: 1, Step: 1}
+	twoKeys  = Keys{First: 1, Last: 2, Step: 1}
+	allKeys  = Keys{First: 1, Last: -1, Step: 1}
+	keyPairs = Keys{First: 1, Last: -1, Step: 2}
+)
+
+// In yields the keys among args.
+func (k Keys) In(args [][]byte) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		last := k.Last
+		if last < 0 {
+			last += len(args)
+		}
+		for i := k.First; i > 0 && i <= last && i < len(args); i += k.Step {
+			if !yield(args[i]) {
+				return
+			}
+		}
+		if k.Count == 0 || k.Count >= len(args) {
+			return
+		}
+		n, _ := ParseInt(args[k.Count])
+		for i, key := range args[k.Count+1:] {
+			if int64(i) >= n || !yield(key) {
+				return
+			}
+		}
+	}
+}
+
+// A Family is a group of commands that belong together.
+type Family struct {
+	Name     string
+	Commands []Command
+}

@@ -1,0 +1,108 @@
+package commands
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+)
+
+// Direct is the driver for a node that keeps nothing on disk: it applies each
+// write at once. It is a cluster of one that always has quorum.
+type Direct struct {
+	machine *Machine
+	self    Member
+	now     func() time.Time
+	report  func() []byte
+
+	mu     sync.Mutex
+	writes []Write
+
+	stop context.CancelFunc
+	done sync.WaitGroup
+}
+
+// DirectOptions configure a Direct driver.
+type DirectOptions struct {
+	Self   Member           // this node's identity and addresses
+	Now    func() time.Time // the clock that stamps the writes
+	Report func() []byte    // what Gather returns for this node
+}
+
+const idleUpkeep = 20 * time.Millisecond
+
+// NewDirect starts to drive m.
+func NewDirect(m *Machine, o DirectOptions) *Direct {
+	ctx, stop := context.WithCancel(context.Background())
+	d := &Direct{machine: m, self: o.Self, now: o.Now, report: o.Report, stop: stop}
+	d.self.Self, d.self.Leader, d.self.Voter = true, true, true
+	d.apply(Write{})
+	d.done.Go(func() {
+		ticker := time.NewTicker(idleUpkeep)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				d.apply(Write{})
+			case <-ctx.Done():
+				return
+			}
+		}
+	})
+	return d
+}
+
+func (d *Direct) apply(w Write) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := d.now()
+	d.writes = d.writes[:0]
+	if upkeep := d.machine.Upkeep(Facts{now, len(w.Payload), d.machine.MaxMemory()}); upkeep != nil {
+		d.writes = append(d.writes, Write{Payload: upkeep})
+	}
+	if w.Payload != nil {
+		d.writes = append(d.writes, w)
+	}
+	d.machine.Apply(Stamp{now.UnixMicro(), rand.Uint64()}, d.writes)
+	clear(d.writes)
+}
+
+// Write applies w.
+func (d *Direct) Write(w Write, _ time.Time) error {
+	d.apply(w)
+	return nil
+}
+
+// Tick moves the log's time on.
+func (d *Direct) Tick(arrived time.Time) error { return d.Write(Write{}, arrived) }
+
+// Confirm has nothing to wait for: this node's state is the only one.
+func (d *Direct) Confirm(time.Time) error { return nil }
+
+// Status describes a lone leader.
+func (d *Direct) Status() Status {
+	return Status{Members: []Member{d.self}, Quorum: true, Ready: true, Confirmed: time.Now()}
+}
+
+// Changed never fires.
+func (d *Direct) Changed() <-chan struct{} { return nil }
+
+// Replicas waits as long as it is asked to for followers that it will not get.
+func (d *Direct) Replicas(ctx context.Context, want int) int {
+	if want > 0 {
+		<-ctx.Done()
+	}
+	return 0
+}
+
+// Gather returns this node's report.
+func (d *Direct) Gather(context.Context) map[string][]byte {
+	return map[string][]byte{d.self.ID: d.report()}
+}
+
+// Close stops the upkeep.
+func (d *Direct) Close() error {
+	d.stop()
+	d.done.Wait()
+	return nil
+}

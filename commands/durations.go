@@ -1,0 +1,151 @@
+package commands
+
+import (
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/corral-cache/corral/cachestore"
+)
+
+// Times in the keyspace are milliseconds.
+const (
+	second = 1000
+	minute = 60 * second
+	hour   = 60 * minute
+	day    = 24 * hour
+
+	// go-redis sends a time.Duration as bare nanoseconds, which this catches.
+	maxBareSeconds = 30 * day
+)
+
+// A durationArg is one of the durations that Corral's own commands take.
+type durationArg struct {
+	name      string
+	limit     int64
+	limitText string
+	zeroOK    bool
+}
+
+var (
+	ttlArg    = durationArg{"ttl", cachestore.MaxDuration, "10 years", false}
+	staleArg  = durationArg{"STALE", cachestore.MaxDuration, "10 years", true}
+	jitterArg = durationArg{"JITTER", cachestore.MaxDuration, "10 years", true}
+	lockArg   = durationArg{"LOCK", hour, "1h", false}
+	extendArg = durationArg{"duration", hour, "1h", false}
+	waitArg   = durationArg{"WAIT", minute, "60s", true}
+)
+
+// parse reads "250ms", "1h30m", "7d" or a bare number of seconds.
+func (a durationArg) parse(arg []byte) (int64, error) {
+	if seconds, ok := parseDecimal(arg); ok {
+		if a.limit > maxBareSeconds {
+			a.limit, a.limitText = maxBareSeconds, "30 days without a unit, and "+a.limitText+" with one"
+		}
+		return a.check(arg, seconds*second)
+	}
+	days, rest := 0.0, strings.ToLower(string(arg))
+	if before, after, found := strings.Cut(rest, "d"); found {
+		var ok bool
+		if days, ok = parseDecimal([]byte(before)); !ok {
+			return 0, a.err(arg, "is not a duration")
+		}
+		rest = "0s" + after
+	}
+	d, err := time.ParseDuration(rest)
+	if err != nil {
+		return 0, a.err(arg, "is not a duration")
+	}
+	return a.check(arg, float64(days*day)+float64(d)/float64(time.Millisecond))
+}
+
+func (a durationArg) check(arg []byte, ms float64) (int64, error) {
+	switch {
+	case ms < 0:
+		return 0, a.err(arg, "is negative")
+	case ms == 0 && !a.zeroOK:
+		return 0, a.err(arg, "is zero")
+	case ms > float64(a.limit):
+		return 0, a.err(arg, "is over the limit of "+a.limitText)
+	case ms > 0 && ms < 1:
+		return 1, nil
+	}
+	return int64(math.Round(ms)), nil
+}
+
+func (a durationArg) err(arg []byte, problem string) error {
+	return errorf("ERR %s %.40q %s (a bare number is seconds; a unit makes it 250ms, 10s, 5m, 1h or 7d)", a.name, arg, problem)
+}
+
+// parseDecimal accepts plain decimals only, not "inf" or "0x10".
+func parseDecimal(arg []byte) (float64, bool) {
+	for _, b := range arg {
+		if (b < '0' || b > '9') && b != '.' && b != '-' {
+			return 0, false
+		}
+	}
+	f, err := strconv.ParseFloat(string(arg), 64)
+	return f, err == nil
+}
+
+// ttl reads a duration, EX seconds or PX milliseconds.
+func (o *options) ttl() (int64, error) {
+	unit := 0.0
+	switch {
+	case o.take("ex", 1):
+		unit = second
+	case o.take("px", 1):
+		unit = 1
+	default:
+		return ttlArg.parse(o.next())
+	}
+	arg := o.next()
+	n, ok := parseDecimal(arg)
+	if !ok {
+		return 0, ttlArg.err(arg, "is not a number")
+	}
+	return ttlArg.check(arg, n*unit)
+}
+
+// aging reads STALE or JITTER into a, if one of them is next.
+func (o *options) aging(a *cachestore.Aging) (found bool, err error) {
+	switch {
+	case o.take("stale", 1):
+		a.HasStale, a.Stale = true, cachestore.Forever
+		if !o.take("forever", 0) {
+			a.Stale, err = staleArg.parse(o.next())
+		}
+	case o.take("jitter", 1):
+		a.HasJitter = true
+		a.Jitter, a.JitterPPM, err = parseJitter(o.next())
+	default:
+		return false, nil
+	}
+	return true, err
+}
+
+func parseJitter(arg []byte) (ms, ppm int64, err error) {
+	if len(arg) == 0 || arg[len(arg)-1] != '%' {
+		ms, err = jitterArg.parse(arg)
+		return ms, 0, err
+	}
+	percent, ok := parseDecimal(arg[:len(arg)-1])
+	if !ok || percent < 0 || percent > 100 {
+		return 0, 0, errorf("ERR JITTER %.40q is not a share from 0%% to 100%%", arg)
+	}
+	return 0, int64(math.Round(percent * 1e4)), nil
+}
+
+// formatDuration writes ms in the largest unit that divides it.
+func formatDuration(ms int64) string {
+	for _, unit := range []struct {
+		size int64
+		name string
+	}{{day, "d"}, {hour, "h"}, {minute, "m"}, {second, "s"}} {
+		if ms != 0 && ms%unit.size == 0 {
+			return strconv.FormatInt(ms/unit.size, 10) + unit.name
+		}
+	}
+	return strconv.FormatInt(ms, 10) + "ms"
+}

@@ -1,0 +1,153 @@
+package commands
+
+import "math"
+
+func expiryCommands() []Command {
+	const conditions = " [NX|XX|GT|LT]"
+	return []Command{
+		{Name: "expire", Args: "key seconds" + conditions, Arity: -3, Keys: oneKey, Flags: Writes, Run: expire(inSeconds), Summary: "Drops a key after this many seconds."},
+		{Name: "pexpire", Args: "key milliseconds" + conditions, Arity: -3, Keys: oneKey, Flags: Writes, Run: expire(inMillis), Summary: "Drops a key after this many milliseconds."},
+		{Name: "expireat", Args: "key unix-seconds" + conditions, Arity: -3, Keys: oneKey, Flags: Writes, Run: expire(atSeconds), Summary: "Drops a key at a time in seconds."},
+		{Name: "pexpireat", Args: "key unix-milliseconds" + conditions, Arity: -3, Keys: oneKey, Flags: Writes, Run: expire(atMillis), Summary: "Drops a key at a time in milliseconds."},
+		{Name: "persist", Args: "key", Arity: 2, Keys: oneKey, Flags: Writes, Run: persist, Summary: "Keeps a key from being dropped."},
+		{Name: "ttl", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: timeLeft(inSeconds), Summary: "Returns the seconds until a key is dropped."},
+		{Name: "pttl", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: timeLeft(inMillis), Summary: "Returns the milliseconds until a key is dropped."},
+		{Name: "expiretime", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: timeLeft(atSeconds), Summary: "Returns when a key is dropped, in seconds."},
+		{Name: "pexpiretime", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: timeLeft(atMillis), Summary: "Returns when a key is dropped, in milliseconds."},
+	}
+}
+
+// A timeForm is one of the four ways in which Redis writes an expiry.
+type timeForm struct {
+	unit     int64
+	absolute bool
+}
+
+var (
+	inSeconds = timeForm{second, false}
+	inMillis  = timeForm{1, false}
+	atSeconds = timeForm{second, true}
+	atMillis  = timeForm{1, true}
+)
+
+func (o *options) timeForm() (timeForm, bool) {
+	switch {
+	case o.take("ex", 1):
+		return inSeconds, true
+	case o.take("px", 1):
+		return inMillis, true
+	case o.take("exat", 1):
+		return atSeconds, true
+	case o.take("pxat", 1):
+		return atMillis, true
+	}
+	return timeForm{}, false
+}
+
+func (f timeForm) base(c *Call) int64 {
+	if f.absolute {
+		return 0
+	}
+	return c.db.Now
+}
+
+func (f timeForm) deadline(c *Call, n int64) (int64, error) {
+	if n > math.MaxInt64/f.unit || n < math.MinInt64/f.unit || n*f.unit > math.MaxInt64-f.base(c) {
+		return 0, errExpireTime(c)
+	}
+	return n*f.unit + f.base(c), nil
+}
+
+func errExpireTime(c *Call) error {
+	return errorf("ERR invalid expire time in '%s' command", c.Cmd.Name)
+}
+
+type expireConditions struct{ nx, xx, gt, lt bool }
+
+func parseExpireConditions(o options) (when expireConditions, err error) {
+	for len(o) > 0 {
+		switch {
+		case o.take("nx", 0):
+			when.nx = true
+		case o.take("xx", 0):
+			when.xx = true
+		case o.take("gt", 0):
+			when.gt = true
+		case o.take("lt", 0):
+			when.lt = true
+		default:
+			return when, errorf("ERR Unsupported option %.128s", o[0])
+		}
+	}
+	switch {
+	case when.nx && (when.xx || when.gt || when.lt):
+		err = Error("ERR NX and XX, GT or LT options at the same time are not compatible")
+	case when.gt && when.lt:
+		err = Error("ERR GT and LT options at the same time are not compatible")
+	}
+	return when, err
+}
+
+func (when expireConditions) forbid(old, deadline int64) bool {
+	if old == 0 {
+		return when.xx || when.gt
+	}
+	return when.nx || when.gt && deadline <= old || when.lt && deadline >= old
+}
+
+func expire(form timeForm) func(*Call) error {
+	return func(c *Call) error {
+		when, err := parseExpireConditions(c.Args[3:])
+		if err != nil {
+			return err
+		}
+		deadline, err := ParseInt(c.Args[2])
+		if err == nil {
+			deadline, err = form.deadline(c, deadline)
+		}
+		if err != nil {
+			return err
+		}
+		key := c.Args[1]
+		it, held := c.db.Get(key)
+		applies := held && !when.forbid(it.Deadline, deadline)
+		if applies {
+			expireAt(c, key, deadline)
+		} else if !held {
+			c.db.Void(key)
+		}
+		c.Flag(applies)
+		return nil
+	}
+}
+
+func expireAt(c *Call, key []byte, deadline int64) {
+	if deadline <= c.db.Now {
+		c.db.Delete(key, "del")
+	} else {
+		c.db.SetDeadline(key, deadline, "expire")
+	}
+}
+
+func persist(c *Call) error {
+	it, _ := c.db.Get(c.Args[1])
+	if it.Deadline != 0 {
+		c.db.SetDeadline(c.Args[1], 0, "persist")
+	}
+	c.Flag(it.Deadline != 0)
+	return nil
+}
+
+func timeLeft(form timeForm) func(*Call) error {
+	return func(c *Call) error {
+		switch it, held := c.db.Get(c.Args[1]); {
+		case !held:
+			c.Int(-2)
+		case it.Deadline == 0:
+			c.Int(-1)
+		default:
+			c.Int(int64((uint64(it.Deadline-form.base(c)) + uint64(form.unit/2)) / uint64(form.unit)))
+		}
+		return nil
+	}
+}

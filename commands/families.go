@@ -1,0 +1,14 @@
+package commands
+
+// Families returns the commands of the state machine, in the manual's order.
+func Families() []Family {
+	return []Family{
+		{"load", loadCommands()},
+		{"guard", guardCommands()},
+		{"string", stringCommands()},
+		{"generic", keyCommands()},
+		{"generic", expiryCommands()},
+		{"server", databaseCommands()},
+		{"connection", statelessCommands()},
+	}
+}

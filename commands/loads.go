@@ -1,0 +1,257 @@
+package commands
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+const (
+	maxCallID        = 128
+	defaultAbsentTTL = minute
+	agingUsage       = "[STALE duration|FOREVER] [JITTER duration|N%]"
+)
+
+func loadCommands() []Command {
+	return []Command{
+		{
+			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH]",
+			Arity: -2, Keys: oneKey, Flags: MayWrite | Herds | Tracked | Fallback, Run: getOrLock,
+			Summary: "Returns a key's value, or lets one caller load it. The reply is a status, a value and a token.",
+		},
+		{
+			Name: "peek", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: peek,
+			Summary: "Returns a key's status, its value and its milliseconds of freshness, without locking.",
+		},
+		{
+			Name: "fill", Args: "key token value ttl " + agingUsage, Arity: -5, Keys: oneKey, Flags: Writes, Run: fill,
+			Summary: "Stores a loaded value and answers the waiters. Returns 1, or 0 if the token is no longer good.",
+		},
+		{
+			Name: "fillabsent", Args: "key token [ttl]", Arity: -3, Keys: oneKey, Flags: Writes, Run: fillAbsent,
+			Summary: "Records that the origin has no such row, for 60 s by default. Returns 1, or 0 if the token is no longer good.",
+		},
+		{
+			Name: "unlock", Args: "key token [FAILED [message]]", Arity: -3, Keys: oneKey, Flags: Writes, Run: unlock,
+			Summary: "Gives a load up; FAILED makes the key back off. Returns 1, or 0 if the token did not hold the lock.",
+		},
+		{
+			Name: "extendlock", Args: "key token duration", Arity: 4, Keys: oneKey, Flags: Writes, Run: extendLock,
+			Summary: "Makes a lock end this long from now. Returns 1, or 0 if it was lost.",
+		},
+		{
+			Name: "setlogical", Args: "key value ttl " + agingUsage, Arity: -4, Keys: oneKey, Flags: Writes | Grows, Run: setLogical,
+			Summary: "Stores a value that turns stale after its ttl, and is served while one caller reloads it.",
+		},
+		{
+			Name: "invalidate", Args: "key [key ...]", Arity: -2, Keys: allKeys, Flags: Writes, Run: invalidate,
+			Summary: "Turns values stale now, and refuses the fills of loads in flight. Returns how many keys held a value.",
+		},
+	}
+}
+
+func parseAsk(c *Call, ask *cachestore.Ask) (wait int64, err error) {
+	ask.Lock = cachestore.DefaultLock
+	for o := options(c.Args[2:]); len(o) > 0 && err == nil; {
+		switch {
+		case o.take("lock", 1):
+			ask.Lock, err = lockArg.parse(o.next())
+		case o.take("wait", 1):
+			wait, err = waitArg.parse(o.next())
+		case o.take("id", 1):
+			if ask.Call = o.next(); len(ask.Call) > maxCallID {
+				err = errorf("ERR ID of %d bytes is over the limit of %d", len(ask.Call), maxCallID)
+			}
+		case o.take("filter", 2):
+			ask.Filter, ask.Item = o.next(), o.next()
+		case o.take("fresh", 0):
+			ask.Fresh = true
+		default:
+			err = c.errUsage()
+		}
+	}
+	return wait, err
+}
+
+func getOrLock(c *Call) error {
+	var ask cachestore.Ask
+	wait, err := parseAsk(c, &ask)
+	if err != nil {
+		return err
+	}
+	key := c.Args[1]
+	if c.Cut() {
+		return serveCut(c, key, ask.Fresh)
+	}
+	var d cachestore.Decision
+	if err := c.db.Acquire(key, &ask, &d); err != nil {
+		return err
+	}
+	c.decision(&d)
+	switch {
+	case c.session == nil:
+	case d.Token != 0:
+		c.session.granted(&c.db, key, d.Token)
+	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.atomic && !c.session.owesFill(&c.db):
+		c.wait = Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, holder: d.Holder, fresh: ask.Fresh}
+	}
+	return nil
+}
+
+// serveCut answers without quorum. Only a value whose readers have said that they
+// can take an old one is served, since it may have been deleted elsewhere.
+func serveCut(c *Call, key []byte, fresh bool) error {
+	it, _ := c.db.Get(key)
+	if fresh || it.Window == 0 || c.trust == LongCut {
+		return ErrClusterDown
+	}
+	c.decision(&cachestore.Decision{Status: cachestore.Stale, Value: it.Value})
+	return nil
+}
+
+func (c *Call) decision(d *cachestore.Decision) {
+	c.status(d.Status, d.Value)
+	if d.Token == 0 {
+		c.Null()
+	} else {
+		c.BulkInt(int64(d.Token))
+	}
+}
+
+// status starts the reply of GETORLOCK or PEEK.
+func (c *Call) status(status cachestore.Status, value []byte) {
+	if status == cachestore.Hit {
+		c.Raw("*3\r\n$3\r\nHIT\r\n")
+	} else {
+		c.Array(3)
+		c.Text(status.String())
+	}
+	if status <= cachestore.Refresh {
+		c.Bulk(value)
+	} else {
+		c.Null()
+	}
+}
+
+func peek(c *Call) error {
+	sight, err := c.db.Peek(c.Args[1])
+	if err != nil {
+		return err
+	}
+	c.status(sight.Status, sight.Value)
+	switch left := sight.FreshUntil - c.db.Now; {
+	case sight.FreshUntil == 0:
+		c.Null()
+	case sight.Status == cachestore.Stale:
+		c.BulkInt(min(left, -1))
+	default:
+		c.BulkInt(left)
+	}
+	return nil
+}
+
+func parseToken(c *Call) (uint64, error) {
+	token, err := strconv.ParseUint(string(c.Args[2]), 10, 64)
+	if err != nil {
+		return 0, errorf("ERR token %.40q is not one that GETORLOCK returns; usage: %s", c.Args[2], c.Cmd.Usage())
+	}
+	return token, nil
+}
+
+// parseLife reads a ttl and what may follow it.
+func parseLife(c *Call, o options) (ttl int64, a cachestore.Aging, err error) {
+	ttl, err = o.ttl()
+	for found := true; len(o) > 0 && err == nil; {
+		if found, err = o.aging(&a); !found {
+			err = c.errUsage()
+		}
+	}
+	return ttl, a, err
+}
+
+func fill(c *Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	ttl, aging, err := parseLife(c, c.Args[4:])
+	if err != nil {
+		return err
+	}
+	key := c.Args[1]
+	if !c.db.Fits(sizeOf(c.Args)) {
+		c.db.Unlock(key, token, false, nil) // or readers would wait out the lock
+		return errOOM
+	}
+	c.Flag(c.db.Fill(key, token, c.Args[3], ttl, aging))
+	return nil
+}
+
+func fillAbsent(c *Call) error {
+	token, err := parseToken(c)
+	o, ttl := options(c.Args[3:]), int64(defaultAbsentTTL)
+	if err == nil && len(o) > 0 {
+		ttl, err = o.ttl()
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(o) > 0:
+		return c.errUsage()
+	}
+	c.Flag(c.db.FillAbsent(c.Args[1], token, ttl))
+	return nil
+}
+
+func unlock(c *Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	o := options(c.Args[3:])
+	failed := o.take("failed", 0)
+	var message []byte
+	if failed && len(o) > 0 {
+		message = o.next()
+	}
+	if len(o) > 0 {
+		return c.errUsage()
+	}
+	c.Flag(c.db.Unlock(c.Args[1], token, failed, message))
+	return nil
+}
+
+func extendLock(c *Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	duration, err := extendArg.parse(c.Args[3])
+	if err != nil {
+		return err
+	}
+	c.Flag(c.db.ExtendLock(c.Args[1], token, duration))
+	return nil
+}
+
+func setLogical(c *Call) error {
+	ttl, aging, err := parseLife(c, c.Args[3:])
+	if err != nil {
+		return err
+	}
+	c.db.SetLogical(c.Args[1], c.Args[2], ttl, aging)
+	c.OK()
+	return nil
+}
+
+func invalidate(c *Call) error {
+	for _, key := range c.Args[1:] {
+		if it, held := c.db.Get(key); held && it.Kind != object.String {
+			return errWrongType
+		}
+	}
+	c.Count(countKeys(c, c.db.Invalidate))
+	return nil
+}

@@ -1,0 +1,209 @@
+package commands
+
+import (
+	"cmp"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+
+	"github.com/corral-cache/corral/cachestore"
+)
+
+// Options are a node's own choices. The leader's reach the others through the log.
+type Options struct {
+	MaxMemory int64 // 0 for no limit
+	Evict     cachestore.Policy
+	Log       *slog.Logger
+}
+
+// A Machine is the replicated state, and the commands that act on it. One writer
+// calls Apply; any number of Sessions read beside each other.
+type Machine struct {
+	options Options
+	log     *slog.Logger
+	table   *Table
+
+	mu       sync.RWMutex
+	store    *cachestore.Store
+	observer Observer
+	writer   writer
+
+	snapshotting sync.Mutex // held from Snapshot to Release
+	upkeep       upkeep
+}
+
+// writer is what Apply reuses from one entry to the next.
+type writer struct {
+	call    Call
+	seed    rand.PCG
+	args    [][]byte
+	discard []byte
+}
+
+// An Observer hears of changes as they are applied. It is called with the
+// machine locked, so it must be quick and must not call the machine.
+type Observer interface {
+	// Listening is asked before each entry, and spares the rest when false.
+	Listening() bool
+	// Changed follows each command or transaction. The owner is that of the
+	// Session that sent it, if that is on this node.
+	Changed(changes []cachestore.Change, owner any, look Lookout)
+	// Replaced follows a snapshot's restore, which may have changed anything.
+	Replaced()
+}
+
+// NewMachine returns an empty machine.
+func NewMachine(options Options) *Machine {
+	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
+	m.writer.call.machine = m
+	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
+	m.upkeep.rand = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
+	return m
+}
+
+// Observe sets the machine's one observer.
+func (m *Machine) Observe(o Observer) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.observer = o
+}
+
+// MaxMemory is this node's own limit.
+func (m *Machine) MaxMemory() int64 { return m.options.MaxMemory }
+
+// View lets look read the store, as of the log's time. It holds the writer up,
+// so it should be quick.
+func (m *Machine) View(look func(db *cachestore.Txn)) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	look(m.view(0))
+}
+
+func (m *Machine) view(db int) *cachestore.Txn {
+	t := &cachestore.Txn{Now: m.store.Now(), Rand: rand.New(freeRandom{})}
+	t.Open(m.store, db)
+	return t
+}
+
+// freeRandom is for reads, whose choices no other node has to repeat.
+type freeRandom struct{}
+
+func (freeRandom) Uint64() uint64 { return rand.Uint64() }
+
+// Apply runs one log entry. With no writes, it only moves the log's time.
+func (m *Machine) Apply(stamp Stamp, writes []Write) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.store.Advance(stamp.Micros, stamp.Seed)
+	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
+	m.writer.seed.Seed(stamp.Seed, uint64(m.store.Micros()))
+	for _, w := range writes {
+		m.apply(w)
+	}
+	m.store.Compact()
+}
+
+func (m *Machine) apply(w Write) {
+	c, p := &m.writer.call, payload(w.Payload)
+	kind := p.byte()
+	if kind == upkeepPayload {
+		c.session = nil
+		m.applyUpkeep(p)
+		m.publish()
+		return
+	}
+	result := w.Result
+	if result == nil {
+		result = &Result{Replies: m.writer.discard[:0]}
+	}
+	c.db.Open(m.store, int(p.byte())%cachestore.Databases)
+	c.db.Now, c.db.Local = m.store.Now(), w.Result != nil
+	c.RESP3, c.Buf = p.byte() == 3, result.Replies
+	c.session, c.atomic = result.session, kind == transactionPayload
+
+	switch {
+	case kind == watchPayload:
+		m.applyWatch(p, result)
+	case kind == commandsPayload || kind == transactionPayload && m.unwatch(&p, result):
+		m.applyCommands(p, w.Result)
+	}
+	m.publish()
+	result.Replies, result.db = c.Buf, c.db.Index()
+	if c.Buf = nil; w.Result == nil && cap(result.Replies) <= keptBuffer {
+		m.writer.discard = result.Replies
+	}
+}
+
+func (m *Machine) applyCommands(p payload, result *Result) {
+	c := &m.writer.call
+	m.warm(p)
+	for len(p) > 0 {
+		m.writer.args = p.args(m.writer.args[:0])
+		if len(m.writer.args) == 0 {
+			break
+		}
+		cmd, err := m.table.Resolve(m.writer.args)
+		if err == nil {
+			err = c.reply(cmd, m.writer.args)
+		} else {
+			c.Fail(err)
+		}
+		if result == nil {
+			c.Truncate(0)
+		} else {
+			result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil})
+		}
+		if !c.atomic {
+			m.publish()
+		}
+	}
+	if c.Args = nil; cap(m.writer.args) > keptArgs {
+		m.writer.args = nil
+	}
+	clear(m.writer.args)
+}
+
+// warm overlaps the cache misses of a run's first arguments, which are nearly
+// always its keys.
+func (m *Machine) warm(p payload) {
+	var w warmer
+	for len(p) > 0 && w.add(p.second()) {
+		continue
+	}
+	w.warm(&m.writer.call.db)
+}
+
+func (m *Machine) publish() {
+	if changes := m.store.TakeChanges(); len(changes) > 0 {
+		var owner any
+		if s := m.writer.call.session; s != nil {
+			owner = s.Owner
+		}
+		m.observer.Changed(changes, owner, Lookout{m})
+	}
+}
+
+// Buffers that have grown past these sizes are let go after use.
+const (
+	keptBuffer = 1 << 20
+	keptArgs   = 1 << 14
+)
+
+// A warmer gathers keys that are about to be looked up.
+type warmer struct {
+	keys [64][]byte
+	n    int
+}
+
+func (w *warmer) add(key []byte) (room bool) {
+	w.keys[w.n] = key
+	w.n++
+	return w.n < len(w.keys)
+}
+
+func (w *warmer) warm(db *cachestore.Txn) {
+	if w.n > 1 {
+		var scratch [len(w.keys)]uint64
+		db.Store().Warm(db.Index(), w.keys[:w.n], scratch[:])
+	}
+}

@@ -1,0 +1,76 @@
+package commands
+
+import "encoding/binary"
+
+// A payload is a Write's bytes in the log. It starts with its kind. A client's
+// goes on with its database and its protocol version, a byte each, and then:
+//
+//	commands     each command: a count, and that many strings
+//	watch        a count, and that many keys
+//	transaction  a count, and that many watches (database, token, key); commands
+//
+// Numbers are varints, and a string is its length and its bytes. Reading past the
+// end gives zeros, so that no payload can crash a node.
+type payload []byte
+
+const (
+	commandsPayload = iota + 1
+	watchPayload
+	transactionPayload
+	upkeepPayload
+)
+
+func (p *payload) putUint(n uint64) { *p = binary.AppendUvarint(*p, n) }
+
+func (p *payload) putBytes(b []byte) {
+	p.putUint(uint64(len(b)))
+	*p = append(*p, b...)
+}
+
+func (p *payload) putArgs(args [][]byte) {
+	p.putUint(uint64(len(args)))
+	for _, arg := range args {
+		p.putBytes(arg)
+	}
+}
+
+func (p *payload) byte() byte { return byte(p.uint()) }
+
+func (p *payload) uint() uint64 {
+	if b := *p; len(b) > 0 && b[0] < 0x80 {
+		*p = b[1:]
+		return uint64(b[0])
+	}
+	n, size := binary.Uvarint(*p)
+	if size <= 0 {
+		*p = nil
+		return 0
+	}
+	*p = (*p)[size:]
+	return n
+}
+
+func (p *payload) bytes() []byte {
+	n := p.uint()
+	n = min(n, uint64(len(*p)))
+	b := (*p)[:n:n]
+	*p = (*p)[n:]
+	return b
+}
+
+func (p *payload) args(args [][]byte) [][]byte {
+	for n := p.uint(); n > 0 && len(*p) > 0; n-- {
+		args = append(args, p.bytes())
+	}
+	return args
+}
+
+// second skips a command, and returns the argument after its name.
+func (p *payload) second() (second []byte) {
+	for i, n := uint64(0), p.uint(); i < n && len(*p) > 0; i++ {
+		if arg := p.bytes(); i == 1 {
+			second = arg
+		}
+	}
+	return second
+}

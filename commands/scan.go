@@ -1,0 +1,86 @@
+package commands
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/table"
+)
+
+// scanOptions are those of SCAN and its kin.
+type scanOptions struct {
+	pattern []byte
+	count   int
+	kind    []byte // TYPE, which only SCAN takes
+}
+
+func parseCursor(arg []byte) (uint64, error) {
+	cursor, err := strconv.ParseUint(string(arg), 10, 64)
+	if err != nil {
+		return 0, Error("ERR invalid cursor")
+	}
+	return cursor, nil
+}
+
+func parseScanOptions(o options, takesType bool) (scanOptions, error) {
+	s := scanOptions{pattern: []byte("*"), count: 10}
+	for len(o) > 0 {
+		switch {
+		case o.take("match", 1):
+			s.pattern = o.next()
+		case takesType && o.take("type", 1):
+			s.kind = o.next()
+		case o.take("count", 1):
+			n, err := ParseInt(o.next())
+			if err != nil {
+				return s, err
+			}
+			if s.count = int(n); n < 1 {
+				return s, ErrSyntax
+			}
+		default:
+			return s, ErrSyntax
+		}
+	}
+	return s, nil
+}
+
+func scan(c *Call) error {
+	cursor, err := parseCursor(c.Args[1])
+	if err != nil {
+		return err
+	}
+	s, err := parseScanOptions(c.Args[2:], true)
+	if err != nil {
+		return err
+	}
+	found, cursor := matchingKeys(c, min(cursor, 1<<table.HashBits), s)
+	c.Array(2)
+	c.BulkInt(int64(cursor))
+	c.bulks(found)
+	return nil
+}
+
+func keys(c *Call) error {
+	found, _ := matchingKeys(c, 0, scanOptions{pattern: c.Args[1], count: math.MaxInt})
+	c.bulks(found)
+	return nil
+}
+
+func matchingKeys(c *Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
+	next = c.db.Scan(cursor, s.count, func(key []byte, it *cachestore.Item) {
+		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(it.Kind))) && Match(s.pattern, key) {
+			found = append(found, key)
+		}
+	})
+	return found, next
+}
+
+func (c *Call) bulks(all [][]byte) {
+	c.Array(len(all))
+	for _, b := range all {
+		c.Bulk(b)
+	}
+}

@@ -1,0 +1,225 @@
+package commands
+
+import (
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/resp"
+)
+
+// A Request is a command as a client sent it.
+type Request struct {
+	Args [][]byte
+	Cmd  *Command // nil if Resolve refused it, with Err
+	Err  error
+}
+
+// Size is the bytes of the request's arguments, with room for their lengths.
+func (r *Request) Size() int { return sizeOf(r.Args) + 4*len(r.Args) }
+
+// A Session is one client's way into the machine. It reads by itself, and packs
+// the client's writes for a driver.
+type Session struct {
+	// Out gathers the replies.
+	Out *resp.Writer
+	DB  int
+	// Owner is passed on to the Observer with this client's changes.
+	Owner any
+	// Track, if set, is told each key that the client reads, with the machine
+	// still locked so that no change can slip in between.
+	Track func(db int, key []byte)
+
+	call    Call
+	tokens  []token
+	pruneAt int
+	payload payload
+	result  Result
+}
+
+// NewSession returns a session on database 0, in RESP2.
+func (m *Machine) NewSession(owner any) *Session {
+	s := &Session{Owner: owner}
+	s.call.machine, s.call.session, s.Out = m, s, &s.call.Writer
+	s.call.db.Local, s.call.db.Rand = true, rand.New(freeRandom{})
+	return s
+}
+
+// Trust says how far a node's state can be relied on for a read.
+type Trust uint8
+
+// The levels of trust, best first.
+const (
+	// Confirmed state holds every write that was acknowledged before the read arrived.
+	Confirmed Trust = iota
+	// Ticked is Confirmed, and the log's time has just been moved on.
+	Ticked
+	// Lagging state may be behind, which the client has said that it accepts.
+	Lagging
+	// Cut is the state of a node without quorum.
+	Cut
+	// LongCut is Cut for so long that no value may be served.
+	LongCut
+)
+
+// Reasons, besides ErrNeedsLog and ErrClusterDown, for which Read stops.
+var (
+	// ErrNeedsTick means that a deadline has passed by this node's clock and not
+	// yet by the log's.
+	ErrNeedsTick = errors.New("the log's time is behind")
+	// ErrWaits means that the command would rather wait; Session.Wait says for what.
+	ErrWaits = errors.New("the command waits")
+)
+
+// flushSize is how many bytes of replies make Read stop, so that they can be sent.
+const flushSize = 128 << 10
+
+// Read answers requests until it comes to one that is not a read, and returns how
+// many it answered. An error says what the next one needs.
+func (s *Session) Read(reqs []Request, now time.Time, trust Trust) (int, error) {
+	return s.read(reqs, now, trust, false)
+}
+
+// ReadAll answers a transaction of reads, in one step, and returns where each
+// reply ends. If it fails it has answered none.
+func (s *Session) ReadAll(reqs []Request, now time.Time, trust Trust) (*Result, error) {
+	out, db := s.Out.Buf, s.DB
+	s.resetResult()
+	s.Out.Buf = s.result.Replies
+	_, err := s.read(reqs, now, trust, true)
+	s.result.Replies, s.result.db = s.Out.Buf, s.DB
+	s.Out.Buf, s.DB = out, db
+	return &s.result, err
+}
+
+func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) (n int, err error) {
+	c, m := &s.call, s.call.machine
+	c.trust, c.atomic, c.micros = trust, atomic, now.UnixMicro()
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	c.db.Open(m.store, s.DB)
+	if c.db.Now = m.store.Now(); trust != Ticked {
+		c.db.Now = max(c.db.Now, c.micros/1000)
+	}
+	for warmed := 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize); n++ {
+		req := &reqs[n]
+		if req.Cmd == nil || !req.Cmd.Is(Reads|MayWrite|Stateless) {
+			break
+		}
+		if n == warmed {
+			warmed += s.warm(reqs[n:])
+		}
+		start := len(c.Buf)
+		if err = s.readOne(req); err != nil {
+			c.Truncate(start)
+			break
+		}
+		if atomic {
+			s.result.Outcomes = append(s.result.Outcomes, Outcome{End: len(c.Buf)})
+		}
+	}
+	s.DB = c.db.Index()
+	return n, err
+}
+
+func (s *Session) readOne(req *Request) error {
+	c := &s.call
+	if c.Cut() && !req.Cmd.Is(Fallback|Stateless) {
+		return ErrClusterDown
+	}
+	start := len(c.Buf)
+	err := c.reply(req.Cmd, req.Args)
+	switch {
+	case err != nil && (errors.Is(err, ErrNeedsLog) || errors.Is(err, ErrClusterDown)):
+		return err
+	case c.trust == Confirmed && c.db.Early():
+		return ErrNeedsTick
+	case err == nil && c.wait.Keys != nil:
+		c.wait.Reply = string(c.Buf[start:])
+		return ErrWaits
+	}
+	return nil
+}
+
+// warm overlaps the cache misses of the next requests, and returns how many.
+func (s *Session) warm(reqs []Request) (n int) {
+	if len(reqs) == 1 {
+		return 1
+	}
+	var w warmer
+	for room := true; room && n < len(reqs); n++ {
+		if req := &reqs[n]; req.Cmd != nil && req.Cmd.Is(Reads|MayWrite) && req.Cmd.Keys.First == 1 {
+			room = w.add(req.Args[1])
+		}
+	}
+	w.warm(&s.call.db)
+	return n
+}
+
+// Pack makes a Write of commands. It is good until the session's next one.
+func (s *Session) Pack(reqs []Request) Write {
+	s.begin(commandsPayload)
+	return s.finish(reqs)
+}
+
+func (s *Session) begin(kind byte) {
+	version := byte(2)
+	if s.Out.RESP3 {
+		version = 3
+	}
+	s.payload = append(s.payload[:0], kind, byte(s.DB), version)
+}
+
+func (s *Session) finish(reqs []Request) Write {
+	for i := range reqs {
+		s.payload.putArgs(reqs[i].Args)
+	}
+	s.resetResult()
+	return Write{s.payload, &s.result}
+}
+
+func (s *Session) resetResult() {
+	s.result = Result{Replies: s.result.Replies[:0], Outcomes: s.result.Outcomes[:0], session: s, db: s.DB}
+}
+
+// Follow takes over the database that a Write or ReadAll ended in.
+func (s *Session) Follow(r *Result) { s.DB = r.db }
+
+// Trim lets go of buffers that a large command has left behind.
+func (s *Session) Trim() {
+	if cap(s.payload)+cap(s.result.Replies) > keptBuffer {
+		s.payload, s.result = nil, Result{}
+	}
+	s.call.Args = nil
+}
+
+// A token is one that was granted to this session.
+type token struct {
+	db    int
+	key   []byte
+	token uint64
+}
+
+// granted remembers a token, and now and then forgets those that are spent.
+func (s *Session) granted(db *cachestore.Txn, key []byte, granted uint64) {
+	if len(s.tokens) >= s.pruneAt {
+		s.tokens = slices.DeleteFunc(s.tokens, func(t token) bool { return !t.canFill(db) })
+		s.pruneAt = 2*len(s.tokens) + 16
+	}
+	if n := len(s.tokens); n == 0 || s.tokens[n-1].token != granted {
+		s.tokens = append(s.tokens, token{db.Index(), slices.Clone(key), granted})
+	}
+}
+
+func (t token) canFill(db *cachestore.Txn) bool { return db.In(t.db).CanFill(t.key, t.token) }
+
+// owesFill reports whether the session has a token that can still fill. It must
+// not wait then, or its fill would queue behind the wait.
+func (s *Session) owesFill(db *cachestore.Txn) bool {
+	for n := len(s.tokens); n > 0 && !s.tokens[n-1].canFill(db); n-- {
+		s.tokens = s.tokens[:n-1]
+	}
+	return len(s.tokens) > 0
+}

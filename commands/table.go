@@ -1,0 +1,146 @@
+package commands
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/corral-cache/corral/cachestore/table"
+)
+
+// A Table finds commands by name.
+type Table struct {
+	All    []*Command // with parents and subcommands
+	byName [1024]*Command
+}
+
+// NewTable makes a table of these families.
+func NewTable(families []Family) *Table {
+	t := new(Table)
+	for _, family := range families {
+		for _, cmd := range family.Commands {
+			cmd.Family = family.Name
+			t.add(&cmd)
+		}
+	}
+	return t
+}
+
+func (t *Table) add(cmd *Command) {
+	name, _, isSub := strings.Cut(cmd.Name, "|")
+	slot := t.slot([]byte(name))
+	switch {
+	case isSub && *slot == nil:
+		t.addParent(name, cmd.Family)
+		fallthrough
+	case isSub:
+		(*slot).Subs = append((*slot).Subs, cmd)
+	case *slot != nil:
+		panic("commands: " + name + " is declared twice")
+	default:
+		*slot = cmd
+	}
+	cmd.ID, t.All = len(t.All), append(t.All, cmd)
+}
+
+func (t *Table) addParent(name, family string) {
+	parent := &Command{Name: name, Family: family, Arity: -2, Summary: "Groups the " + strings.ToUpper(name) + " subcommands."}
+	t.add(parent)
+	t.add(&Command{
+		Name: name + "|help", Family: family, Arity: 2, Flags: Stateless, Summary: "Lists the subcommands.",
+		Run: func(c *Call) error {
+			c.Array(2 * len(parent.Subs))
+			for _, sub := range parent.Subs {
+				c.Simple(sub.Usage())
+				c.Simple("    " + sub.Summary)
+			}
+			return nil
+		},
+	})
+}
+
+func (t *Table) slot(name []byte) **Command {
+	hash := uint(0)
+	for _, b := range name {
+		hash = hash*31 + uint(b|0x20)
+	}
+	for ; ; hash++ {
+		if slot := &t.byName[hash%uint(len(t.byName))]; *slot == nil || Is(name, (*slot).Name) {
+			return slot
+		}
+	}
+}
+
+// Find returns the command or "parent|subcommand" of this name, or nil.
+func (t *Table) Find(name string) *Command {
+	parent, sub, isSub := strings.Cut(name, "|")
+	cmd := *t.slot([]byte(parent))
+	if cmd != nil && isSub {
+		return cmd.sub([]byte(sub))
+	}
+	return cmd
+}
+
+func (cmd *Command) sub(name []byte) *Command {
+	for _, sub := range cmd.Subs {
+		if Is(name, sub.Name[len(cmd.Name)+1:]) {
+			return sub
+		}
+	}
+	return nil
+}
+
+// Resolve returns the command that args call, once they are of a form that its
+// handler can take.
+func (t *Table) Resolve(args [][]byte) (*Command, error) {
+	cmd := *t.slot(args[0])
+	if cmd == nil {
+		return nil, errUnknown(args)
+	}
+	if cmd.Subs != nil && len(args) > 1 {
+		sub := cmd.sub(args[1])
+		if sub == nil {
+			return nil, errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name))
+		}
+		cmd = sub
+	}
+	if len(args) != cmd.Arity && (cmd.Arity > 0 || len(args) < -cmd.Arity) {
+		return nil, cmd.ErrArity()
+	}
+	for _, arg := range args {
+		if len(arg) > table.MaxKey {
+			return cmd.checkKeys(args)
+		}
+	}
+	return cmd, nil
+}
+
+func (cmd *Command) checkKeys(args [][]byte) (*Command, error) {
+	for key := range cmd.Keys.In(args) {
+		if len(key) > table.MaxKey {
+			return nil, errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)
+		}
+	}
+	return cmd, nil
+}
+
+// ErrArity is the error for a wrong number of arguments. For Corral's own
+// commands it quotes the usage.
+func (cmd *Command) ErrArity() error {
+	err := errorf("ERR wrong number of arguments for '%s' command", cmd.Name)
+	if cmd.Family == "load" || cmd.Family == "guard" {
+		return errorf("%v; usage: %s", err, cmd.Usage())
+	}
+	return err
+}
+
+func errUnknown(args [][]byte) error {
+	const shown = 128
+	var rest []byte
+	for _, arg := range args[1:] {
+		if len(rest) >= shown {
+			break
+		}
+		rest = fmt.Appendf(rest, "'%s' ", arg[:min(len(arg), shown-len(rest))])
+	}
+	return errorf("ERR unknown command '%s', with args beginning with: %s", args[0][:min(len(args[0]), shown)], rest)
+}
