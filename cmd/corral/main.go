@@ -1,0 +1,40 @@
+// Corral is a cache server that speaks the Redis protocol, and keeps the database
+// behind it alive.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/alecthomas/kong"
+)
+
+// version is set by the release build.
+var version = "0.1.0-dev"
+
+type cli struct {
+	Version kong.VersionFlag `help:"Print the version." env:"-"`
+
+	Serve serveCmd `cmd:"" default:"withargs" help:"Run a node. This is the default."`
+}
+
+func main() {
+	// A second signal ends the process at once.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+
+	command := kong.Parse(new(cli),
+		kong.Name("corral"),
+		kong.Description("A cache server that speaks the Redis protocol, and keeps the database behind it alive."),
+		kong.DefaultEnvars("CORRAL"),
+		kong.Vars{"version": "corral " + version},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "corral:", err)
+		os.Exit(1)
+	}
+}

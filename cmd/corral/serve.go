@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"os"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server"
+)
+
+const drainTime = 5 * time.Second
+
+type serveCmd struct {
+	Listen    string `default:"127.0.0.1:6379" placeholder:"HOST:PORT" help:"Where clients connect (${default})."`
+	Advertise string `placeholder:"HOST:PORT" help:"The address that clients are told, if it differs."`
+
+	Dir    string `default:"corral-data" placeholder:"DIR" help:"Where the data is kept (${default})."`
+	Memory bool   `help:"Keep nothing on disk."`
+
+	memoryFlags
+	securityFlags
+
+	MaxClients         int           `default:"65000" placeholder:"N" help:"The limit on connections (${default}, or what the limit on open files allows)."`
+	MaxWaiters         int           `default:"50000" placeholder:"N" help:"The limit on connections that wait for a key (${default})."`
+	StaleWithoutQuorum time.Duration `default:"60s" placeholder:"DURATION" help:"How long a node without quorum still serves values that have a stale window (${default})."`
+}
+
+func (*serveCmd) Help() string {
+	return `Every flag is also an environment variable: --maxmemory is CORRAL_MAXMEMORY.
+
+Examples:
+
+  corral
+  corral serve --memory --maxmemory 2GiB
+  corral serve --listen 0.0.0.0:6379 --password-file /etc/corral/password`
+}
+
+// A backend is a driver of the machine that can be shut down.
+type backend interface {
+	server.Backend
+	Close() error
+}
+
+func (s *serveCmd) Run(ctx context.Context) error {
+	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	config, err := s.serverConfig(log)
+	if err != nil {
+		return err
+	}
+	options, err := s.machineOptions(log)
+	if err != nil {
+		return err
+	}
+	ln, err := s.listen(s.Listen, "--listen", config.Password)
+	if err != nil {
+		return err
+	}
+	defer ln.Close()
+
+	machine := commands.NewMachine(options)
+	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String())}
+	driver, err := s.openBackend(machine, self)
+	if err != nil {
+		return err
+	}
+	srv := server.New(machine, driver, config)
+	go srv.Serve(ln)
+	go paceCollector(ctx, machine)
+	log.Info("listening", "addr", ln.Addr(), "version", version, "data", cmp.Or(config.Dir, "in memory only"), "maxmemory", byteSize(options.MaxMemory))
+
+	<-ctx.Done()
+	log.Info("draining")
+	draining, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	srv.Shutdown(draining)
+	return driver.Close()
+}
+
+func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err error) {
+	config = server.Config{
+		Version: version, Log: log, MaxClients: min(s.MaxClients, spareDescriptors()), MaxWaiters: s.MaxWaiters,
+		StaleWithoutQuorum: s.StaleWithoutQuorum,
+	}
+	if !s.Memory {
+		config.Dir = s.Dir
+	}
+	if config.Password, err = secretFrom(s.Password, s.PasswordFile); err == nil {
+		config.TLS, err = s.tlsConfig()
+	}
+	return config, err
+}
+
+func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member) (backend, error) {
+	if !s.Memory {
+		return nil, errors.New("only --memory is available")
+	}
+	self.ID = "memory"
+	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Now: time.Now}), nil
+}

@@ -1,0 +1,108 @@
+package server
+
+import (
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/frame"
+)
+
+const (
+	// A read buffer starts small, and doubles while the client keeps filling it.
+	// Only what is beyond the usual size counts against the server's allowance.
+	firstInput = 1 << 10
+	usualInput = 64 << 10
+	maxInputs  = 1 << 30
+
+	maxBatch = 1024 // commands parsed at once
+
+	errInputsFull   = frame.Error("commands that are still arriving have reached the server's limit of 1 GiB")
+	errInputAhead   = frame.Error("more than 64 MiB was sent behind a command that is waiting")
+	errInputNotAuth = frame.Error("unauthenticated bulk length")
+)
+
+// input is a connection's unanswered bytes. Commands are parsed in place.
+type input struct {
+	buf       []byte // up to what has been received
+	parsed    int
+	filled    bool // the last read filled the buffer
+	parser    frame.Parser
+	err       error
+	allowance *allowance
+
+	args     [][]byte
+	requests []commands.Request
+}
+
+// restart returns an empty batch, once nothing refers to the one before.
+func (in *input) restart() []commands.Request {
+	if cap(in.buf) > usualInput || cap(in.args) > 8*maxBatch {
+		in.args, in.requests = nil, nil // they would keep a large buffer alive
+	}
+	in.args = in.args[:0]
+	return in.requests[:0]
+}
+
+// keep remembers a batch's array for the next one.
+func (in *input) keep(batch []commands.Request) {
+	if cap(batch) > cap(in.requests) {
+		in.requests = batch
+	}
+}
+
+// next returns the next whole command, or nil.
+func (in *input) next() [][]byte {
+	for in.err == nil && in.parsed < len(in.buf) {
+		start, size := len(in.args), 0
+		if in.args, size, in.err = in.parser.Next(in.buf[in.parsed:], in.args); size == 0 {
+			break
+		}
+		if in.parsed += size; len(in.args) > start {
+			return in.args[start:len(in.args):len(in.args)]
+		}
+	}
+	return nil
+}
+
+// space returns room to read into, or sets err. While parsed commands are in use,
+// their bytes must stay where they are.
+func (in *input) space(inUse, authed bool) []byte {
+	rest, size := in.buf[in.parsed:], max(cap(in.buf), firstInput)
+	switch {
+	case len(rest) >= frame.MaxFrame:
+		in.err = errInputAhead
+	case len(rest) >= usualInput && !authed:
+		in.err = errInputNotAuth
+	case len(rest) == size || in.filled && size < usualInput:
+		in.move(2 * size)
+	case size > usualInput && len(rest) < usualInput:
+		in.move(usualInput)
+	case len(in.buf) == cap(in.buf) && (inUse || in.buf == nil):
+		in.move(size)
+	case !inUse && in.parsed > 0:
+		in.buf, in.parsed = append(in.buf[:0], rest...), 0
+	}
+	if in.err != nil {
+		return nil
+	}
+	return in.buf[len(in.buf):cap(in.buf)]
+}
+
+func (in *input) move(size int) {
+	if !in.allowance.take(max(size-usualInput, 0)) {
+		in.err = errInputsFull
+		return
+	}
+	in.allowance.give(max(cap(in.buf)-usualInput, 0))
+	in.buf, in.parsed, in.filled = append(make([]byte, 0, size), in.buf[in.parsed:]...), 0, false
+}
+
+func (in *input) received(n int) {
+	in.buf = in.buf[:len(in.buf)+n]
+	in.filled = len(in.buf) == cap(in.buf)
+}
+
+// release throws away all that has been received.
+func (in *input) release() {
+	if in.parsed, in.err = len(in.buf), nil; cap(in.buf) > usualInput {
+		in.move(usualInput)
+	}
+}

@@ -1,0 +1,59 @@
+package server
+
+import "github.com/corral-cache/corral/commands"
+
+// A local command is answered by the server: it concerns the connection or the
+// node, and is never logged. Its handler writes the reply or returns the error.
+type local struct {
+	commands.Command
+	run func(c *conn, args [][]byte) error
+}
+
+// A port is the commands that one listener takes.
+type port struct {
+	table    *commands.Table
+	handlers []func(*conn, [][]byte) error // by Command.ID
+}
+
+type localFamily struct {
+	name     string
+	commands []local
+}
+
+func dataPort() *port {
+	return newPort(commands.Families(), []localFamily{
+		{"transactions", transactionCommands()},
+		{"connection", handshakeCommands()},
+		{"connection", clientCommands()},
+		{"server", infoCommands()},
+		{"server", configCommands()},
+		{"server", introspectionCommands()},
+		{"cluster", replicationCommands()},
+	})
+}
+
+// Commands returns the table of all that the data port answers.
+func Commands() *commands.Table { return dataPort().table }
+
+func newPort(families []commands.Family, locals []localFamily) *port {
+	for _, family := range locals {
+		declared := commands.Family{Name: family.name}
+		for _, l := range family.commands {
+			declared.Commands = append(declared.Commands, l.Command)
+		}
+		families = append(families, declared)
+	}
+	p := &port{table: commands.NewTable(families)}
+	p.handlers = make([]func(*conn, [][]byte) error, len(p.table.All))
+	for _, family := range locals {
+		for _, l := range family.commands {
+			p.handlers[p.table.Find(l.Name).ID] = l.run
+		}
+	}
+	return p
+}
+
+// declare shortens the declaration of a local command.
+func declare(name, args string, arity int, flags commands.Flags, run func(*conn, [][]byte) error, summary string) local {
+	return local{commands.Command{Name: name, Args: args, Arity: arity, Flags: flags | commands.NoScript, Summary: summary}, run}
+}

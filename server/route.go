@@ -1,0 +1,203 @@
+package server
+
+import (
+	"errors"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+)
+
+const (
+	maxRunBytes = 4 << 20 // a run of commands stops growing at this size
+
+	errNoAuth = commands.Error("NOAUTH Authentication required.")
+)
+
+// answer answers the pending commands, in order and a run at a time.
+func (c *conn) answer() {
+	c.arrived, c.trusted = time.Now(), false
+	c.profile.note(c, c.pending[len(c.pending)-1].Cmd)
+	for len(c.pending) > 0 && !c.closing {
+		start, mode := len(c.out.Buf), c.replies
+		n := c.step()
+		if mode != repliesOn || c.replies != repliesOn {
+			c.mute(start, mode, n)
+		}
+		if c.pending = c.pending[n:]; len(c.out.Buf) >= flushSize {
+			c.flush()
+		}
+	}
+	c.session.Trim()
+}
+
+// step answers some of the pending commands, and returns how many.
+func (c *conn) step() int {
+	switch req := &c.pending[0]; {
+	case !c.doomed.IsZero():
+		c.out.Fail(commands.ErrClusterDown)
+	case req.Err != nil:
+		c.refuse(req.Err)
+	case !c.authed && !req.Cmd.Is(commands.NoAuth):
+		c.refuse(errNoAuth)
+	case c.tx.open && !req.Cmd.Is(commands.Immediate):
+		c.queue(req)
+	case req.Cmd.Run == nil:
+		c.runLocal(req)
+	case req.Cmd.Is(commands.Writes):
+		return c.write(c.ahead())
+	default:
+		return c.read(c.ahead())
+	}
+	return 1
+}
+
+// ahead returns the pending commands that may be answered together.
+func (c *conn) ahead() []commands.Request {
+	if c.replies == repliesSkip {
+		return c.pending[:1]
+	}
+	return c.pending
+}
+
+func (c *conn) runLocal(req *commands.Request) {
+	start := len(c.out.Buf)
+	if err := c.port.handlers[req.Cmd.ID](c, req.Args); err != nil {
+		c.out.Truncate(start)
+		c.fail(err, 1)
+	}
+}
+
+// read answers the reads at the start of reqs from this node's own state.
+func (c *conn) read(reqs []commands.Request) int {
+	reqs, trust := c.trustFor(reqs)
+	for {
+		n, err := c.session.Read(reqs, c.srv.clock(c.arrived), trust)
+		switch {
+		case n > 0:
+			return n // whatever stopped it comes up again
+		case errors.Is(err, commands.ErrNeedsLog):
+			return c.escalate(reqs)
+		case errors.Is(err, commands.ErrWaits):
+			return c.wait(c.session.Wait())
+		case !errors.Is(err, commands.ErrNeedsTick):
+			return c.fail(err, 1)
+		case c.srv.backend.Tick(c.arrived) == nil:
+			trust = commands.Ticked
+		default:
+			trust = c.distrust()
+		}
+	}
+}
+
+// trustFor returns those of reqs that can be read at one level of trust, and that level.
+func (c *conn) trustFor(reqs []commands.Request) ([]commands.Request, commands.Trust) {
+	n := 0
+	for n < len(reqs) && c.lenient(&reqs[n]) {
+		n++
+	}
+	if n == 0 {
+		return reqs, c.confirm()
+	}
+	return reqs[:n], commands.Lagging
+}
+
+// lenient reports whether req may be read from a node that is behind. READONLY does
+// not extend to the commands that keep callers from the origin: an old filter would
+// hide a row that exists.
+func (c *conn) lenient(req *commands.Request) bool {
+	return req.Cmd != nil && (req.Cmd.Is(commands.Stateless) || c.readOnly && !req.Cmd.Is(commands.Fallback))
+}
+
+// confirm finds out, once for each batch, whether this node is current.
+func (c *conn) confirm() commands.Trust {
+	if !c.trusted {
+		if c.trusted, c.trust = true, commands.Confirmed; c.srv.backend.Confirm(c.arrived) != nil {
+			return c.distrust()
+		}
+	}
+	return c.trust
+}
+
+func (c *conn) distrust() commands.Trust {
+	if c.trust = commands.Cut; time.Since(c.srv.backend.Status().Confirmed) > c.srv.config.StaleWithoutQuorum {
+		c.trust = commands.LongCut
+	}
+	return c.trust
+}
+
+// escalate logs a read that has found something to change. Of a herd, one logs
+// it; the rest wait for that and read again, which then finds the lock taken.
+func (c *conn) escalate(reqs []commands.Request) int {
+	if req := &reqs[0]; req.Cmd.Is(commands.Herds) && time.Since(c.arrived) < commands.HoldTime {
+		done := c.srv.herds.lead(dbKey{c.session.DB, string(req.Args[1])})
+		if done == nil {
+			return 0
+		}
+		defer done()
+	}
+	return c.write(reqs)
+}
+
+// write logs the first of reqs, and as many after it as can share its commit.
+func (c *conn) write(reqs []commands.Request) int {
+	reqs = reqs[:runLength(reqs)]
+	result, err := c.commit(c.session.Pack(reqs))
+	if err != nil {
+		return c.fail(err, len(reqs))
+	}
+	c.session.Follow(result)
+	// Nothing can wait inside the log. The commands at the end of the run that
+	// wanted to wait have changed nothing, and are read again so that they can.
+	n := len(reqs)
+	for n > 0 && result.Outcomes[n-1].Waits {
+		n--
+	}
+	if n > 0 {
+		c.out.Buf = append(c.out.Buf, result.Replies[:result.Outcomes[n-1].End]...)
+	}
+	return n
+}
+
+// runLength counts the commands up to the last that may write. Reads among them
+// are logged too, or a mixed pipeline would cost a commit at every turn.
+func runLength(reqs []commands.Request) int {
+	n, size := 1, 0
+	for i := range reqs {
+		cmd := reqs[i].Cmd
+		if cmd == nil || cmd.Run == nil {
+			break
+		}
+		scans := cmd.Is(commands.Reads) && cmd.Keys == commands.Keys{}
+		if size += reqs[i].Size(); i > 0 && (size > maxRunBytes || scans) {
+			break
+		}
+		if cmd.Is(commands.Writes | commands.MayWrite) {
+			n = i + 1
+		}
+		if cmd.Is(commands.Blocks) {
+			break
+		}
+	}
+	return n
+}
+
+// commit has the backend apply w. That also shows this node to be current.
+func (c *conn) commit(w commands.Write) (*commands.Result, error) {
+	if err := c.srv.backend.Write(w, c.arrived); err != nil {
+		return nil, err
+	}
+	c.arrived, c.trusted, c.trust = time.Now(), true, commands.Confirmed
+	return w.Result, nil
+}
+
+// fail answers n commands with an error, and returns n. After the cluster's own
+// errors nothing more of the pipeline may be applied, since clients replay it whole.
+func (c *conn) fail(err error, n int) int {
+	for range n {
+		c.out.Fail(err)
+	}
+	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && (len(c.pending) > n || c.in.parsed < len(c.in.buf)) {
+		c.doomed = time.Now()
+	}
+	return n
+}

@@ -1,0 +1,187 @@
+package server
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/frame"
+)
+
+const (
+	requestOverhead = 96 // the memory of a queued command, beside its arguments
+
+	errBigTransaction = commands.Error("ERR the transaction and its watched keys are over the limit of 64 MiB")
+)
+
+// A transaction is a connection's MULTI and WATCH.
+type transaction struct {
+	open    bool
+	spoiled bool // a command was refused, so EXEC must be
+	running bool
+	queued  []commands.Request
+	watches []commands.Watch
+	size    int // as drawn on the server's allowance
+}
+
+func transactionCommands() []local {
+	watchKeys := declare("watch", "key [key ...]", -2, commands.Immediate, watch, "Makes the next EXEC fail if any of the keys changes.")
+	watchKeys.Keys = commands.Keys{First: 1, Last: -1, Step: 1}
+	return []local{
+		declare("multi", "", 1, commands.Immediate, multi, "Starts to queue commands for EXEC."),
+		declare("exec", "", 1, commands.Immediate, exec, "Runs the queued commands as one step."),
+		declare("discard", "", 1, commands.Immediate, discard, "Drops the queued commands."),
+		watchKeys,
+		declare("unwatch", "", 1, 0, unwatch, "Ends every WATCH of the connection."),
+	}
+}
+
+// refuse answers a command that cannot be run at all.
+func (c *conn) refuse(err error) {
+	c.tx.spoiled = c.tx.open
+	c.out.Fail(err)
+}
+
+// reserve counts more bytes towards the transaction.
+func (c *conn) reserve(size int) error {
+	if c.tx.size+size > frame.MaxFrame {
+		return errBigTransaction
+	}
+	if !c.srv.inputs.take(size) {
+		return errInputsFull
+	}
+	c.tx.size += size
+	return nil
+}
+
+func (c *conn) queue(req *commands.Request) {
+	if req.Cmd.Is(commands.NoMulti) {
+		c.refuse(commands.Error("ERR Command not allowed inside a transaction"))
+		return
+	}
+	if !c.tx.spoiled {
+		if err := c.reserve(req.Size() + requestOverhead); err != nil {
+			c.refuse(err)
+			return
+		}
+		args := slices.Clone(req.Args)
+		for i := range args {
+			args[i] = bytes.Clone(args[i])
+		}
+		c.tx.queued = append(c.tx.queued, commands.Request{Args: args, Cmd: req.Cmd})
+	}
+	c.out.Simple("QUEUED")
+}
+
+// takeTransaction returns the transaction, and leaves the connection without one.
+func (c *conn) takeTransaction() transaction {
+	tx := c.tx
+	c.srv.inputs.give(tx.size)
+	c.tx = transaction{}
+	return tx
+}
+
+// endTransaction drops the queue and the watches. Watches that cannot be ended
+// now run out by themselves.
+func (c *conn) endTransaction() {
+	if tx := c.takeTransaction(); len(tx.watches) > 0 {
+		_ = c.srv.backend.Write(c.session.PackTransaction(tx.watches, nil), time.Now())
+	}
+}
+
+func multi(c *conn, _ [][]byte) error {
+	if c.tx.open {
+		return commands.Error("ERR MULTI calls can not be nested")
+	}
+	c.tx.open = true
+	c.out.OK()
+	return nil
+}
+
+func discard(c *conn, args [][]byte) error {
+	if !c.tx.open {
+		return commands.Error("ERR DISCARD without MULTI")
+	}
+	return unwatch(c, args)
+}
+
+func unwatch(c *conn, _ [][]byte) error {
+	if !c.tx.running {
+		c.endTransaction()
+	}
+	c.out.OK()
+	return nil
+}
+
+func watch(c *conn, args [][]byte) error {
+	if c.tx.open {
+		return commands.Error("ERR WATCH inside MULTI is not allowed")
+	}
+	req := commands.Request{Args: args[1:]}
+	if err := c.reserve(req.Size() + requestOverhead*len(req.Args)); err != nil {
+		return err
+	}
+	result, err := c.commit(c.session.PackWatch(req.Args))
+	if err != nil {
+		result = new(commands.Result)
+	}
+	// A watch that failed has no token, and fails the EXEC: a client that pipelines
+	// has sent that already.
+	for _, key := range req.Args {
+		c.tx.watches = append(c.tx.watches, commands.Watch{DB: c.session.DB, Key: string(key), Token: result.Token})
+	}
+	c.out.Buf = append(c.out.Buf, result.Replies...)
+	return err
+}
+
+func exec(c *conn, _ [][]byte) error {
+	switch {
+	case !c.tx.open:
+		return commands.Error("ERR EXEC without MULTI")
+	case c.tx.spoiled:
+		c.endTransaction()
+		return commands.Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	tx := c.takeTransaction()
+	result, err := c.transact(&tx)
+	if err != nil {
+		return err
+	}
+	if result.Aborted {
+		c.out.NullArray()
+		return nil
+	}
+	c.session.Follow(result)
+
+	// The server's own commands run now, and their replies go in their places.
+	c.tx.running = true
+	c.out.Array(len(tx.queued))
+	start, outcomes := 0, result.Outcomes
+	for i := range tx.queued {
+		if req := &tx.queued[i]; req.Cmd.Run == nil {
+			c.runLocal(req)
+		} else {
+			c.out.Buf = append(c.out.Buf, result.Replies[start:outcomes[0].End]...)
+			start, outcomes = outcomes[0].End, outcomes[1:]
+		}
+	}
+	c.tx.running = false
+	return nil
+}
+
+// transact runs the machine's share of a transaction, outside the log if it can.
+func (c *conn) transact(tx *transaction) (*commands.Result, error) {
+	reqs := slices.DeleteFunc(slices.Clone(tx.queued), func(req commands.Request) bool { return req.Cmd.Run == nil })
+	writes := slices.ContainsFunc(reqs, func(req commands.Request) bool { return req.Cmd.Is(commands.Writes) })
+	if !writes && len(tx.watches) == 0 {
+		trust := commands.Lagging
+		if slices.ContainsFunc(reqs, func(req commands.Request) bool { return !c.lenient(&req) }) {
+			trust = c.confirm()
+		}
+		if result, err := c.session.ReadAll(reqs, c.srv.clock(c.arrived), trust); err == nil {
+			return result, nil
+		}
+	}
+	return c.commit(c.session.PackTransaction(tx.watches, reqs))
+}
