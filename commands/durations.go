@@ -3,8 +3,6 @@ package commands
 import (
 	"math"
 	"strconv"
-	"strings"
-	"time"
 
 	"github.com/corral-cache/corral/cachestore"
 )
@@ -37,30 +35,56 @@ var (
 	waitArg   = durationArg{"WAIT", minute, "60s", true}
 )
 
-// parse reads "250ms", "1h30m", "7d" or a bare number of seconds.
-func (a durationArg) parse(arg []byte) (int64, error) {
+var durationUnits = []struct {
+	name string
+	ms   float64
+}{{"d", day}, {"h", hour}, {"m", minute}, {"s", second}, {"ms", 1}, {"us", 1e-3}, {"µs", 1e-3}, {"ns", 1e-6}}
+
+// parse reads "250ms", "1h30m", "7d" or a bare number of seconds. It is on the
+// path of a hit, and time.ParseDuration has no days and allocates.
+func (a *durationArg) parse(arg []byte) (int64, error) {
 	if seconds, ok := parseDecimal(arg); ok {
-		if a.limit > maxBareSeconds {
-			a.limit, a.limitText = maxBareSeconds, "30 days without a unit, and "+a.limitText+" with one"
+		if ms := seconds * second; ms > maxBareSeconds && a.limit > maxBareSeconds {
+			return 0, a.err(arg, "is over the limit of 30 days without a unit, and "+a.limitText+" with one")
 		}
 		return a.check(arg, seconds*second)
 	}
-	days, rest := 0.0, strings.ToLower(string(arg))
-	if before, after, found := strings.Cut(rest, "d"); found {
-		var ok bool
-		if days, ok = parseDecimal([]byte(before)); !ok {
+	ms := 0.0
+	for rest := arg; ; {
+		number, after := cutNumber(rest, true)
+		name, after := cutNumber(after, false)
+		n, ok := parseDecimal(number)
+		unit := unitOf(name)
+		if !ok || unit == 0 {
 			return 0, a.err(arg, "is not a duration")
 		}
-		rest = "0s" + after
+		// The conversion keeps the product from being fused into the sum, which
+		// only some processors would do.
+		if ms, rest = ms+float64(n*unit), after; len(rest) == 0 || n < 0 {
+			return a.check(arg, math.Copysign(ms, n))
+		}
 	}
-	d, err := time.ParseDuration(rest)
-	if err != nil {
-		return 0, a.err(arg, "is not a duration")
-	}
-	return a.check(arg, float64(days*day)+float64(d)/float64(time.Millisecond))
 }
 
-func (a durationArg) check(arg []byte, ms float64) (int64, error) {
+func unitOf(name []byte) float64 {
+	for _, unit := range durationUnits {
+		if Is(name, unit.name) {
+			return unit.ms
+		}
+	}
+	return 0
+}
+
+// cutNumber splits off the leading bytes that are part of a number, or that are not.
+func cutNumber(text []byte, number bool) (head, rest []byte) {
+	n := 0
+	for n < len(text) && (text[n]-'0' <= 9 || text[n] == '.' || text[n] == '-') == number {
+		n++
+	}
+	return text[:n], text[n:]
+}
+
+func (a *durationArg) check(arg []byte, ms float64) (int64, error) {
 	switch {
 	case ms < 0:
 		return 0, a.err(arg, "is negative")
@@ -74,16 +98,17 @@ func (a durationArg) check(arg []byte, ms float64) (int64, error) {
 	return int64(math.Round(ms)), nil
 }
 
-func (a durationArg) err(arg []byte, problem string) error {
+func (a *durationArg) err(arg []byte, problem string) error {
 	return errorf("ERR %s %.40q %s (a bare number is seconds; a unit makes it 250ms, 10s, 5m, 1h or 7d)", a.name, arg, problem)
 }
 
 // parseDecimal accepts plain decimals only, not "inf" or "0x10".
 func parseDecimal(arg []byte) (float64, bool) {
-	for _, b := range arg {
-		if (b < '0' || b > '9') && b != '.' && b != '-' {
-			return 0, false
-		}
+	if n, err := ParseInt(arg); err == nil {
+		return float64(n), true
+	}
+	if _, rest := cutNumber(arg, true); len(rest) > 0 {
+		return 0, false
 	}
 	f, err := strconv.ParseFloat(string(arg), 64)
 	return f, err == nil
@@ -139,12 +164,9 @@ func parseJitter(arg []byte) (ms, ppm int64, err error) {
 
 // formatDuration writes ms in the largest unit that divides it.
 func formatDuration(ms int64) string {
-	for _, unit := range []struct {
-		size int64
-		name string
-	}{{day, "d"}, {hour, "h"}, {minute, "m"}, {second, "s"}} {
-		if ms != 0 && ms%unit.size == 0 {
-			return strconv.FormatInt(ms/unit.size, 10) + unit.name
+	for _, unit := range durationUnits {
+		if size := int64(unit.ms); ms != 0 && size > 1 && ms%size == 0 {
+			return strconv.FormatInt(ms/size, 10) + unit.name
 		}
 	}
 	return strconv.FormatInt(ms, 10) + "ms"
