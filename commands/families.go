@@ -5,6 +5,8 @@ func Families() []Family {
 	return []Family{
 		{"load", loadCommands()},
 		{"guard", guardCommands()},
+		{"filter", filterCommands()},
+		{"bf", bloomCommands()},
 		{"string", stringCommands()},
 		{"generic", keyCommands()},
 		{"generic", expiryCommands()},

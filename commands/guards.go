@@ -153,7 +153,7 @@ func filterState(db *cachestore.Txn, g *cachestore.Guard) string {
 	}
 	it, _ := db.Get(g.Filter)
 	filter, ok := it.Object.(*bloomstore.Filter)
-	cure := "; load it with: corral bloom load " + Quote(string(g.Filter))
+	cure := "; load it with: " + FilterCure(db.Index(), g.Filter)
 	switch {
 	case !ok:
 		return "missing" + cure

@@ -88,6 +88,7 @@ func (m *Machine) restore(r io.Reader, amend func(db *cachestore.Txn)) error {
 		t := &cachestore.Txn{Now: store.Now()}
 		t.Open(store, db)
 		amend(t)
+		m.warnOfFilters(t)
 	}
 	m.replace(store)
 	return nil

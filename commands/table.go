@@ -127,7 +127,7 @@ func (cmd *Command) checkKeys(args [][]byte) (*Command, error) {
 // commands it quotes the usage.
 func (cmd *Command) ErrArity() error {
 	err := errorf("ERR wrong number of arguments for '%s' command", cmd.Name)
-	if cmd.Family == "load" || cmd.Family == "guard" {
+	if cmd.Family == "load" || cmd.Family == "guard" || cmd.Family == "filter" {
 		return errorf("%v; usage: %s", err, cmd.Usage())
 	}
 	return err

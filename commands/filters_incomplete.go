@@ -1,0 +1,31 @@
+package commands
+
+import (
+	"strconv"
+
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore"
+)
+
+// FilterCure returns the shell command that loads a missing or incomplete filter.
+func FilterCure(db int, name []byte) string {
+	cure := "corral bloom load " + Quote(string(name))
+	if db != 0 {
+		cure += " --db " + strconv.Itoa(db)
+	}
+	return cure + " -- EXPORT-COMMAND"
+}
+
+func (m *Machine) warnIfIncomplete(db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {
+	if reason := filter.Incomplete(); reason != bloomstore.Complete {
+		m.log.Warn("a filter is incomplete, and rules nothing out until it is loaded again",
+			"filter", string(name), "db", db.Index(), "reason", reason.String(), "cure", FilterCure(db.Index(), name))
+	}
+}
+
+// warnOfFilters names the incomplete filters of a database that was restored.
+func (m *Machine) warnOfFilters(db *cachestore.Txn) {
+	for name, filter := range db.Filters() {
+		m.warnIfIncomplete(db, name, filter.(*bloomstore.Filter))
+	}
+}
