@@ -56,6 +56,24 @@ func (b *bench) corral(options harness.Options) target {
 	return target{Server: harness.StartNode(b, options).Server, name: "Corral"}
 }
 
+// A deployment starts some nodes. Clients use the first.
+type deployment struct {
+	name  string
+	start func(b *bench, flags ...string) []*harness.Node
+}
+
+func deployments() []deployment {
+	return []deployment{
+		{"in memory", func(b *bench, flags ...string) []*harness.Node {
+			return []*harness.Node{harness.StartNode(b, harness.Options{Memory: true, Flags: flags})}
+		}},
+		{"through a follower", func(b *bench, flags ...string) []*harness.Node {
+			cluster := harness.StartCluster(b, harness.Options{Flags: flags})
+			return append(cluster.Followers(), cluster.Leader())
+		}},
+	}
+}
+
 // A peer is one of the servers of Redis's kind.
 type peer struct{ name, folder string }
 
