@@ -1,0 +1,124 @@
+package raftstore
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"hash"
+	"hash/crc32"
+	"io"
+	"os"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/entry"
+)
+
+// A backup is a snapshot's image followed by its CRC-32C.
+
+func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+// Backup writes this node's state to w, while the node goes on serving. Call
+// Confirm first for a backup that holds every acknowledged write; without
+// quorum, it holds what this node has applied.
+func (n *Node) Backup(w io.Writer) error {
+	source, err := n.openFreshSnapshot()
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	sum := newChecksum()
+	if _, err := io.Copy(io.MultiWriter(w, sum), source); err != nil {
+		return err
+	}
+	_, err = w.Write(sum.Sum(nil))
+	return err
+}
+
+func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
+	n.snapshotting.Lock()
+	defer n.snapshotting.Unlock()
+	if err := n.takeSnapshot(); err != nil {
+		return nil, err
+	}
+	latest, err := n.storage.latest()
+	if err != nil {
+		return nil, err
+	}
+	if latest.Index == 0 {
+		return nil, errors.New("this node has no data yet")
+	}
+	_, source, err := n.storage.snapshots.Open(latest.ID)
+	return source, err
+}
+
+// Restore makes dir, which must hold no data, the directory of a new cluster of
+// one with the contents of a backup file.
+func Restore(file, dir string) error {
+	machine := commands.NewMachine(commands.Options{})
+	defer machine.Close()
+	if err := loadBackup(file, machine); err != nil {
+		return fmt.Errorf("the backup %s: %w", file, err)
+	}
+	s, err := openStorage(dir, Options{}.withDefaults().Fatal)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.seed(machine), s.close())
+}
+
+func loadBackup(file string, into *commands.Machine) error {
+	f, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return err
+	}
+	size := max(info.Size()-crc32.Size, 0)
+	content := io.NewSectionReader(f, 0, size)
+	if _, err := readPreface(content); err != nil {
+		return err
+	}
+	sum := newChecksum()
+	if _, err := io.Copy(sum, io.NewSectionReader(f, 0, size)); err != nil {
+		return err
+	}
+	var stored uint32
+	if err := binary.Read(io.NewSectionReader(f, size, crc32.Size), binary.BigEndian, &stored); err != nil || stored != sum.Sum32() {
+		return errors.New("it is damaged or cut short: its checksum does not match")
+	}
+	return into.RestoreBackup(content)
+}
+
+// seed gives empty storage a first snapshot, in which its node is the only voter.
+func (s *storage) seed(machine *commands.Machine) error {
+	id := s.dir.Node()
+	used, err := raft.HasExistingState(s.log, s.log, s.snapshots)
+	if err != nil {
+		return err
+	}
+	if cluster := s.dir.Cluster(); used || cluster != "" && cluster != id {
+		return fmt.Errorf("%s already holds a node's data: restore into a new directory", s.dir.Path())
+	}
+	if err := s.dir.Enrol(id); err != nil {
+		return err
+	}
+	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: noAddress}}}
+	// The store needs a transport only to encode addresses.
+	_, encoder := raft.NewInmemTransport(noAddress)
+	sink, err := s.snapshots.Create(raft.SnapshotVersionMax, 1, 1, alone, 1, encoder)
+	if err != nil {
+		return err
+	}
+	im := image{context.Background(), preface{Applied: 1, Origins: map[uint64]origin{}, Members: map[string]entry.Member{}}, machine.Snapshot()}
+	defer im.Release()
+	if err := im.Persist(sink); err != nil {
+		return errors.Join(err, sink.Cancel())
+	}
+	return sink.Close()
+}

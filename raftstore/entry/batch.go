@@ -1,0 +1,60 @@
+package entry
+
+import (
+	"encoding/binary"
+
+	"github.com/corral-cache/corral/commands"
+)
+
+// A Batch is the writes that one node had pending at one moment. Its origin
+// and sequence number identify it however often it is sent. The leader's own
+// decisions have origin 0.
+type Batch struct {
+	Origin, Seq uint64
+	payloads    []byte
+}
+
+// AppendBatch appends an encoded batch to dst.
+func AppendBatch(dst []byte, origin, seq uint64, writes []commands.Write) []byte {
+	dst = binary.LittleEndian.AppendUint64(dst, origin)
+	dst = binary.LittleEndian.AppendUint64(dst, seq)
+	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(writes)))
+	for _, w := range writes {
+		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(w.Payload))), w.Payload...)
+	}
+	return dst
+}
+
+// CutBatch decodes the batch at the start of data, and returns what follows it.
+func CutBatch(data []byte) (batch Batch, rest []byte, err error) {
+	if len(data) < batchHeader {
+		return Batch{}, nil, errMalformed
+	}
+	rest = data[batchHeader:]
+	for range binary.LittleEndian.Uint32(data[16:]) {
+		if len(rest) < 4 || uint64(binary.LittleEndian.Uint32(rest)) > uint64(len(rest)-4) {
+			return Batch{}, nil, errMalformed
+		}
+		_, rest = cutPayload(rest)
+	}
+	return Batch{
+		Origin:   binary.LittleEndian.Uint64(data),
+		Seq:      binary.LittleEndian.Uint64(data[8:]),
+		payloads: data[batchHeader : len(data)-len(rest)],
+	}, rest, nil
+}
+
+func cutPayload(data []byte) (payload, rest []byte) {
+	end := 4 + int(binary.LittleEndian.Uint32(data))
+	return data[4:end:end], data[end:]
+}
+
+// AppendWrites appends the batch's writes, without results, to dst.
+func (b Batch) AppendWrites(dst []commands.Write) []commands.Write {
+	for rest := b.payloads; len(rest) > 0; {
+		var payload []byte
+		payload, rest = cutPayload(rest)
+		dst = append(dst, commands.Write{Payload: payload})
+	}
+	return dst
+}

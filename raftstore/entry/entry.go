@@ -1,0 +1,102 @@
+// Package entry is the format of Raft log entries.
+//
+//	entry    = format kind body
+//	writes   = micros:8 seed:8 batch*
+//	batch    = origin:8 seq:8 count:4 (length:4 payload)*
+//	member   = JSON
+//	fragment = id:8 offset:8 total:8 bytes
+//
+// Numbers are little-endian.
+package entry
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/datadir"
+)
+
+// The kinds of entry.
+const (
+	kindWrites = iota + 1
+	kindMember
+	kindFragment
+)
+
+const (
+	entryHeader = 2
+	stampSize   = 16
+	batchHeader = 20
+)
+
+var errMalformed = errors.New("malformed log entry")
+
+// An Entry is a decoded log entry: a member's record, or stamped writes.
+type Entry struct {
+	Member  *Member
+	Stamp   commands.Stamp
+	Batches []Batch
+}
+
+// A Member is what the whole cluster must know of one node.
+type Member struct {
+	ID           string `json:"id"`
+	Addr         string `json:"addr"`
+	SentinelAddr string `json:"sentinel_addr"`
+	MaxMemory    int64  `json:"max_memory"`
+}
+
+// EncodeMember returns the entry that records m.
+func EncodeMember(m Member) []byte {
+	body, _ := json.Marshal(m)
+	return append([]byte{datadir.Format, kindMember}, body...)
+}
+
+// EncodeWrites returns the entry that holds the encoded batches.
+func EncodeWrites(stamp commands.Stamp, batches [][]byte) []byte {
+	size := entryHeader + stampSize
+	for _, batch := range batches {
+		size += len(batch)
+	}
+	data := append(make([]byte, 0, size), datadir.Format, kindWrites)
+	data = binary.LittleEndian.AppendUint64(data, uint64(stamp.Micros))
+	data = binary.LittleEndian.AppendUint64(data, stamp.Seed)
+	for _, batch := range batches {
+		data = append(data, batch...)
+	}
+	return data
+}
+
+// Decode reads a whole entry into e, whose batches then alias data.
+func (e *Entry) Decode(data []byte) error {
+	clear(e.Batches)
+	*e = Entry{Batches: e.Batches[:0]}
+	if len(data) < entryHeader {
+		return errMalformed
+	}
+	if err := datadir.CheckFormat("a log entry", int(data[0])); err != nil {
+		return err
+	}
+	switch kind, body := data[1], data[entryHeader:]; {
+	case kind == kindMember:
+		e.Member = new(Member)
+		return json.Unmarshal(body, e.Member)
+	case kind == kindWrites && len(body) >= stampSize:
+		e.Stamp = commands.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:])}
+		return e.decodeBatches(body[stampSize:])
+	}
+	return errMalformed
+}
+
+func (e *Entry) decodeBatches(data []byte) error {
+	for len(data) > 0 {
+		batch, rest, err := CutBatch(data)
+		if err != nil {
+			return err
+		}
+		e.Batches, data = append(e.Batches, batch), rest
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+package raftstore
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync/atomic"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/signal"
+)
+
+// maxOrigins bounds the table of batches applied. An origin is one run of one
+// node, so a running node is forgotten only if this many others start and write
+// while its batch is on the way.
+const maxOrigins = 1024
+
+// fsm applies the log to the machine. Raft calls it from one goroutine.
+type fsm struct {
+	node *Node
+
+	origins map[uint64]origin
+	partial entry.Joiner
+	members atomic.Pointer[map[string]entry.Member] // never changed in place
+
+	// A read may see the entries up to applying, and sees those up to applied.
+	applying, applied atomic.Uint64
+	progress          signal.Broadcast
+	// backlog is the weight of the entries since the last snapshot.
+	backlog atomic.Int64
+
+	entry  entry.Entry
+	writes []commands.Write
+}
+
+// An origin is the last batch applied from one source, and where that was.
+type origin struct {
+	Seq   uint64 `json:"seq"`
+	Index uint64 `json:"index"`
+}
+
+func newFSM(n *Node) *fsm {
+	f := &fsm{node: n, origins: map[uint64]origin{}}
+	f.members.Store(&map[string]entry.Member{})
+	return f
+}
+
+// Apply applies one committed entry.
+func (f *fsm) Apply(log *raft.Log) any {
+	f.node.storage.log.Settle()
+	f.applying.Store(log.Index)
+	f.backlog.Add(int64(len(log.Data)) + entryWeight)
+	var served []*waiter
+	if data, whole := f.partial.Add(log.Data); whole {
+		served = f.apply(log.Index, data)
+	}
+	f.advance(log.Index)
+	finish(served, nil)
+	return nil
+}
+
+func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
+	if err := f.entry.Decode(data); err != nil {
+		f.node.options.Fatal(withCure(fmt.Errorf("entry %d of the log in %s: %w", index, f.node.storage.dir.Log(), err)))
+	}
+	if m := f.entry.Member; m != nil {
+		f.editMembers(func(members map[string]entry.Member) { members[m.ID] = *m })
+		return nil
+	}
+	for _, batch := range f.entry.Batches {
+		if !f.admit(batch, index) {
+			continue
+		}
+		start := len(f.writes)
+		f.writes = batch.AppendWrites(f.writes)
+		if batch.Origin == f.node.outbox.origin {
+			served = f.node.outbox.claim(batch.Seq, f.writes[start:])
+		}
+	}
+	f.node.machine.Apply(f.entry.Stamp, f.writes)
+	clear(f.writes)
+	clear(f.entry.Batches)
+	f.writes = f.writes[:0]
+	return served
+}
+
+// admit reports whether a batch is new. An older one than the last was either
+// applied or given up on, and must not take effect behind its successor.
+func (f *fsm) admit(batch entry.Batch, index uint64) bool {
+	if batch.Origin == 0 {
+		return true
+	}
+	if batch.Seq <= f.origins[batch.Origin].Seq {
+		return false
+	}
+	f.origins[batch.Origin] = origin{Seq: batch.Seq, Index: index}
+	if len(f.origins) > maxOrigins {
+		delete(f.origins, slices.MinFunc(slices.Collect(maps.Keys(f.origins)), func(a, b uint64) int {
+			return cmp.Or(cmp.Compare(f.origins[a].Index, f.origins[b].Index), cmp.Compare(a, b))
+		}))
+	}
+	return true
+}
+
+// StoreConfiguration forgets the members that have left.
+func (f *fsm) StoreConfiguration(index uint64, config raft.Configuration) {
+	f.editMembers(func(members map[string]entry.Member) {
+		maps.DeleteFunc(members, func(id string, _ entry.Member) bool {
+			_, stays := findServer(config.Servers, raft.ServerID(id))
+			return !stays
+		})
+	})
+	f.advance(index)
+}
+
+func (f *fsm) editMembers(edit func(map[string]entry.Member)) {
+	before := *f.members.Load()
+	members := maps.Clone(before)
+	if edit(members); !maps.Equal(members, before) {
+		f.members.Store(&members)
+		f.node.changed.Fire()
+	}
+}
+
+func (f *fsm) advance(index uint64) {
+	f.applying.Store(index)
+	f.applied.Store(index)
+	f.progress.Fire()
+	if r := f.node.reign.Load(); r.leads() {
+		r.leadership.Announce()
+	}
+}
+
+// maxMemory returns the smallest member's limit, or 0 if none has one.
+func (f *fsm) maxMemory() (least int64) {
+	for _, m := range *f.members.Load() {
+		if m.MaxMemory > 0 && (least == 0 || m.MaxMemory < least) {
+			least = m.MaxMemory
+		}
+	}
+	return least
+}

@@ -1,0 +1,103 @@
+package raftstore
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/datadir"
+	"github.com/corral-cache/corral/raftstore/entry"
+)
+
+// An image is the content of a snapshot: the magic, a byte for the format, four
+// for the length of the preface, the preface as JSON, and the machine's stream.
+type image struct {
+	ctx     context.Context
+	preface preface
+	state   *commands.Snapshot
+}
+
+const magic = "CORRAL"
+
+// A preface is the replicated state that lies outside the machine.
+type preface struct {
+	Applied uint64                  `json:"applied"`
+	Origins map[uint64]origin       `json:"origins"`
+	Members map[string]entry.Member `json:"members"`
+	Partial entry.Joiner            `json:"partial"`
+}
+
+// Snapshot captures the state, to be written beside later entries.
+func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
+	p := preface{Applied: f.applied.Load(), Origins: maps.Clone(f.origins), Members: *f.members.Load(), Partial: f.partial}
+	return &image{f.node.ctx, p, f.node.machine.Snapshot()}, nil
+}
+
+// Restore replaces the state with a snapshot's.
+func (f *fsm) Restore(r io.ReadCloser) error {
+	p, err := readPreface(r)
+	if err != nil {
+		return err
+	}
+	if err := f.node.machine.Restore(r); err != nil {
+		return err
+	}
+	f.origins, f.partial = p.Origins, p.Partial
+	f.members.Store(&p.Members)
+	f.backlog.Store(0)
+	f.advance(p.Applied)
+	f.node.outbox.overtaken(f.origins[f.node.outbox.origin].Seq)
+	f.node.changed.Fire()
+	return nil
+}
+
+func (im *image) Persist(sink raft.SnapshotSink) error {
+	body, _ := json.Marshal(im.preface)
+	head := binary.LittleEndian.AppendUint32(append([]byte(magic), datadir.Format), uint32(len(body)))
+	if _, err := sink.Write(append(head, body...)); err != nil {
+		return err
+	}
+	_, err := im.state.WriteTo(stoppable{im.ctx, sink})
+	return err
+}
+
+func (im *image) Release() { im.state.Release() }
+
+// stoppable keeps a large snapshot from delaying a shutdown.
+type stoppable struct {
+	ctx context.Context
+	io.Writer
+}
+
+func (s stoppable) Write(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return s.Writer.Write(p)
+}
+
+// readPreface reads no further than the start of the machine's stream.
+func readPreface(r io.Reader) (preface, error) {
+	var head [len(magic) + 5]byte
+	if _, err := io.ReadFull(r, head[:]); err != nil || string(head[:len(magic)]) != magic {
+		return preface{}, errors.New("it was not written by Corral")
+	}
+	if err := datadir.CheckFormat("it", int(head[len(magic)])); err != nil {
+		return preface{}, err
+	}
+	body, err := io.ReadAll(io.LimitReader(r, int64(binary.LittleEndian.Uint32(head[len(magic)+1:]))))
+	if err != nil {
+		return preface{}, err
+	}
+	var p preface
+	if err := json.Unmarshal(body, &p); err != nil || p.Origins == nil || p.Members == nil {
+		return preface{}, errors.New("it is damaged or cut short")
+	}
+	return p, nil
+}

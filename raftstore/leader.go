@@ -1,0 +1,141 @@
+package raftstore
+
+import (
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/entry"
+)
+
+const (
+	idleUpkeep = 20 * time.Millisecond
+	// window is how many fragments of one entry may be uncommitted.
+	window = 8
+)
+
+// An inbox holds the batches that followers have sent, one from each.
+type inbox struct {
+	mu      sync.Mutex
+	batches map[raft.ServerID][]byte
+}
+
+func (in *inbox) put(from raft.ServerID, batch []byte) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.batches == nil {
+		in.batches = map[raft.ServerID][]byte{}
+	}
+	in.batches[from] = batch
+}
+
+func (in *inbox) take() map[raft.ServerID][]byte {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	batches := in.batches
+	in.batches = nil
+	return batches
+}
+
+// lead logs one entry at a time, so that upkeep always judges from a state that
+// holds every earlier entry. It returns when the leadership is lost.
+func (n *Node) lead(r *reign) {
+	defer n.inbox.take() // their senders turn to the next leader
+	// Raft announces a leader before it has applied its predecessors' entries.
+	// Any entry of its own is a barrier.
+	if n.commit(r, entry.EncodeMember(n.member())) != nil {
+		return
+	}
+	r.leadership.Establish(n.readable)
+	n.anchor()
+	idle := time.NewTicker(idleUpkeep)
+	defer idle.Stop()
+	for n.propose(r) == nil {
+		select {
+		case <-n.work:
+		case <-idle.C:
+		case task := <-n.tasks:
+			task(r)
+		case <-r.ctx.Done():
+			return
+		}
+	}
+}
+
+// propose logs all that is pending, if anything is.
+func (n *Node) propose(r *reign) error {
+	if err := r.ctx.Err(); err != nil {
+		return err
+	}
+	batches := make([][]byte, 1, 8) // the first is the upkeep
+	if own := n.outbox.next(0); own != nil {
+		batches = append(batches, own.data)
+	}
+	forwarded := n.inbox.take()
+	for _, batch := range forwarded {
+		batches = append(batches, batch)
+	}
+	facts := commands.Facts{Now: n.options.Now(), MaxMemory: n.fsm.maxMemory()}
+	for _, batch := range batches {
+		facts.Incoming += len(batch)
+	}
+	if upkeep := n.machine.Upkeep(facts); upkeep != nil {
+		batches[0] = entry.AppendBatch(nil, 0, 0, []commands.Write{{Payload: upkeep}})
+		n.work.Ring() // there may be more
+	} else if len(batches) == 1 {
+		return nil
+	}
+	err := n.commit(r, entry.EncodeWrites(commands.Stamp{Micros: facts.Now.UnixMicro(), Seed: rand.Uint64()}, batches))
+	for from := range forwarded {
+		r.leadership.Expect(from, n.fsm.applied.Load())
+	}
+	return err
+}
+
+// commit logs an entry, and returns once it is applied here.
+func (n *Node) commit(r *reign, data []byte) error {
+	pending := make([]raft.Future, 0, window)
+	for fragment := range entry.Split(data) {
+		if len(pending) == window {
+			if err := pending[0].Error(); err != nil {
+				return err
+			}
+			pending = pending[1:]
+		}
+		if err := r.ctx.Err(); err != nil {
+			return err
+		}
+		pending = append(pending, n.raft.Apply(fragment, 0))
+	}
+	for _, future := range pending {
+		if err := future.Error(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// member is what the cluster should know of this node.
+func (n *Node) member() entry.Member {
+	return entry.Member{ID: string(n.id), Addr: n.options.Addr, SentinelAddr: n.options.SentinelAddr, MaxMemory: n.machine.MaxMemory()}
+}
+
+// record logs a follower's description of itself, if that has changed. The
+// follower repeats it, so a busy leader can skip one.
+func (n *Node) record(m entry.Member) {
+	known := func() bool { return (*n.fsm.members.Load())[m.ID] == m }
+	if known() {
+		return
+	}
+	select {
+	case n.tasks <- func(r *reign) {
+		if _, member := n.server(raft.ServerID(m.ID)); member && !known() {
+			_ = n.commit(r, entry.EncodeMember(m))
+		}
+	}:
+	default:
+	}
+}

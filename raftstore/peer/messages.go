@@ -1,0 +1,52 @@
+package peer
+
+import (
+	"time"
+
+	"github.com/corral-cache/corral/raftstore/entry"
+)
+
+// A Forward carries a follower's writes to the leader.
+type Forward struct {
+	From  string
+	Batch []byte
+}
+
+// A Check asks the leader how far a follower must be to be current.
+type Check struct {
+	From string
+	// A few times a second, the follower also describes itself, and says what
+	// was read from it.
+	Member *entry.Member
+	Reads  []byte
+}
+
+// A Checked answers a Check.
+type Checked struct {
+	Index     uint64
+	Followers []Standing
+}
+
+// A Standing is what the leader knows of a follower.
+type Standing struct {
+	ID      string
+	Match   uint64
+	Silence time.Duration
+}
+
+// An Operation is a change of membership or leader, for the leader to make.
+type Operation struct {
+	Verb    Verb
+	Subject string // the peer address to add, or a member's id
+	Within  time.Duration
+}
+
+// A Verb says which change an Operation is.
+type Verb string
+
+// The verbs.
+const (
+	Add      Verb = "add"
+	Remove   Verb = "remove"
+	Transfer Verb = "transfer"
+)

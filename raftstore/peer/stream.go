@@ -1,0 +1,52 @@
+package peer
+
+import (
+	"net"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/raft"
+)
+
+// Stream returns the network as Raft's transport wants it. It dials only
+// addresses made by Dialable, and gives the node's id as its own address, which
+// Raft uses just to tell nodes apart.
+func (n *Network) Stream() raft.StreamLayer { return stream{n} }
+
+// Dialable joins a member's id to its address, since Raft's transport passes
+// only an address on, and the handshake must check who answers there.
+func Dialable(id raft.ServerID, addr raft.ServerAddress) raft.ServerAddress {
+	return raft.ServerAddress(id) + "@" + addr
+}
+
+type stream struct{ network *Network }
+
+func (s stream) Dial(dialable raft.ServerAddress, _ time.Duration) (net.Conn, error) {
+	id, addr, _ := strings.Cut(string(dialable), "@")
+	conn, err := s.network.dial(s.network.ctx, Target{ID: id, Addr: addr}, forRaft)
+	if err != nil {
+		return nil, err
+	}
+	return conn, nil
+}
+
+func (s stream) Accept() (net.Conn, error) {
+	select {
+	case conn := <-s.network.raftConns:
+		return conn, nil
+	case <-s.network.ctx.Done():
+		return nil, net.ErrClosed
+	}
+}
+
+func (s stream) Close() error {
+	s.network.cancel()
+	return nil
+}
+
+func (s stream) Addr() net.Addr { return nodeAddr(s.network.Dir.Node()) }
+
+type nodeAddr string
+
+func (nodeAddr) Network() string  { return "corral" }
+func (a nodeAddr) String() string { return string(a) }

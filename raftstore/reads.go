@@ -1,0 +1,82 @@
+package raftstore
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/signal"
+)
+
+// checkInEvery is how often a follower reports to the leader.
+const checkInEvery = 100 * time.Millisecond
+
+// Confirm returns nil once a read of the local machine is linearizable for a
+// command that arrived then, and otherwise ErrClusterDown. On a leader it costs
+// one atomic load.
+func (n *Node) Confirm(arrived time.Time) error {
+	if n.readable.Covers(arrived) {
+		return nil
+	}
+	n.wanted.Advance(arrived)
+	// A command can be old by the time its turn comes, behind a slow write.
+	began := time.Now()
+	overdue := func() bool {
+		return n.lost() || time.Since(began) > commands.HoldTime || !n.inTouch() && time.Since(arrived) > commands.HoldTime
+	}
+	// The watch fires the horizon at every tick, so no read needs a timer.
+	_ = n.readable.Until(n.ctx, func() bool { return n.readable.Covers(arrived) || overdue() })
+	if !n.readable.Covers(arrived) {
+		return commands.ErrClusterDown
+	}
+	return nil
+}
+
+// confirmReads moves a follower's horizon on. One question to the leader serves
+// every read that arrived before it was asked.
+func (n *Node) confirmReads(r *reign) {
+	link := n.network.Link()
+	defer link.Close()
+	for n.wanted.Until(r.ctx, func() bool { return !n.readable.Covers(n.wanted.Time()) }) == nil && r.ctx.Err() == nil {
+		asked := time.Now()
+		index, err := n.check(r, link, peer.Check{})
+		if err == nil {
+			err = n.fsm.progress.Until(r.ctx, func() bool { return n.fsm.applied.Load() >= index })
+		}
+		if err != nil {
+			signal.Sleep(r.ctx, retryPause)
+			continue
+		}
+		n.readable.Advance(asked)
+	}
+}
+
+// checkIn keeps an idle follower in touch, and the leader informed of it.
+func (n *Node) checkIn(r *reign) {
+	link := n.network.Link()
+	defer link.Close()
+	member := n.member()
+	for ; r.ctx.Err() == nil; signal.Sleep(r.ctx, checkInEvery) {
+		n.wanted.Advance(time.Now())
+		_, err := n.check(r, link, peer.Check{Member: &member, Reads: n.machine.TakeReads()})
+		if err != nil && n.lost() && r.ctx.Err() == nil {
+			n.warnings.warn(fmt.Errorf("the leader reaches this node, but does not confirm it: %w", err))
+		}
+	}
+}
+
+// check returns the index that this node must have applied to be current.
+func (n *Node) check(r *reign, link *peer.Link, question peer.Check) (uint64, error) {
+	ctx, cancel := context.WithTimeout(r.ctx, commands.HoldTime)
+	defer cancel()
+	question.From = string(n.id)
+	var answer peer.Checked
+	if err := link.Call(ctx, n.target(r.leader), "Check", question, &answer); err != nil {
+		return 0, err
+	}
+	n.anchor()
+	n.roster.update(r, append(answer.Followers, peer.Standing{ID: string(r.leader), Match: answer.Index}))
+	return answer.Index, nil
+}

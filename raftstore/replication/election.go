@@ -1,0 +1,83 @@
+package replication
+
+import (
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/raftstore/peer"
+)
+
+// canvassPause is the time between a candidate's requests for one pre-vote.
+const canvassPause = 10 * time.Millisecond
+
+// CheckLeader starts an election if the leader has been silent for Timeout.
+// Left alone, Raft looks at random moments, and notices up to three times as
+// late; but it looks at once whenever its timeout is lowered.
+func (t *Transport) CheckLeader() {
+	if t.raft.State() != raft.Follower || time.Since(t.raft.LastContact()) < Timeout {
+		return
+	}
+	config := t.raft.ReloadableConfig()
+	for _, timeout := range []time.Duration{Timeout + 1, Timeout} {
+		config.HeartbeatTimeout, config.ElectionTimeout = timeout, timeout
+		_ = t.raft.ReloadConfig(config) // both are valid
+	}
+}
+
+// RequestPreVote asks until it is granted. The followers of a dead leader give
+// up on it a moment apart, and a first refusal would cost a whole election.
+func (t *Transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
+	<-t.started
+	for end := time.Now().Add(2 * Timeout); time.Now().Before(end) && t.canvassing(req.Term); time.Sleep(canvassPause) {
+		if t.promise.lapsed() < 0 {
+			continue
+		}
+		err := t.call(func() error { return t.NetworkTransport.RequestPreVote(id, peer.Dialable(id, addr), req, resp) })
+		if err != nil || resp.Granted || resp.Term > req.Term {
+			return err
+		}
+	}
+	*resp = raft.RequestPreVoteResponse{Term: req.Term}
+	return nil
+}
+
+func (t *Transport) canvassing(term uint64) bool {
+	return t.raft.State() == raft.Candidate && t.raft.CurrentTerm()+1 == term
+}
+
+// allowPreVote breaks the tie between equal candidates by id, so that they do
+// not split the vote. It does so only for a while, since the favoured node may
+// be unable to win.
+func (t *Transport) allowPreVote(req *raft.RequestPreVoteRequest) bool {
+	lapsed := t.promise.lapsed()
+	favoured := req.LastLogIndex == t.raft.LastIndex() && string(t.LocalAddr()) < string(req.ID)
+	return lapsed >= Timeout || lapsed >= 0 && !favoured
+}
+
+// RequestVote asks for a vote, if the node's own promise allows it.
+func (t *Transport) RequestVote(id raft.ServerID, addr raft.ServerAddress, req *raft.RequestVoteRequest, resp *raft.RequestVoteResponse) error {
+	own := *req // Raft shares req among its calls
+	own.LeadershipTransfer = req.LeadershipTransfer && t.promise.handedOver(req.Term)
+	if !t.promise.allowVote(own.Term, own.LeadershipTransfer) {
+		*resp = raft.RequestVoteResponse{Term: req.Term}
+		return nil
+	}
+	return t.call(func() error { return t.NetworkTransport.RequestVote(id, peer.Dialable(id, addr), &own, resp) })
+}
+
+// TakeOver starts an election at once, at the request of the leader of term,
+// which has ended its lease. Raft's own transfer is not used: it can leave a
+// node refusing writes when it is next elected.
+func (t *Transport) TakeOver(term uint64) {
+	if t.raft.CurrentTerm() != term {
+		return
+	}
+	t.promise.handOver(term)
+	t.deliver(unanswered(&raft.TimeoutNowRequest{RPCHeader: t.header()}))
+}
+
+func (t *Transport) header() raft.RPCHeader {
+	id := []byte(t.LocalAddr())
+	return raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: id, Addr: id}
+}

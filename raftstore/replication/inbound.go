@@ -1,0 +1,88 @@
+package replication
+
+import "github.com/hashicorp/raft"
+
+// screen checks each request from a peer before Raft sees it.
+func (t *Transport) screen() {
+	for {
+		select {
+		case rpc := <-t.NetworkTransport.Consumer():
+			if req, ok := rpc.Command.(*raft.InstallSnapshotRequest); ok {
+				t.running.Go(func() { t.receiveSnapshot(rpc, req) })
+			} else if refusal := t.check(rpc.Command); refusal != nil {
+				rpc.Respond(refusal, nil)
+			} else {
+				t.deliver(rpc)
+			}
+		case <-t.ctx.Done():
+			return
+		}
+	}
+}
+
+// check returns the answer to a request that Raft must not see, or nil.
+func (t *Transport) check(command any) any {
+	switch req := command.(type) {
+	case *raft.AppendEntriesRequest:
+		if term, ok := t.promise.renew(req.Term, t.raft.CurrentTerm()); !ok {
+			return &raft.AppendEntriesResponse{Term: term}
+		}
+		skipApplied(req, t.local.Applied())
+	case *raft.RequestPreVoteRequest:
+		if !t.allowPreVote(req) {
+			return &raft.RequestPreVoteResponse{Term: t.raft.CurrentTerm()}
+		}
+	case *raft.RequestVoteRequest:
+		if !t.promise.allowVote(req.Term, req.LeadershipTransfer) {
+			return &raft.RequestVoteResponse{Term: t.raft.CurrentTerm()}
+		}
+	}
+	return nil
+}
+
+func (t *Transport) deliver(rpc raft.RPC) {
+	select {
+	case t.rpcs <- rpc:
+	case <-t.ctx.Done():
+	}
+}
+
+func unanswered(command any) raft.RPC {
+	return raft.RPC{Command: command, RespChan: make(chan raft.RPCResponse, 1)}
+}
+
+// skipApplied cuts from a request what the node has applied, and so is known to
+// match. Raft would look for it in the log, and if a snapshot has taken its
+// place, ask for that snapshot again and again.
+func skipApplied(req *raft.AppendEntriesRequest, applied uint64) {
+	if req.PrevLogEntry <= applied {
+		req.Entries = req.Entries[min(applied-req.PrevLogEntry, uint64(len(req.Entries))):]
+		req.PrevLogEntry, req.PrevLogTerm = 0, 0
+	}
+}
+
+// answerHeartbeat answers at once, so that a slow disk or a large snapshot on
+// the followers does not cost the leader its place. That is safe because an
+// answer claims nothing about the log: it only renews the promise.
+func (t *Transport) answerHeartbeat(rpc raft.RPC) {
+	req := rpc.Command.(*raft.AppendEntriesRequest)
+	term, ok := t.promise.renew(req.Term, t.raft.CurrentTerm())
+	rpc.Respond(&raft.AppendEntriesResponse{Term: term, Success: ok}, nil)
+	if ok {
+		select {
+		case t.heartbeats <- unanswered(req):
+		default:
+		}
+	}
+}
+
+func (t *Transport) relayHeartbeats() {
+	for {
+		select {
+		case rpc := <-t.heartbeats:
+			t.deliver(rpc)
+		case <-t.ctx.Done():
+			return
+		}
+	}
+}

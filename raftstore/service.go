@@ -1,0 +1,86 @@
+package raftstore
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/replication"
+)
+
+// service is what a node's peers call. What is meant for the leader is refused
+// by any other node, never passed on, so no request can go round in a circle.
+type service struct{ node *Node }
+
+var errNotLeader = errors.New("not the leader")
+
+// Forward takes a follower's batch, if this node leads.
+func (s service) Forward(f peer.Forward, taken *bool) error {
+	n, from := s.node, raft.ServerID(f.From)
+	if _, rest, err := entry.CutBatch(f.Batch); err != nil || len(rest) > 0 {
+		return errors.New("malformed batch")
+	}
+	if _, member := n.server(from); member && n.reign.Load().leads() {
+		n.inbox.put(from, f.Batch)
+		n.work.Ring()
+		*taken = true
+	}
+	return nil
+}
+
+// Check answers under the lease, which a new leader is given a moment to gain.
+func (s service) Check(c peer.Check, answer *peer.Checked) error {
+	n, from := s.node, raft.ServerID(c.From)
+	r := n.reign.Load()
+	if _, member := n.server(from); !member || !r.leads() {
+		return errNotLeader
+	}
+	arrived := time.Now()
+	leased := func() bool { return n.readable.Covers(arrived) }
+	if !leased() {
+		ctx, cancel := context.WithTimeout(r.ctx, replication.Timeout)
+		defer cancel()
+		if n.readable.Until(ctx, leased) != nil {
+			return errNotLeader
+		}
+	}
+	answer.Index, answer.Followers = n.fsm.applying.Load(), n.standings(r)
+	r.leadership.Expect(from, answer.Index)
+	if c.Member != nil {
+		n.record(*c.Member)
+	}
+	if c.Reads != nil {
+		n.machine.AddReads(c.Reads)
+	}
+	return nil
+}
+
+// TakeOver makes this node stand for election, at its leader's request.
+func (s service) TakeOver(term uint64, _ *bool) error {
+	s.node.transport.TakeOver(term)
+	return nil
+}
+
+// Operate makes a change, if this node leads.
+func (s service) Operate(op peer.Operation, led *bool) error {
+	ctx, cancel := context.WithTimeout(s.node.ctx, op.Within)
+	defer cancel()
+	err := s.node.execute(ctx, op)
+	if *led = !errors.Is(err, errNotLeader); !*led {
+		return nil
+	}
+	return err
+}
+
+// Join adds the calling node, which cannot know who leads.
+func (s service) Join(addr string, _ *bool) error { return s.node.Add(s.node.ctx, addr) }
+
+// Report returns this node's part of a Gather.
+func (s service) Report(_ bool, report *[]byte) error {
+	*report = s.node.options.Report()
+	return nil
+}

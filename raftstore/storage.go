@@ -1,0 +1,170 @@
+package raftstore
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+
+	"github.com/hashicorp/go-hclog"
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/raftstore/datadir"
+	"github.com/corral-cache/corral/raftstore/logstore"
+)
+
+// storage is all that a node keeps on disk.
+type storage struct {
+	dir       *datadir.Dir
+	log       *logstore.Store
+	snapshots *raft.FileSnapshotStore
+}
+
+func openStorage(path string, fatal func(error)) (*storage, error) {
+	dir, err := datadir.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	s := &storage{dir: dir}
+	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(path, 1, hclog.NewNullLogger()); err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	if s.log, err = logstore.Open(dir.Log(), func(err error) { fatal(withCure(err)) }); err != nil {
+		_ = dir.Close()
+		return nil, withCure(err)
+	}
+	return s, nil
+}
+
+func (s *storage) close() error { return errors.Join(s.log.Close(), s.dir.Close()) }
+
+func withCure(err error) error {
+	if _, newer := errors.AsType[*datadir.FormatError](err); newer {
+		return err
+	}
+	return fmt.Errorf("%w; if the disk is full, make room; if the data is damaged, move the directory away, and "+
+		"the node will copy the data from its cluster (a lone node needs `corral restore`)", err)
+}
+
+// restore loads the last snapshot, and checks that the log goes on from it.
+func (s *storage) restore(into raft.FSM) error {
+	latest, err := s.sweepSnapshots()
+	if err == nil && latest.Index > 0 {
+		err = s.load(latest, into)
+	}
+	if err == nil {
+		err = s.alignLog(latest)
+	}
+	if err != nil {
+		return withCure(err)
+	}
+	return nil
+}
+
+// latest describes the last snapshot. Its index is 0 if there is none.
+func (s *storage) latest() (*raft.SnapshotMeta, error) {
+	list, err := s.snapshots.List()
+	if len(list) == 0 {
+		return new(raft.SnapshotMeta), err
+	}
+	return list[0], nil
+}
+
+// sweepSnapshots deletes what a crash left half written, and returns the last
+// snapshot. Raft would keep the former for ever, and skip a damaged one silently.
+func (s *storage) sweepSnapshots() (*raft.SnapshotMeta, error) {
+	latest, err := s.latest()
+	if err != nil {
+		return nil, err
+	}
+	folders, err := os.ReadDir(s.dir.Snapshots())
+	for _, folder := range folders {
+		path := filepath.Join(s.dir.Snapshots(), folder.Name())
+		switch {
+		case strings.HasSuffix(path, ".tmp"):
+			err = errors.Join(err, os.RemoveAll(path))
+		case folder.IsDir() && latest.Index == 0:
+			return nil, fmt.Errorf("the snapshot %s has no readable meta.json", path)
+		}
+	}
+	return latest, err
+}
+
+func (s *storage) load(meta *raft.SnapshotMeta, into raft.FSM) error {
+	_, source, err := s.snapshots.Open(meta.ID) // verifies the checksum
+	if err == nil {
+		defer source.Close()
+		err = into.Restore(source)
+	}
+	if err != nil {
+		return fmt.Errorf("the snapshot %s: %w", filepath.Join(s.dir.Snapshots(), meta.ID), err)
+	}
+	return nil
+}
+
+// alignLog empties a log that a leader's snapshot has superseded, as Raft would
+// have done but for a crash.
+func (s *storage) alignLog(snapshot *raft.SnapshotMeta) error {
+	first, _ := s.log.FirstIndex()
+	last, _ := s.log.LastIndex()
+	if first > snapshot.Index+1 {
+		return fmt.Errorf("the log in %s starts at entry %d, and no snapshot in %s leads up to it", s.dir.Log(), first, s.dir.Snapshots())
+	}
+	if first == 0 || first > snapshot.Index {
+		return nil
+	}
+	var joint raft.Log
+	err := s.log.GetLog(snapshot.Index, &joint)
+	if errors.Is(err, raft.ErrLogNotFound) || err == nil && joint.Term != snapshot.Term {
+		return s.log.DeleteRange(first, last)
+	}
+	return err
+}
+
+// raftLog is the log as Raft sees it.
+type raftLog struct {
+	*logstore.Store
+	replicating func() bool
+	// dropped is the last index of a log that was emptied, until the next append.
+	dropped atomic.Uint64
+}
+
+// cachedEntries is enough for the followers that keep up.
+const cachedEntries = 32
+
+func newRaftLog(store *logstore.Store, replicating func() bool) (raft.LogStore, error) {
+	return raft.NewLogCache(cachedEntries, &raftLog{Store: store, replicating: replicating})
+}
+
+// StoreLogs lets a leader sync beside its followers instead of before them. Raft
+// then counts the leader's copy too early, which is harmless: the leader applies
+// nothing until that is settled, and tells of no commit that it has not applied.
+func (l *raftLog) StoreLogs(logs []*raft.Log) error {
+	l.dropped.Store(0)
+	// Raft acts on a configuration's commit by itself, and appends it on its own.
+	if logs[0].Type == raft.LogCommand && l.replicating() {
+		return l.StoreLogsAhead(logs)
+	}
+	return l.Store.StoreLogs(logs)
+}
+
+func (l *raftLog) DeleteRange(from, to uint64) error {
+	if first, _ := l.FirstIndex(); from <= first {
+		l.dropped.Store(max(l.dropped.Load(), to))
+	}
+	return l.Store.DeleteRange(from, to)
+}
+
+// GetLog shows the entries that a leader's snapshot has swept away as being of
+// no term, so that the leader's replace them. Raft believes that it still has
+// them, and would otherwise ask for the same snapshot for ever.
+func (l *raftLog) GetLog(index uint64, log *raft.Log) error {
+	err := l.Store.GetLog(index, log)
+	if errors.Is(err, raft.ErrLogNotFound) && index <= l.dropped.Load() {
+		*log = raft.Log{Index: index, Type: raft.LogNoop}
+		return nil
+	}
+	return err
+}
