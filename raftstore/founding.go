@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -18,34 +16,11 @@ import (
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
-// noAddress stands in Raft's configuration for a lone node without a peer port.
-const noAddress = "none"
-
 // seekEvery is how often a node without a cluster looks for its founders.
 const seekEvery = 100 * time.Millisecond
 
 func (n *Node) founders() []string {
 	return slices.Compact(slices.Sorted(slices.Values(n.options.Peers)))
-}
-
-func (n *Node) defaultPeerAddr() string {
-	if n.options.PeerListener == nil {
-		return noAddress
-	}
-	if n.options.PeerAdvertise != "" {
-		return n.options.PeerAdvertise
-	}
-	return Advertise(n.options.PeerListener.Addr())
-}
-
-// Advertise returns the address by which others may reach a listener: its own,
-// with the machine's name in place of a wildcard.
-func Advertise(listener net.Addr) string {
-	host, port, _ := net.SplitHostPort(listener.String())
-	if name, err := os.Hostname(); err == nil && net.ParseIP(host).IsUnspecified() {
-		host = name
-	}
-	return net.JoinHostPort(host, port)
 }
 
 func (n *Node) belongs() bool { return len(*n.servers.Load()) > 0 }

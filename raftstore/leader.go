@@ -118,13 +118,8 @@ func (n *Node) commit(r *reign, data []byte) error {
 	return nil
 }
 
-// member is what the cluster should know of this node.
-func (n *Node) member() entry.Member {
-	return entry.Member{ID: string(n.id), Addr: n.options.Addr, SentinelAddr: n.options.SentinelAddr, MaxMemory: n.machine.MaxMemory()}
-}
-
-// record logs a follower's description of itself, if that has changed. The
-// follower repeats it, so a busy leader can skip one.
+// record logs a member's description of itself, if that has changed. The
+// member repeats it, so a busy leader can skip one.
 func (n *Node) record(m entry.Member) {
 	known := func() bool { return (*n.fsm.members.Load())[m.ID] == m }
 	if known() {

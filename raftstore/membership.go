@@ -216,6 +216,7 @@ func (n *Node) steward(r *reign) {
 	for r.ctx.Err() == nil {
 		recent := n.raft.LastIndex()
 		signal.Sleep(r.ctx, stewardEvery)
+		n.record(n.member())
 		_ = n.exclusively(r.ctx, func() error { return n.tend(r, recent) }) // the next round tries again
 	}
 }

@@ -34,7 +34,8 @@ import (
 // Options configure a node. Only Dir is required.
 type Options struct {
 	Dir string
-	// Addr and SentinelAddr are the addresses to tell clients of.
+	// Addr and SentinelAddr are the addresses to tell clients of. A wildcard
+	// host gives way to the one by which peers reach the node.
 	Addr, SentinelAddr string
 
 	// PeerListener is the peer port, which the node closes. Nil keeps it alone.

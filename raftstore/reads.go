@@ -57,9 +57,9 @@ func (n *Node) confirmReads(r *reign) {
 func (n *Node) checkIn(r *reign) {
 	link := n.network.Link()
 	defer link.Close()
-	member := n.member()
 	for ; r.ctx.Err() == nil; signal.Sleep(r.ctx, checkInEvery) {
 		n.wanted.Advance(time.Now())
+		member := n.member()
 		_, err := n.check(r, link, peer.Check{Member: &member, Reads: n.machine.TakeReads()})
 		if err != nil && n.lost() && r.ctx.Err() == nil {
 			n.warnings.warn(fmt.Errorf("the leader reaches this node, but does not confirm it: %w", err))

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
 )
 
@@ -22,6 +23,7 @@ type serveCmd struct {
 	Memory bool   `help:"Keep nothing on disk."`
 
 	memoryFlags
+	peerFlags
 	securityFlags
 
 	MaxClients         int           `default:"65000" placeholder:"N" help:"The limit on connections (${default}, or what the limit on open files allows)."`
@@ -36,7 +38,9 @@ Examples:
 
   corral
   corral serve --memory --maxmemory 2GiB
-  corral serve --listen 0.0.0.0:6379 --password-file /etc/corral/password`
+  corral serve --listen 0.0.0.0:6379 --password-file /etc/corral/password
+  corral serve --listen 10.0.0.1:6379 --password-file /etc/corral/password \
+    --peers 10.0.0.1:16379,10.0.0.2:16379,10.0.0.3:16379 --secret-file /etc/corral/secret`
 }
 
 // A backend is a driver of the machine that can be shut down.
@@ -63,7 +67,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 
 	machine := commands.NewMachine(options)
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String())}
-	driver, err := s.openBackend(machine, self)
+	driver, err := s.openBackend(machine, self, log)
 	if err != nil {
 		return err
 	}
@@ -94,9 +98,12 @@ func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err err
 	return config, err
 }
 
-func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member) (backend, error) {
+func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, log *slog.Logger) (backend, error) {
 	if !s.Memory {
-		return nil, errors.New("only --memory is available")
+		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Log: log}, s.Listen)
+	}
+	if len(s.Peers) > 0 {
+		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")
 	}
 	self.ID = "memory"
 	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Now: time.Now}), nil

@@ -18,7 +18,9 @@ import (
 // the address to call.
 func drivers() map[string]func(*testing.T, *clock) string {
 	return map[string]func(*testing.T, *clock) string{
-		"memory": startInMemory,
+		"memory":   startInMemory,
+		"raft":     startOnRaft,
+		"follower": startAsFollower,
 	}
 }
 

@@ -1,0 +1,120 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"os"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore"
+)
+
+const peerPortOffset = 10000
+
+type peerFlags struct {
+	Peers         []string `placeholder:"A,B,C" help:"The peer addresses of the cluster's founders, this node's included."`
+	PeerListen    string   `placeholder:"HOST:PORT" help:"Where peers connect (the client port plus 10000). It opens only with a secret."`
+	PeerAdvertise string   `placeholder:"HOST:PORT" help:"The address at which peers reach this node, if it is not one of --peers."`
+	Secret        string   `xor:"secret" placeholder:"S" help:"What the nodes of a cluster share, at least 16 characters. It authenticates and encrypts their traffic."`
+	SecretFile    string   `xor:"secret" placeholder:"FILE" help:"Read the secret from a file, which keeps it out of the process list."`
+	OldSecret     string   `xor:"old-secret" placeholder:"S" help:"A second secret to accept, while the cluster changes to a new one."`
+	OldSecretFile string   `xor:"old-secret" placeholder:"FILE" help:"Read the old secret from a file."`
+}
+
+// openNode starts the Raft driver, with a peer port if there is a secret.
+func (f *peerFlags) openNode(machine *commands.Machine, options raftstore.Options, clientAddr string) (backend, error) {
+	err := errors.Join(f.addAddresses(&options), f.addSecrets(&options))
+	if err == nil && len(options.Secrets) > 0 {
+		options.PeerListener, err = f.listenForPeers(clientAddr)
+	}
+	if err != nil {
+		return nil, err
+	}
+	options.Fatal = func(err error) {
+		fmt.Fprintln(os.Stderr, "corral:", err)
+		os.Exit(1)
+	}
+	syscall.Umask(0o077) // the data is for this user alone, whichever library writes it
+	node, err := raftstore.Open(machine, options)
+	if err != nil {
+		return nil, err
+	}
+	if options.PeerListener != nil {
+		options.Log.Info("listening for peers", "addr", options.PeerListener.Addr(), "id", node.Status().Self().ID)
+	}
+	return node, nil
+}
+
+func (f *peerFlags) addAddresses(options *raftstore.Options) error {
+	for _, addr := range f.Peers {
+		addr = strings.TrimSpace(addr)
+		if err := checkDialable("--peers", addr); err != nil {
+			return err
+		}
+		options.Peers = append(options.Peers, addr)
+	}
+	if options.PeerAdvertise = f.PeerAdvertise; f.PeerAdvertise == "" {
+		return nil
+	}
+	return checkDialable("--peer-advertise", f.PeerAdvertise)
+}
+
+func checkDialable(flag, addr string) error {
+	host, port, _ := net.SplitHostPort(addr)
+	if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 || host == "" || net.ParseIP(host).IsUnspecified() {
+		return fmt.Errorf("%s: %q is not a HOST:PORT that another node can dial", flag, addr)
+	}
+	return nil
+}
+
+func (f *peerFlags) addSecrets(options *raftstore.Options) error {
+	secret, err := secretFrom(f.Secret, f.SecretFile)
+	if err != nil {
+		return err
+	}
+	old, err := secretFrom(f.OldSecret, f.OldSecretFile)
+	switch {
+	case err != nil:
+		return err
+	case secret == "" && (len(f.Peers) > 0 || old != ""):
+		return errors.New("a cluster needs --secret or --secret-file, the same on every node; make one with: openssl rand -hex 32")
+	case old != "":
+		options.Secrets = []string{secret, old}
+	case secret != "":
+		options.Secrets = []string{secret}
+	}
+	return nil
+}
+
+func (f *peerFlags) listenForPeers(clientAddr string) (net.Listener, error) {
+	addr, err := portBeside(f.PeerListen, "--peer-listen", clientAddr, peerPortOffset)
+	if err != nil {
+		return nil, err
+	}
+	// The secret does for this port what the password does for the others.
+	return (&securityFlags{NoPassword: true}).listen(addr, "--peer-listen", "")
+}
+
+// portBeside returns given, or else the client address with its port moved by
+// offset. A client port of 0 leaves the choice to the system here too.
+func portBeside(given, flag, clientAddr string, offset int) (string, error) {
+	if given != "" {
+		return given, nil
+	}
+	client, err := net.ResolveTCPAddr("tcp", clientAddr)
+	if err != nil {
+		return "", err
+	}
+	if client.Port != 0 {
+		client.Port += offset
+	}
+	if client.Port > math.MaxUint16 {
+		return "", fmt.Errorf("%s is needed, since the client port plus %d is not a port", flag, offset)
+	}
+	return client.String(), nil
+}

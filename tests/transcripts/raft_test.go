@@ -1,0 +1,48 @@
+package transcripts
+
+import (
+	"errors"
+	"net"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore"
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+func startOnRaft(t *testing.T, clock *clock) string {
+	machine, node := openNode(t, clock, raftstore.Options{})
+	return serve(t, machine, node, clock)
+}
+
+// startAsFollower serves a node that joined a running leader.
+func startAsFollower(t *testing.T, clock *clock) string {
+	var peers []string
+	var machine *commands.Machine
+	var node *raftstore.Node
+	for range 3 {
+		ln, err := net.Listen("tcp", "127.0.0.1:0")
+		require.NoError(t, err)
+		peers = append(peers, ln.Addr().String())
+		machine, node = openNode(t, clock, raftstore.Options{PeerListener: ln, Peers: peers, Secrets: []string{harness.Secret}})
+		harness.Eventually(t, "a ready node", func() error {
+			if !node.Status().Ready {
+				return errors.New("it is not")
+			}
+			return nil
+		})
+	}
+	require.False(t, node.Status().Self().Leader)
+	return serve(t, machine, node, clock)
+}
+
+func openNode(t *testing.T, clock *clock, options raftstore.Options) (*commands.Machine, *raftstore.Node) {
+	machine := newMachine(t)
+	options.Dir, options.Now, options.Log = t.TempDir(), clock.now, testLog(t)
+	node, err := raftstore.Open(machine, options)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, node.Close()) })
+	return machine, node
+}
