@@ -123,10 +123,10 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 	s.changed(t.index, key, it.Kind, event)
 }
 
-// Edit is Get for a caller that may change the Object, and will then call Edited.
+// Edit is Read for a caller that may change the Object, and will then call Edited.
 func (t *Txn) Edit(key []byte) (Item, bool) {
 	t.db.tables[values].Edit(key)
-	return t.Get(key)
+	return t.Read(key)
 }
 
 // Edited ends an Edit that changed something.

@@ -17,9 +17,18 @@ type scanOptions struct {
 }
 
 func parseCursor(arg []byte) (uint64, error) {
-	cursor, err := strconv.ParseUint(string(arg), 10, 64)
-	if err != nil {
+	// As in C's strtoul, it may be empty, and may have a sign that wraps it around.
+	digits := string(arg)
+	if len(arg) > 0 && (arg[0] == '+' || arg[0] == '-') {
+		digits = digits[1:]
+	}
+	cursor, err := strconv.ParseUint(digits, 10, 64)
+	switch {
+	case len(arg) == 0:
+	case err != nil:
 		return 0, Error("ERR invalid cursor")
+	case arg[0] == '-':
+		cursor = -cursor
 	}
 	return cursor, nil
 }

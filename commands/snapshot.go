@@ -7,14 +7,14 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/object"
 )
 
 func decoders() object.Decoders {
-	return object.Decoders{
-		object.Filter: bloomstore.DecodeFilter,
-		object.Build:  bloomstore.DecodeBuild,
-	}
+	all := collection.Decoders()
+	all[object.Filter], all[object.Build] = bloomstore.DecodeFilter, bloomstore.DecodeBuild
+	return all
 }
 
 // A Snapshot is the machine's state at one moment.

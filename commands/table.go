@@ -116,11 +116,18 @@ func (t *Table) Resolve(args [][]byte) (*Command, error) {
 
 func (cmd *Command) checkKeys(args [][]byte) (*Command, error) {
 	for key := range cmd.Keys.In(args) {
-		if len(key) > table.MaxKey {
-			return nil, errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)
+		if err := checkKey(key); err != nil {
+			return nil, err
 		}
 	}
 	return cmd, nil
+}
+
+func checkKey(key []byte) error {
+	if len(key) > table.MaxKey {
+		return errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)
+	}
+	return nil
 }
 
 // ErrArity is the error for a wrong number of arguments. For Corral's own

@@ -28,6 +28,29 @@ const (
 	compactListSize = 8 << 10
 )
 
+// New returns an empty collection of one of the four kinds.
+func New(kind object.Kind) object.Value {
+	switch kind {
+	case object.Hash:
+		return NewHash()
+	case object.Set:
+		return NewSet()
+	case object.SortedSet:
+		return NewSortedSet()
+	}
+	return NewList()
+}
+
+var empty = [...]object.Value{
+	object.Hash:      NewHash(),
+	object.Set:       NewSet(),
+	object.SortedSet: NewSortedSet(),
+	object.List:      NewList(),
+}
+
+// Empty is New without the allocation. Its result is shared, and may only be read.
+func Empty(kind object.Kind) object.Value { return empty[kind] }
+
 // Decoders returns the functions that read this package's values.
 func Decoders() object.Decoders {
 	return object.Decoders{

@@ -104,6 +104,19 @@ func (d *dictionary) Scan(cursor uint64, count int, visit func(field, value []by
 	return 0
 }
 
+// Pick returns a random field, of which there must be one.
+func (d *dictionary) Pick(rng *rand.Rand) (field []byte) {
+	pos := rng.IntN(d.Len())
+	if d.table != nil {
+		field, _ = d.table.at(pos)
+		return field
+	}
+	for off := 0; pos >= 0; pos-- {
+		field, _, off = d.next(off)
+	}
+	return field
+}
+
 // Sample yields count fields, chosen uniformly. Without repeats it yields no
 // more than there are.
 func (d *dictionary) Sample(rng *rand.Rand, count int, repeats bool) iter.Seq2[[]byte, []byte] {

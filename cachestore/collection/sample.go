@@ -7,7 +7,7 @@ import "math/rand/v2"
 func sample(rng *rand.Rand, n, count int, repeats bool, yield func(pos int) bool) {
 	switch {
 	case n == 0:
-	case repeats || count == 1:
+	case repeats:
 		for ; count > 0 && yield(rng.IntN(n)); count-- {
 		}
 	case count >= n:

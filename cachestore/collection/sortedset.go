@@ -185,14 +185,23 @@ func (z *SortedSet) Scan(cursor uint64, count int, visit func(member []byte, sco
 // Sample is like [Hash.Sample].
 func (z *SortedSet) Sample(rng *rand.Rand, count int, repeats bool) iter.Seq2[[]byte, float64] {
 	return func(yield func([]byte, float64) bool) {
-		sample(rng, z.Len(), count, repeats, func(pos int) bool {
-			if z.scores == nil {
-				return yield(unpackMember(z.order.at(pos)))
-			}
-			member, score := z.scores.at(pos)
-			return yield(member, unpackScore(score))
-		})
+		sample(rng, z.Len(), count, repeats, func(pos int) bool { return yield(z.at(pos)) })
 	}
+}
+
+// Pick is like [Hash.Pick].
+func (z *SortedSet) Pick(rng *rand.Rand) []byte {
+	member, _ := z.at(rng.IntN(z.Len()))
+	return member
+}
+
+// at returns a member by its position in a scan.
+func (z *SortedSet) at(pos int) (member []byte, score float64) {
+	if z.scores == nil {
+		return unpackMember(z.order.at(pos))
+	}
+	member, packed := z.scores.at(pos)
+	return member, unpackScore(packed)
 }
 
 // Encode implements [object.Value]. It writes the members in the order of a

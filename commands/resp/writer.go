@@ -120,19 +120,30 @@ func (w *Writer) Double(f float64) {
 	}
 }
 
-// AppendDouble appends the shortest text that reads back as f.
+// AppendDouble appends the shortest digits that read back as f, and chooses between
+// a point and an exponent as Redis does.
 func AppendDouble(b []byte, f float64) []byte {
-	switch abs := math.Abs(f); {
+	switch {
 	case math.IsInf(f, 1):
 		return append(b, "inf"...)
 	case math.IsInf(f, -1):
 		return append(b, "-inf"...)
 	case math.IsNaN(f):
 		return append(b, "nan"...)
-	case f == 0 || abs >= 1e-6 && abs <= 1<<62:
+	case f != 0 && math.Abs(f) <= 1<<62 && f == math.Trunc(f):
+		return strconv.AppendInt(b, int64(f), 10)
+	case f == 0 || math.Abs(f) >= 1e-3 && math.Abs(f) < 1e4:
 		return strconv.AppendFloat(b, f, 'f', -1, 64)
 	}
-	return append(b, bytes.Replace(strconv.AppendFloat(nil, f, 'e', -1, 64), []byte("e-0"), []byte("e-"), 1)...)
+	var space [32]byte
+	mantissa, exponent, _ := bytes.Cut(strconv.AppendFloat(space[:0], f, 'e', -1, 64), []byte("e"))
+	_, fraction, _ := bytes.Cut(mantissa, []byte("."))
+	power, _ := strconv.Atoi(string(exponent))
+	if zeros := power - len(fraction); zeros > -7 && zeros < 8 {
+		return strconv.AppendFloat(b, f, 'f', -1, 64)
+	}
+	b = append(append(b, mantissa...), 'e', exponent[0])
+	return append(b, bytes.TrimLeft(exponent[1:], "0")...)
 }
 
 // Null writes a null where a string would be.

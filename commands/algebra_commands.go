@@ -1,0 +1,187 @@
+package commands
+
+import (
+	"bytes"
+	"cmp"
+	"iter"
+	"slices"
+
+	"github.com/corral-cache/corral/cachestore/collection"
+)
+
+// operandArgs returns the arguments after the destination, which only a write has.
+func operandArgs(c *Call) options {
+	if c.Cmd.Is(Writes) {
+		return c.Args[2:]
+	}
+	return c.Args[1:]
+}
+
+func combineSets(op operation) func(*Call) error {
+	return func(c *Call) error {
+		f, err := readFormula(c, operandArgs(c), false)
+		if err != nil {
+			return err
+		}
+		members, err := op(f)
+		if err != nil {
+			return err
+		}
+		if c.Cmd.Is(Writes) {
+			return c.storeResult(c.Args[1], setOf(members), c.Cmd.Name)
+		}
+		c.members(setOf(members))
+		return nil
+	}
+}
+
+func combineSortedSets(op operation, weighted bool) func(*Call) error {
+	return func(c *Call) error {
+		f, o, err := readCountedFormula(c)
+		withScores := false
+		for err == nil && len(o) > 0 {
+			switch {
+			case !c.Cmd.Is(Writes) && o.take("withscores", 0):
+				withScores = true
+			case weighted:
+				err = f.parseOption(&o)
+			default:
+				err = ErrSyntax
+			}
+		}
+		if err != nil {
+			return err
+		}
+		members, err := op(f)
+		if err != nil {
+			return err
+		}
+		return c.deliverRanked(rank(members), withScores)
+	}
+}
+
+// readCountedFormula reads "numkeys key [key ...]", and returns what follows.
+func readCountedFormula(c *Call) (f formula, rest options, err error) {
+	o := operandArgs(c)
+	n, err := ParseInt(o.next())
+	switch {
+	case err != nil:
+		return f, nil, err
+	case n < 1:
+		return f, nil, errorf("ERR at least 1 input key is needed for '%s' command", c.Cmd.Name)
+	case n > int64(len(o)):
+		return f, nil, ErrSyntax
+	}
+	f, err = readFormula(c, o[:n], true)
+	return f, o[n:], err
+}
+
+func (f *formula) parseOption(o *options) error {
+	if o.take("weights", len(f.operands)) {
+		for i := range f.operands {
+			var ok bool
+			if f.operands[i].weight, ok = parseDouble(o.next()); !ok {
+				return Error("ERR weight value is not a float")
+			}
+		}
+		return nil
+	}
+	switch aggregates := o.take("aggregate", 1); {
+	case aggregates && o.take("sum", 0):
+		f.merge = sumScores
+	case aggregates && o.take("min", 0):
+		f.merge = lowerScore
+	case aggregates && o.take("max", 0):
+		f.merge = higherScore
+	default:
+		return ErrSyntax
+	}
+	return nil
+}
+
+func rank(members iter.Seq2[[]byte, float64]) (ranked []scoredMember) {
+	for member, score := range members {
+		ranked = append(ranked, scoredMember{member, score})
+	}
+	slices.SortFunc(ranked, compareScored)
+	return ranked
+}
+
+func compareScored(a, b scoredMember) int {
+	if a.score != b.score {
+		return cmp.Compare(a.score, b.score)
+	}
+	return bytes.Compare(a.member, b.member)
+}
+
+func (c *Call) deliverRanked(ranked []scoredMember, withScores bool) error {
+	if c.Cmd.Is(Writes) {
+		z := collection.NewSortedSet()
+		for _, m := range ranked {
+			z.Set(m.member, m.score)
+		}
+		return c.storeResult(c.Args[1], z, c.Cmd.Name)
+	}
+	c.pairs(len(ranked), withScores)
+	for _, m := range ranked {
+		c.scored(m.member, m.score, withScores)
+	}
+	return nil
+}
+
+func sinterCard(c *Call) error {
+	n, err := parseAtLeast(c.Args[1], 1, errNumKeys)
+	if err != nil {
+		return err
+	}
+	if n > len(c.Args)-2 {
+		return Error("ERR Number of keys can't be greater than number of args")
+	}
+	limit, err := parseCardLimit(c.Args[2+n:])
+	if err != nil {
+		return err
+	}
+	f, err := readFormula(c, c.Args[2:2+n], false)
+	if err != nil {
+		return err
+	}
+	return countCommon(c, f, limit)
+}
+
+func zinterCard(c *Call) error {
+	f, o, err := readCountedFormula(c)
+	if err != nil {
+		return err
+	}
+	limit, err := parseCardLimit(o)
+	if err != nil {
+		return err
+	}
+	return countCommon(c, f, limit)
+}
+
+func parseCardLimit(o options) (limit int, err error) {
+	for err == nil && len(o) > 0 {
+		if !o.take("limit", 1) {
+			return 0, ErrSyntax
+		}
+		limit, err = parseAtLeast(o.next(), 0, Error("ERR LIMIT can't be negative"))
+	}
+	return limit, err
+}
+
+// countCommon counts an intersection, up to a limit unless that is 0.
+func countCommon(c *Call, f formula, limit int) error {
+	members, err := intersection(f)
+	if err != nil {
+		return err
+	}
+	n := 0
+	for range members {
+		if n++; n == limit {
+			break
+		}
+	}
+	c.Count(n)
+	return nil
+}

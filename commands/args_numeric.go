@@ -1,0 +1,102 @@
+package commands
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+const errNotPositive = Error("ERR value is out of range, must be positive")
+
+// parseAtLeast reads an integer of at least low, and has one error for all else.
+func parseAtLeast(arg []byte, low int64, refusal error) (int, error) {
+	n, err := ParseInt(arg)
+	if err != nil || n < low {
+		return 0, refusal
+	}
+	return int(n), nil
+}
+
+// parseSigned reads an integer that can be negated.
+func parseSigned(arg []byte) (int, error) {
+	n, err := ParseInt(arg)
+	if n == math.MinInt64 {
+		return 0, errorf("ERR value is out of range, value must between %d and %d", -math.MaxInt64, math.MaxInt64)
+	}
+	return int(n), err
+}
+
+// parseTwoInts reads the first two of args.
+func parseTwoInts(args [][]byte) (first, second int, err error) {
+	a, err := ParseInt(args[0])
+	if err != nil {
+		return 0, 0, err
+	}
+	b, err := ParseInt(args[1])
+	return int(a), int(b), err
+}
+
+// parseEither reports whether arg is the second of two keywords, and not the first.
+func parseEither(arg []byte, first, second string) (bool, error) {
+	if !Is(arg, first) && !Is(arg, second) {
+		return false, ErrSyntax
+	}
+	return Is(arg, second), nil
+}
+
+// indexRange turns inclusive indexes, negative from the end, into slice bounds.
+// Unlike stringRange, it finds nothing where both lie before the start.
+func indexRange(start, stop, n int) (from, to int) {
+	if start < 0 {
+		start = max(start+n, 0)
+	}
+	if stop < 0 {
+		stop += n
+	}
+	if stop = min(stop, n-1); start > stop {
+		return 0, 0
+	}
+	return start, stop + 1
+}
+
+// parseDouble reads a score, which may be infinite but must not have been rounded
+// to infinity or to zero.
+func parseDouble(arg []byte) (float64, bool) {
+	f, inRange, ok := scanDouble(arg)
+	return f, ok && inRange
+}
+
+// parseLooseDouble reads what Redis takes for a bound or a sort key: a C string
+// that may start with spaces, and is zero if it is empty.
+func parseLooseDouble(arg []byte) (f float64, inRange, ok bool) {
+	if arg, _, _ = bytes.Cut(arg, []byte{0}); len(arg) == 0 {
+		return 0, true, true
+	}
+	return scanDouble(bytes.TrimLeft(arg, " \t\n\v\f\r"))
+}
+
+// scanDouble reads any number but NaN in C's syntax, which differs from Go's in
+// having no underscores and needing no exponent after hexadecimal digits.
+func scanDouble(arg []byte) (f float64, inRange, ok bool) {
+	if n, err := ParseInt(arg); err == nil {
+		return float64(n), true, true
+	}
+	exponent := "eE"
+	if bytes.ContainsAny(arg, "xX") {
+		if exponent = "pP"; !bytes.ContainsAny(arg, exponent) {
+			arg = append(bytes.Clone(arg), "p0"...)
+		}
+	}
+	f, err := strconv.ParseFloat(string(arg), 64)
+	if errors.Is(err, strconv.ErrSyntax) || math.IsNaN(f) || bytes.IndexByte(arg, '_') >= 0 {
+		return 0, false, false
+	}
+	if end := bytes.IndexAny(arg, exponent); f == 0 {
+		if end >= 0 {
+			arg = arg[:end]
+		}
+		return f, len(bytes.Trim(arg, "+-.0xX")) == 0, true
+	}
+	return f, err == nil, true
+}

@@ -1,0 +1,152 @@
+package commands
+
+import (
+	"math/big"
+	"strconv"
+
+	"github.com/corral-cache/corral/cachestore/collection"
+)
+
+const scanUsage = "key cursor [MATCH pattern] [COUNT count]"
+
+func hashCommands() []Command {
+	type hash = *collection.Hash
+	const grows = Writes | Grows
+	asIs := func(value []byte) []byte { return value }
+	return []Command{
+		{Name: "hset", Args: "key field value [field value ...]", Arity: -4, Keys: oneKey, Flags: grows, Run: hset, Summary: "Stores fields, and returns how many are new."},
+		{Name: "hmset", Args: "key field value [field value ...]", Arity: -4, Keys: oneKey, Flags: grows, Run: hmset, Summary: "Stores fields."},
+		{Name: "hsetnx", Args: "key field value", Arity: 4, Keys: oneKey, Flags: grows, Run: hsetNX, Summary: "Stores a field if it is missing."},
+		{Name: "hincrby", Args: "key field increment", Arity: 4, Keys: oneKey, Flags: grows, Run: hincrBy, Summary: "Adds to the integer in a field."},
+		{Name: "hincrbyfloat", Args: "key field increment", Arity: 4, Keys: oneKey, Flags: grows, Run: hincrByFloat, Summary: "Adds to the decimal number in a field."},
+		{Name: "hdel", Args: "key field [field ...]", Arity: -3, Keys: oneKey, Flags: Writes, Run: removeMembers[hash], Summary: "Deletes fields."},
+		{Name: "hget", Args: "key field", Arity: 3, Keys: oneKey, Flags: Reads, Run: lookUp[hash]((*Call).Bulk), Summary: "Returns a field's value."},
+		{Name: "hmget", Args: "key field [field ...]", Arity: -3, Keys: oneKey, Flags: Reads, Run: lookUp[hash]((*Call).Bulk), Summary: "Returns the values of several fields."},
+		{Name: "hexists", Args: "key field", Arity: 3, Keys: oneKey, Flags: Reads, Run: hasMember[hash], Summary: "Tells whether a field is there."},
+		{Name: "hstrlen", Args: "key field", Arity: 3, Keys: oneKey, Flags: Reads, Run: hstrlen, Summary: "Returns the length of a field's value."},
+		{Name: "hlen", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[hash], Summary: "Counts the fields."},
+		{Name: "hgetall", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(true, true), Summary: "Returns every field with its value."},
+		{Name: "hkeys", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(true, false), Summary: "Returns every field."},
+		{Name: "hvals", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(false, true), Summary: "Returns every value."},
+		{Name: "hrandfield", Args: "key [count [WITHVALUES]]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[hash]("withvalues", (*Call).Bulk), Summary: "Returns random fields; with a negative count they may repeat."},
+		{Name: "hscan", Args: scanUsage, Arity: -3, Keys: oneKey, Flags: Reads, Run: scanMembers[hash](asIs), Summary: "Returns some fields with their values, and a cursor."},
+	}
+}
+
+func hset(c *Call) error {
+	added, err := setFields(c)
+	c.Count(added)
+	return err
+}
+
+func hmset(c *Call) error {
+	_, err := setFields(c)
+	c.OK()
+	return err
+}
+
+func setFields(c *Call) (added int, err error) {
+	if len(c.Args)%2 != 0 {
+		return 0, c.Cmd.ErrArity()
+	}
+	h, err := editAs[*collection.Hash](c, c.Args[1])
+	if err != nil {
+		return 0, err
+	}
+	had := h.Len()
+	for i := 2; i < len(c.Args); i += 2 {
+		h.Set(c.Args[i], c.Args[i+1])
+	}
+	c.edited(c.Args[1], h, had, "hset")
+	return h.Len() - had, nil
+}
+
+// changeField gives a field the value that change makes of its old one, if any.
+func changeField(c *Call, event string, change func(old []byte, held bool) ([]byte, error)) error {
+	h, err := editAs[*collection.Hash](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	value, err := change(h.Get(c.Args[2]))
+	if err != nil {
+		return err
+	}
+	had := h.Len()
+	h.Set(c.Args[2], value)
+	c.edited(c.Args[1], h, had, event)
+	return nil
+}
+
+func hsetNX(c *Call) error {
+	h, _ := readAs[*collection.Hash](c, c.Args[1])
+	if _, held := h.Get(c.Args[2]); held {
+		c.Flag(false)
+		return nil
+	}
+	return hset(c)
+}
+
+func hincrBy(c *Call) error {
+	by, err := ParseInt(c.Args[3])
+	if err != nil {
+		return err
+	}
+	var digits [20]byte
+	return changeField(c, "hincrby", func(old []byte, held bool) ([]byte, error) {
+		n, err := ParseInt(old)
+		if held && err != nil {
+			return nil, Error("ERR hash value is not an integer")
+		}
+		n, err = addInts(n, by)
+		c.Int(n)
+		return strconv.AppendInt(digits[:0], n, 10), err
+	})
+}
+
+func hincrByFloat(c *Call) error {
+	by, ok := parseLongDouble(c.Args[3])
+	if !ok {
+		return errNotFloat
+	}
+	if by.IsInf() {
+		return Error("ERR value is NaN or Infinity")
+	}
+	return changeField(c, "hincrbyfloat", func(old []byte, held bool) ([]byte, error) {
+		n := new(big.Float)
+		if held {
+			if n, ok = parseLongDouble(old); !ok {
+				return nil, Error("ERR hash value is not a float")
+			}
+		}
+		sum, err := addLongDoubles(n, by)
+		c.Bulk(sum)
+		return sum, err
+	})
+}
+
+func hstrlen(c *Call) error {
+	h, err := readAs[*collection.Hash](c, c.Args[1])
+	value, _ := h.Get(c.Args[2])
+	c.Count(len(value))
+	return err
+}
+
+func listHash(fields, values bool) func(*Call) error {
+	return func(c *Call) error {
+		h, err := readAs[*collection.Hash](c, c.Args[1])
+		if fields && values {
+			c.Map(h.Len())
+		} else {
+			c.Array(h.Len())
+		}
+		for field, value := range h.All() {
+			if fields {
+				c.Bulk(field)
+			}
+			if values {
+				c.Bulk(value)
+			}
+		}
+		return err
+	}
+}

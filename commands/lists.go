@@ -1,0 +1,218 @@
+package commands
+
+import (
+	"math"
+
+	"github.com/corral-cache/corral/cachestore/collection"
+)
+
+func listCommands() []Command {
+	type list = *collection.List
+	const grows, blocks = Writes | Grows, MayWrite | Blocks
+	const pushed, moved = "key element [element ...]", "source destination <LEFT|RIGHT> <LEFT|RIGHT>"
+	const chosen = "numkeys key [key ...] <LEFT|RIGHT> [COUNT count]"
+	return []Command{
+		{Name: "lpush", Args: pushed, Arity: -3, Keys: oneKey, Flags: grows, Run: push(firstEnd, true), Summary: "Adds elements at the start."},
+		{Name: "rpush", Args: pushed, Arity: -3, Keys: oneKey, Flags: grows, Run: push(lastEnd, true), Summary: "Adds elements at the end."},
+		{Name: "lpushx", Args: pushed, Arity: -3, Keys: oneKey, Flags: grows, Run: push(firstEnd, false), Summary: "Adds elements at the start, if the list is there."},
+		{Name: "rpushx", Args: pushed, Arity: -3, Keys: oneKey, Flags: grows, Run: push(lastEnd, false), Summary: "Adds elements at the end, if the list is there."},
+		{Name: "linsert", Args: "key <BEFORE|AFTER> pivot element", Arity: 5, Keys: oneKey, Flags: grows, Run: linsert, Summary: "Adds an element beside another."},
+		{Name: "lset", Args: "key index element", Arity: 4, Keys: oneKey, Flags: grows, Run: lset, Summary: "Replaces an element."},
+		{Name: "lrem", Args: "key count element", Arity: 4, Keys: oneKey, Flags: Writes, Run: lrem, Summary: "Removes copies of an element."},
+		{Name: "ltrim", Args: "key start stop", Arity: 4, Keys: oneKey, Flags: Writes, Run: ltrim, Summary: "Removes all but a range."},
+		{Name: "lpop", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Writes, Run: listPop(firstEnd), Summary: "Takes elements from the start."},
+		{Name: "rpop", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Writes, Run: listPop(lastEnd), Summary: "Takes elements from the end."},
+		{Name: "lmpop", Args: chosen, Arity: -4, Keys: Keys{Count: 1}, Flags: Writes, Run: multiPop(popElements, "left", "right"), Summary: "Takes elements from the first list that has any."},
+		{Name: "lmove", Args: moved, Arity: 5, Keys: twoKeys, Flags: grows, Run: lmove, Summary: "Moves an element from one list's end to another's."},
+		{Name: "rpoplpush", Args: "source destination", Arity: 3, Keys: twoKeys, Flags: grows, Run: rpoplpush, Summary: "LMOVE from the right to the left."},
+		{Name: "blpop", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(popElements, firstEnd, 2), Summary: "Takes the first element of one of the lists, or waits for it."},
+		{Name: "brpop", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(popElements, lastEnd, 2), Summary: "Takes the last element of one of the lists, or waits for it."},
+		{Name: "blmpop", Args: "timeout " + chosen, Arity: -5, Keys: Keys{Count: 2}, Flags: blocks, Run: multiPop(popElements, "left", "right"), Summary: "LMPOP that waits for an element."},
+		{Name: "blmove", Args: moved + " timeout", Arity: 6, Keys: twoKeys, Flags: blocks | Grows, Run: lmove, Summary: "LMOVE that waits for an element."},
+		{Name: "brpoplpush", Args: "source destination timeout", Arity: 4, Keys: twoKeys, Flags: blocks | Grows, Run: rpoplpush, Summary: "RPOPLPUSH that waits for an element."},
+		{Name: "llen", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[list], Summary: "Counts the elements."},
+		{Name: "lindex", Args: "key index", Arity: 3, Keys: oneKey, Flags: Reads, Run: lindex, Summary: "Returns one element."},
+		{Name: "lrange", Args: "key start stop", Arity: 4, Keys: oneKey, Flags: Reads, Run: lrange, Summary: "Returns a range of elements."},
+		{Name: "lpos", Args: "key element [RANK rank] [COUNT count] [MAXLEN length]", Arity: -3, Keys: oneKey, Flags: Reads, Run: lpos, Summary: "Returns the indexes of an element."},
+	}
+}
+
+func linsert(c *Call) error {
+	after, err := parseEither(c.Args[2], "before", "after")
+	if err != nil {
+		return err
+	}
+	l, err := editAs[*collection.List](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	had := l.Len()
+	for i := range l.Find(c.Args[3], 0, had, false) {
+		if after {
+			i++
+		}
+		l.Insert(i, c.Args[4])
+		c.edited(c.Args[1], l, had, "linsert")
+		c.Count(had + 1)
+		return nil
+	}
+	c.Count(-min(had, 1)) // -1 for a missing pivot, 0 for a missing key
+	return nil
+}
+
+// parseIndex reads an index that is negative from the end, and reports whether the
+// list has it.
+func parseIndex(arg []byte, l *collection.List) (i int, ok bool, err error) {
+	n, err := ParseInt(arg)
+	if i = int(n); i < 0 {
+		i += l.Len()
+	}
+	return i, err == nil && i >= 0 && i < l.Len(), err
+}
+
+func lindex(c *Call) error {
+	l, err := readAs[*collection.List](c, c.Args[1])
+	if l.Len() == 0 {
+		c.Null()
+		return err
+	}
+	i, ok, err := parseIndex(c.Args[2], l)
+	if ok {
+		c.Bulk(l.At(i))
+	} else {
+		c.Null()
+	}
+	return err
+}
+
+func lset(c *Call) error {
+	l, err := editAs[*collection.List](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	switch i, ok, err := parseIndex(c.Args[2], l); {
+	case l.Len() == 0:
+		return errNoKey
+	case err != nil:
+		return err
+	case !ok:
+		return Error("ERR index out of range")
+	default:
+		l.Set(i, c.Args[3])
+	}
+	c.edited(c.Args[1], l, l.Len(), "lset")
+	c.OK()
+	return nil
+}
+
+func lrange(c *Call) error {
+	start, stop, err := parseTwoInts(c.Args[2:])
+	if err != nil {
+		return err
+	}
+	l, err := readAs[*collection.List](c, c.Args[1])
+	from, to := indexRange(start, stop, l.Len())
+	c.Array(to - from)
+	for element := range l.Range(from, to, false) {
+		c.Bulk(element)
+	}
+	return err
+}
+
+func ltrim(c *Call) error {
+	start, stop, err := parseTwoInts(c.Args[2:])
+	if err != nil {
+		return err
+	}
+	l, err := editAs[*collection.List](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	if had := l.Len(); had > 0 {
+		from, to := indexRange(start, stop, had)
+		l.DeleteRange(to, had)
+		l.DeleteRange(0, from)
+		c.edited(c.Args[1], l, had, "ltrim")
+	}
+	c.OK()
+	return nil
+}
+
+func lrem(c *Call) error {
+	count, err := parseSigned(c.Args[2])
+	if err != nil {
+		return err
+	}
+	l, err := editAs[*collection.List](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	had := l.Len()
+	l.DeleteEqual(c.Args[3], orAll(max(count, -count)), count < 0)
+	c.removed(c.Args[1], l, had, "lrem")
+	return nil
+}
+
+// orAll reads a limit of 0 as none.
+func orAll(limit int) int {
+	if limit == 0 {
+		return math.MaxInt
+	}
+	return limit
+}
+
+// A listSearch is the options of LPOS.
+type listSearch struct {
+	rank, maxLen int
+	count        int // -1 for one index that is not in an array
+}
+
+func parseListSearch(o options) (s listSearch, err error) {
+	for s.rank, s.count = 1, -1; err == nil && len(o) > 0; {
+		switch {
+		case o.take("rank", 1):
+			if s.rank, err = parseSigned(o.next()); err == nil && s.rank == 0 {
+				err = Error("ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... or use negative to start from the end of the list")
+			}
+		case o.take("count", 1):
+			s.count, err = parseAtLeast(o.next(), 0, Error("ERR COUNT can't be negative"))
+		case o.take("maxlen", 1):
+			s.maxLen, err = parseAtLeast(o.next(), 0, Error("ERR MAXLEN can't be negative"))
+		default:
+			err = ErrSyntax
+		}
+	}
+	return s, err
+}
+
+func (s listSearch) run(l *collection.List, element []byte) (found []int) {
+	from, to := endRange(l.Len(), min(orAll(s.maxLen), l.Len()), s.rank < 0)
+	skip := max(s.rank, -s.rank) - 1
+	for i := range l.Find(element, from, to, s.rank < 0) {
+		if skip--; skip >= 0 {
+			continue
+		}
+		if found = append(found, i); len(found) >= orAll(s.count) {
+			break
+		}
+	}
+	return found
+}
+
+func lpos(c *Call) error {
+	s, err := parseListSearch(c.Args[3:])
+	if err != nil {
+		return err
+	}
+	l, err := readAs[*collection.List](c, c.Args[1])
+	found := s.run(l, c.Args[2])
+	if s.count >= 0 {
+		c.Array(len(found))
+	} else if found == nil {
+		c.Null()
+	}
+	for _, i := range found {
+		c.Count(i)
+	}
+	return err
+}

@@ -1,0 +1,227 @@
+package commands
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+
+	"github.com/corral-cache/corral/cachestore/collection"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/table"
+)
+
+func sortCommands() []Command {
+	const usage = "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA]"
+	return []Command{
+		{Name: "sort", Args: usage + " [STORE destination]", Arity: -2, Keys: oneKey, Flags: MayWrite | Grows, Run: sortKey, Summary: "Sorts a list, set or sorted set, and returns or stores the result."},
+		{Name: "sort_ro", Args: usage, Arity: -2, Keys: oneKey, Flags: Reads, Run: sortKey, Summary: "SORT without STORE."},
+	}
+}
+
+// A sortQuery is the options of SORT.
+type sortQuery struct {
+	by                 *keyPattern
+	gets               []keyPattern
+	offset, limit      int
+	descending, alpha  bool
+	unsorted, stores   bool
+	destination, space []byte // space is reused for each key that a pattern makes
+}
+
+// A keyPattern names a string, or a hash's field, after an element: "w:*", "h:*->f".
+type keyPattern struct {
+	prefix, suffix, field []byte
+	starred, itself       bool
+}
+
+func parseKeyPattern(arg []byte) (p keyPattern) {
+	p.itself = string(arg) == "#"
+	p.prefix, p.suffix, p.starred = bytes.Cut(arg, []byte("*"))
+	if suffix, field, _ := bytes.Cut(p.suffix, []byte("->")); len(field) > 0 {
+		p.suffix, p.field = suffix, field
+	}
+	return p
+}
+
+func (q *sortQuery) lookUp(c *Call, p *keyPattern, element []byte) (value []byte, ok bool) {
+	if p.itself {
+		return element, true
+	}
+	if !p.starred || len(p.prefix)+len(element)+len(p.suffix) > table.MaxKey {
+		return nil, false
+	}
+	q.space = append(append(append(q.space[:0], p.prefix...), element...), p.suffix...)
+	it, _ := c.db.Read(q.space)
+	if h, isHash := it.Object.(*collection.Hash); isHash && p.field != nil {
+		return h.Get(p.field)
+	}
+	if it.Kind == object.String && p.field == nil {
+		return it.Value, true
+	}
+	return nil, false
+}
+
+func (q *sortQuery) parseOption(o *options, mayStore bool) (err error) {
+	switch {
+	case o.take("asc", 0):
+		q.descending = false
+	case o.take("desc", 0):
+		q.descending = true
+	case o.take("alpha", 0):
+		q.alpha = true
+	case o.take("limit", 2):
+		q.offset, q.limit, err = parseTwoInts([][]byte{o.next(), o.next()})
+	case o.take("get", 1):
+		q.gets = append(q.gets, parseKeyPattern(o.next()))
+	case o.take("by", 1):
+		q.by = new(parseKeyPattern(o.next()))
+		q.unsorted = q.unsorted || !q.by.starred
+	case mayStore && o.take("store", 1):
+		q.destination, q.stores = o.next(), true
+		err = checkKey(q.destination)
+	default:
+		err = ErrSyntax
+	}
+	return err
+}
+
+func sortKey(c *Call) (err error) {
+	q := sortQuery{limit: -1}
+	for o := options(c.Args[2:]); err == nil && len(o) > 0; {
+		err = q.parseOption(&o, c.Cmd.Is(MayWrite))
+	}
+	if err == nil && q.stores {
+		err = c.needLog()
+	}
+	if err != nil {
+		return err
+	}
+	elements, err := q.elements(c)
+	if err != nil {
+		return err
+	}
+	if q.gets == nil {
+		q.gets = []keyPattern{{itself: true}}
+	}
+	if err := checkVisits(len(elements) * len(q.gets)); err != nil {
+		return err
+	}
+	if q.stores {
+		return q.store(c, elements)
+	}
+	q.reply(c, elements)
+	return nil
+}
+
+// A sortItem is an element and what it is sorted by, in that order.
+type sortItem struct {
+	element []byte
+	score   float64
+	text    []byte
+	place   int // where it was, which breaks ties in either direction
+}
+
+// elements returns those that the query selects, in order.
+func (q *sortQuery) elements(c *Call) (items []sortItem, err error) {
+	add := func(element []byte) { items = append(items, sortItem{element: element, place: len(items)}) }
+	it, held := c.db.Read(c.Args[1])
+	switch v := it.Object.(type) {
+	case *collection.List:
+		from, to := q.narrow(v.Len())
+		for element := range v.Range(from, to, q.unsorted && q.descending) {
+			add(element)
+		}
+	case *collection.SortedSet:
+		from, to := q.narrow(v.Len())
+		for member := range v.Range(from, to, q.unsorted && q.descending) {
+			add(member)
+		}
+	case *collection.Set:
+		if q.unsorted && (q.stores || c.atomic) { // Redis gives these an order that can be relied on
+			q.unsorted, q.alpha, q.by = false, true, nil
+		}
+		for member := range v.All() {
+			add(member)
+		}
+	default:
+		if held {
+			return nil, errWrongType
+		}
+	}
+	if !q.unsorted {
+		err = q.sort(c, items)
+	}
+	skip, n := window(len(items), q.offset, q.limit)
+	return items[skip : skip+n], err
+}
+
+// narrow returns the range of an ordered collection that has to be read. If that is
+// not to be sorted, this takes care of LIMIT.
+func (q *sortQuery) narrow(length int) (from, to int) {
+	if !q.unsorted {
+		return 0, length
+	}
+	skip, n := window(length, q.offset, q.limit)
+	if q.offset = 0; q.descending {
+		return length - skip - n, length - skip
+	}
+	return skip, skip + n
+}
+
+func (q *sortQuery) sort(c *Call, items []sortItem) error {
+	for i := range items {
+		item := &items[i]
+		text, ok := item.element, true
+		if q.by != nil {
+			text, ok = q.lookUp(c, q.by, item.element)
+		}
+		if q.alpha {
+			if item.text = text; !ok {
+				item.score = -1 // before any text
+			}
+			continue
+		}
+		item.text = item.element
+		if item.score, ok, _ = parseLooseDouble(text); !ok {
+			return Error("ERR One or more scores can't be converted into double")
+		}
+	}
+	slices.SortFunc(items, func(a, b sortItem) int {
+		order := cmp.Compare(a.score, b.score)
+		if order == 0 {
+			order = bytes.Compare(a.text, b.text)
+		}
+		if q.descending {
+			order = -order
+		}
+		return cmp.Or(order, a.place-b.place)
+	})
+	return nil
+}
+
+func (q *sortQuery) reply(c *Call, items []sortItem) {
+	c.Array(len(items) * len(q.gets))
+	for _, item := range items {
+		for i := range q.gets {
+			if value, ok := q.lookUp(c, &q.gets[i], item.element); ok {
+				c.Bulk(value)
+			} else {
+				c.Null()
+			}
+		}
+	}
+}
+
+func (q *sortQuery) store(c *Call, items []sortItem) error {
+	l := collection.NewList()
+	for _, item := range items {
+		for i := range q.gets {
+			value, _ := q.lookUp(c, &q.gets[i], item.element)
+			// GET can name one long value again and again.
+			if l.Insert(l.Len(), value); l.Size() > MaxString {
+				return Error("ERR the result is over the limit of 512 MiB")
+			}
+		}
+	}
+	return c.storeResult(q.destination, l, "sortstore")
+}
