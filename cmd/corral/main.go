@@ -19,6 +19,8 @@ type cli struct {
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
 
 	Serve serveCmd `cmd:"" default:"withargs" help:"Run a node. This is the default."`
+	Demo  demoCmd  `cmd:"" help:"Send a herd and a flood at a throwaway node, and show what reaches the database."`
+	Bloom bloomCmd `cmd:"" help:"Work with Bloom filters."`
 }
 
 func main() {

@@ -135,7 +135,7 @@ func TestRefusals(t *testing.T) {
 func TestBrokenInputIsNotTakenForItsEnd(t *testing.T) {
 	broken := errors.New("broken")
 	_, err := read(io.MultiReader(strings.NewReader("7\n42\n"), iotest.ErrReader(broken)), Options{})
-	assert.ErrorIs(t, err, broken)
+	assert.EqualError(t, err, "after line 2: broken")
 }
 
 func TestSummary(t *testing.T) {

@@ -84,10 +84,14 @@ func (s *lines) head(n int) []line {
 func (s *lines) skip(n int) { s.ahead = s.ahead[n:] }
 
 func (s *lines) err() error {
-	if errors.Is(s.scanner.Err(), bufio.ErrTooLong) {
+	err := s.scanner.Err()
+	switch {
+	case errors.Is(err, bufio.ErrTooLong):
 		return line{number: s.scanned + 1}.errorf("a line is limited to %d MiB; put each id on its own", maxRow>>20)
+	case err != nil && s.scanned > 0:
+		return fmt.Errorf("after line %d: %w", s.scanned, err)
 	}
-	return s.scanner.Err()
+	return err
 }
 
 // isPadding covers the byte-order marks inside files that were joined.

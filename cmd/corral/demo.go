@@ -1,0 +1,34 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"net"
+	"os"
+	"time"
+
+	"github.com/corral-cache/corral/cmd/corral/demo"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server"
+)
+
+type demoCmd struct{}
+
+func (demoCmd) Run(ctx context.Context) error {
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	machine := commands.NewMachine(commands.Options{Log: log})
+	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
+	defer driver.Close()
+
+	limit := spareDescriptors()
+	srv := server.New(machine, driver, server.Config{Version: version, Log: log, MaxClients: limit, MaxWaiters: limit})
+	go srv.Serve(ln)
+	defer srv.Shutdown(ctx)
+
+	// Both ends of each connection are in this process.
+	return demo.Run(ctx, ln.Addr().String(), limit/2, os.Stdout)
+}
