@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"io"
 	"net"
 	"slices"
 	"sync"
@@ -27,9 +28,13 @@ var errStalled = errors.New("the client does not read its replies")
 type socket struct {
 	*net.TCPConn
 	raw       syscall.RawConn
-	unsent    []byte
-	tryUnsent func(fd uintptr) bool
 	allowance *allowance
+
+	// The callbacks of raw are made once, since a closure for each call would allocate.
+	tryUnsent, tryRead func(fd uintptr) bool
+	unsent, space      []byte
+	read               int
+	readErr            syscall.Errno
 
 	mu       sync.Mutex
 	backlog  [][]byte
@@ -42,11 +47,29 @@ func newSocket(nc *net.TCPConn, a *allowance) *socket {
 	s := &socket{TCPConn: nc, allowance: a, progress: make(chan struct{}, 1)}
 	s.raw, _ = nc.SyscallConn() // it fails only on a nil connection
 	s.tryUnsent = func(fd uintptr) bool {
-		n, _ := syscall.Write(int(fd), s.unsent) // an error comes again in send
-		s.unsent = s.unsent[max(n, 0):]
+		n, _ := rawWrite(fd, s.unsent) // an error comes again in send
+		s.unsent = s.unsent[n:]
 		return true
 	}
+	s.tryRead = func(fd uintptr) bool {
+		s.read, s.readErr = rawRead(fd, s.space)
+		return s.readErr != syscall.EAGAIN
+	}
 	return s
+}
+
+func (s *socket) Read(b []byte) (int, error) {
+	s.space = b
+	err := s.raw.Read(s.tryRead)
+	switch s.space = nil; {
+	case err != nil:
+		return 0, err
+	case s.readErr != 0:
+		return 0, s.readErr
+	case s.read == 0:
+		return 0, io.EOF
+	}
+	return s.read, nil
 }
 
 func (s *socket) Write(b []byte) (int, error) {

@@ -3,6 +3,7 @@ package table
 import (
 	"iter"
 	"math"
+	"math/bits"
 )
 
 // The index maps a key's hash to its record. The hash's top bits choose one of
@@ -14,7 +15,7 @@ import (
 type index [1 << shardBits]shard
 
 type shard struct {
-	slots []uint64 // ends with a vacant slot
+	slots []uint64 // ends with a group of vacant slots
 	homes uint32   // how many of them are some hash's home
 	count uint32
 }
@@ -25,6 +26,7 @@ const (
 	// HashBits is the width of a key's hash, and so of a scan's cursor.
 	HashBits = shardBits + tagBits
 
+	group   = 4
 	refMask = 1<<refBits - 1
 	vacant  = math.MaxUint64
 )
@@ -39,11 +41,19 @@ func (s *shard) home(slot uint64) int { return int(slot >> refBits * uint64(s.ho
 // seek returns the position of the first slot, from tag's home on, that is not
 // below tag. The shard must have slots.
 func (s *shard) seek(tag uint64) int {
-	i := s.home(tag)
-	for s.slots[i] < tag {
-		i++
+	// The slots below tag come first, so they can be counted a group at a time.
+	// Stopping at the first that is not would mispredict a branch on most lookups.
+	for i := s.home(tag); ; i += group {
+		g := (*[group]uint64)(s.slots[i:])
+		if n := below(g[0], tag) + below(g[1], tag) + below(g[2], tag) + below(g[3], tag); n < group {
+			return i + int(n)
+		}
 	}
-	return i
+}
+
+func below(a, b uint64) uint64 {
+	_, borrow := bits.Sub64(a, b, 0)
+	return borrow
 }
 
 func (s *shard) matches(i int, tag uint64) bool {
@@ -58,9 +68,7 @@ func (s *shard) insert(slot uint64) {
 	for ; slot != vacant; i++ {
 		slot, s.slots[i] = s.slots[i], slot
 	}
-	if i == len(s.slots) {
-		s.slots = append(s.slots, vacant)
-	}
+	s.pad(i + group)
 	s.count++
 }
 
@@ -83,7 +91,7 @@ func (s *shard) resize(homes uint32) {
 			s.slots = append(s.slots, slot)
 		}
 	}
-	s.pad(max(cap(s.slots), len(s.slots)+1))
+	s.pad(max(cap(s.slots), len(s.slots)+group))
 }
 
 func (s *shard) pad(length int) {

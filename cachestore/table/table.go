@@ -250,6 +250,9 @@ func (t *Table) move(from, to ref) {
 	t.arena.watch(to, rec.deadline())
 }
 
+// WarmBatch is the most hashes that Warm takes.
+const WarmBatch = 64
+
 // Warm pulls the slots and then the records of these hashes into the processor's
 // cache. The loads of one pass do not depend on each other, so their misses
 // overlap, where lookups would take them one at a time. The result only keeps
@@ -262,17 +265,19 @@ func (t *Table) Warm(hashes []uint64) (sink uint64) {
 			sink += s.slots[s.home(tagOf(hash))]
 		}
 	}
-	for i, hash := range hashes {
-		hashes[i] = vacant
+	var lines [3 * WarmBatch]*byte
+	n := 0
+	for _, hash := range hashes {
 		if s := t.index.shard(hash); s.count != 0 {
-			hashes[i] = s.slots[s.seek(tagOf(hash))]
+			if slot := s.slots[s.seek(tagOf(hash))]; slot != vacant {
+				rec := t.arena.at(ref(slot & refMask))
+				lines[n], lines[n+1], lines[n+2] = &rec[0], &rec[min(64, len(rec)-1)], &rec[min(128, len(rec)-1)]
+				n += 3
+			}
 		}
 	}
-	for _, slot := range hashes {
-		if slot != vacant {
-			rec := t.arena.at(ref(slot & refMask))
-			sink += uint64(rec[0] + rec[min(64, len(rec)-1)] + rec[min(128, len(rec)-1)])
-		}
+	for _, line := range lines[:n] {
+		sink += uint64(*line)
 	}
 	return sink
 }
