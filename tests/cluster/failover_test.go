@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+	"github.com/corral-cache/corral/tests/scenario"
+)
+
+func TestKilledLeaderLosesAndRepeatsNothing(t *testing.T) {
+	c := start(t)
+	for range 4 {
+		leader := c.Leader()
+		scenario.Interrupt(t, c, leader, leader.Kill)
+	}
+}
+
+func TestRollingRestart(t *testing.T) {
+	c := start(t)
+	for _, n := range append(c.Followers(), c.Leader()) {
+		scenario.Interrupt(t, c, n, n.Terminate)
+	}
+}
+
+func TestAllNodesKilled(t *testing.T) {
+	c := start(t)
+	load := scenario.Count(t, c.Addrs(), 30, 8)
+	for _, n := range c.Nodes {
+		n.Kill()
+	}
+	c.Start()
+	load.Verify(c.Nodes[0].Dial())
+}
+
+func TestThawedLeaderNeverServesTheOldValue(t *testing.T) {
+	c := start(t)
+	for round := range 3 {
+		old := c.Leader()
+		readers := harness.DialMany(t, 20, old.Addr)
+		for _, reader := range readers {
+			reader.Expect("OK", "SET", "k", "old")
+		}
+		old.Freeze()
+		fresh := fmt.Sprint("new", round)
+		c.Up()[0].Dial().Expect("OK", "SET", "k", fresh)
+		// These are in its sockets when it wakes, ahead of any news.
+		for _, reader := range readers {
+			reader.Send("GET", "k")
+		}
+		old.Thaw()
+		require.Equal(t, map[string]int{fresh: len(readers)}, scenario.Tally(readers))
+	}
+}
+
+func TestReadsSeeWritesMadeOnAnyNode(t *testing.T) {
+	c := start(t)
+	conns := harness.DialMany(t, 3, c.Addrs()...)
+	for i := range 300 {
+		conns[i%3].Expect("OK", "SET", "k", i)
+		conns[(i+1+i/3%2)%3].Expect(fmt.Sprint(i), "GET", "k")
+	}
+}
+
+func TestLockOutlivesItsLeader(t *testing.T) {
+	c := start(t)
+	leader := c.Leader()
+	token := scenario.Grant(t, leader.Dial(), "k")
+	leader.Kill()
+	for _, n := range c.Up() {
+		n.Dial().Expect("[RETRY nil nil]", "GETORLOCK", "k")
+	}
+	conn := c.Up()[0].Dial()
+	conn.Expect("1", "FILL", "k", token, "row", "1h")
+	require.Greater(t, number(t, scenario.Grant(t, conn, "next")), number(t, token))
+}
+
+func TestWaitersOutliveTheLeader(t *testing.T) {
+	c := start(t)
+	leader := c.Leader()
+	token := scenario.Grant(t, leader.Dial(), "k")
+	park := func(n *harness.Node, count int) []*harness.Conn {
+		conns, parked := harness.DialMany(t, count, n.Addr), n.Count("blocked_clients")
+		for _, conn := range conns {
+			conn.Send("GETORLOCK", "k", "WAIT", "60s")
+		}
+		n.WaitInfo("blocked_clients", parked+int64(count))
+		return conns
+	}
+	followers := c.Followers()
+	waiters := append(park(followers[0], 333), park(followers[1], 333)...)
+	park(leader, 334)
+	leader.Kill()
+	// The leader's own come back elsewhere, while there is no leader yet.
+	waiters = append(waiters, park(followers[0], 334)...)
+
+	followers[1].Dial().Expect("1", "FILL", "k", token, "row", "1h")
+	require.Equal(t, map[string]int{"[HIT row nil]": 1000}, scenario.Tally(waiters))
+}
+
+func TestLargestWriteThroughAFollower(t *testing.T) {
+	c := start(t)
+	size := 31 << 20
+	if harness.Raced {
+		size = 4 << 20
+	}
+	load := scenario.Count(t, c.Addrs(), 6, 1)
+	value := strings.Repeat("v", size)
+	c.Followers()[0].Dial().Expect("OK", "MSET", "first", value, "second", value)
+	for _, n := range c.Nodes {
+		n.Dial().Expect(fmt.Sprint(size), "STRLEN", "second")
+	}
+	require.Empty(t, load.Verify(c.Leader().Dial()).Errors)
+}
+
+func TestWaitCountsOnlyFollowersThatHoldTheWrite(t *testing.T) {
+	c := start(t)
+	for _, n := range c.Nodes {
+		conn := n.Dial()
+		conn.Expect("OK", "SET", "k", "v")
+		conn.Expect("2", "WAIT", 2, 0)
+	}
+	frozen := c.Followers()[0]
+	frozen.Freeze()
+	defer frozen.Thaw()
+	for _, n := range c.Up() {
+		conn := n.Dial()
+		conn.Expect("OK", "SET", "k", "w")
+		conn.Expect("1", "WAIT", 1, 0)
+		conn.Expect("1", "WAIT", 2, 50)
+	}
+}
+
+func TestSmallestMemoryLimitHoldsEverywhere(t *testing.T) {
+	c := prepare(t, "--maxmemory", "256MiB")
+	setFlag(c.Nodes[1], "--maxmemory", "16MiB")
+	c.Start()
+	conn := c.Nodes[0].Dial()
+	conn.WaitInfo("maxmemory", 16<<20)
+	// Its third layer would take 27 MiB.
+	conn.Expect("OK", "BF.RESERVE", "ids", "0.01", 1000, "EXPANSION", 128)
+	refused := false
+	for batch := 0; batch < 200 && !refused; batch++ {
+		args := []any{"BF.MADD", "ids"}
+		for i := range 1000 {
+			args = append(args, batch*1000+i)
+		}
+		refused = strings.Contains(conn.Do(args...).String(), "OOM")
+	}
+	require.True(t, refused, "the filter grew past the smallest node's limit")
+}
