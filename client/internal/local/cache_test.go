@@ -72,7 +72,9 @@ func bulk(s string) string {
 	return fmt.Sprintf("$%d\r\n%s\r\n", len(s), s)
 }
 
-func peek(status, value, left string) string { return "*3\r\n" + bulk(status) + bulk(value) + bulk(left) }
+func peek(status, value, left string) string {
+	return "*3\r\n" + bulk(status) + bulk(value) + bulk(left)
+}
 
 func push(key string) string { return ">2\r\n" + bulk("invalidate") + "*1\r\n" + bulk(key) }
 
