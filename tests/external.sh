@@ -23,7 +23,8 @@ install_all() {
   unpack memcached memcached
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
   node_modules node ioredis@6.2.0 redis@6.4.0 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1
-  debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop checkstyle curl
+  debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop default-jdk-headless checkstyle curl
+  debian postgresql
 }
 
 need() {
