@@ -1,6 +1,7 @@
 package cachestore
 
 import (
+	"bytes"
 	"iter"
 	"math/rand/v2"
 
@@ -218,7 +219,7 @@ func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 
 // Flush empties the database, but for its guards.
 func (t *Txn) Flush() {
-	t.orphan()
+	t.orphan(t)
 	t.clear(values, markers, filterNames)
 }
 
@@ -227,21 +228,34 @@ func (t *Txn) Swap(other *Txn) {
 	if t.db == other.db {
 		return
 	}
-	t.orphan()
-	other.orphan()
+	t.orphan(other)
+	other.orphan(t)
 	for _, space := range []Space{values, markers, filterNames} {
 		t.db.tables[space], other.db.tables[space] = other.db.tables[space], t.db.tables[space]
 	}
 }
 
-// orphan ends all that refers to the database's present keys.
-func (t *Txn) orphan() {
+// orphan ends all that refers to the database's present keys, or to those that it
+// is about to take from another.
+func (t *Txn) orphan(other *Txn) {
 	for name := range t.all(filterNames) {
 		t.store.rememberRetired(t.index, name)
 	}
-	t.clear(loads, builds, watches)
+	var changed [][]byte
+	for key := range t.all(watches) {
+		if t.stores(key) || other.stores(key) {
+			changed = append(changed, bytes.Clone(key))
+		}
+	}
+	for _, key := range changed {
+		t.db.tables[watches].Delete(key)
+	}
+	t.clear(loads, builds)
 	t.store.changes.add(t.index, nil, object.None, FlushEvent)
 }
+
+// stores reports whether key has a value, even one that has expired.
+func (t *Txn) stores(key []byte) bool { return t.db.tables[values].Get(key, new(Item), false) }
 
 func (t *Txn) clear(all ...Space) {
 	for _, space := range all {

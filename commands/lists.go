@@ -139,10 +139,11 @@ func ltrim(c *Call) error {
 }
 
 func lrem(c *Call) error {
-	count, err := parseSigned(c.Args[2])
+	n, err := ParseInt(c.Args[2])
 	if err != nil {
 		return err
 	}
+	count := int(max(n, -math.MaxInt64))
 	l, err := editAs[*collection.List](c, c.Args[1])
 	if err != nil {
 		return err

@@ -3,6 +3,7 @@ package server
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/corral-cache/corral/commands"
@@ -37,8 +38,13 @@ func transactionCommands() []local {
 	}
 }
 
-// refuse answers a command that cannot be run at all.
+// refuse answers the next command, which cannot be run at all. If that is EXEC, it
+// still ends the transaction.
 func (c *conn) refuse(err error) {
+	if commands.Is(c.pending[0].Args[0], "exec") {
+		c.endTransaction()
+		err = commands.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR "))
+	}
 	c.tx.spoiled = c.tx.open
 	c.out.Fail(err)
 }
