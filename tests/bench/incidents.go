@@ -29,6 +29,7 @@ func benchIncidents(b *bench) {
 		{"Keys written together under JITTER 10%", playJitter},
 		{"An outage under BREAKER 5", playOutage},
 		{"Unknown ids behind a 1% filter", playFlood},
+		{"A filter's rebuild under traffic", playRebuild},
 	} {
 		if b.wants(i.name) {
 			b.scope(func(b *bench) {
@@ -97,4 +98,10 @@ func playFlood(b *bench, addrs []string) string {
 	loads := scenario.Flood(b, addrs, ids)
 	return sentence("%v of %v (%v) reach the origin, none twice, and no malformed id does",
 		loads, ids, percent(float64(loads)/float64(ids)))
+}
+
+func playRebuild(b *bench, addrs []string) string {
+	ids := b.size(10_000_000)
+	r := scenario.Rebuild(b, addrs, ids)
+	return sentence("%v ids in %v, beside %v adds and %v checks: no false negative", ids, r.Elapsed, r.Adds, r.Checks)
 }

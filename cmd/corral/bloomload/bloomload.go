@@ -47,7 +47,8 @@ func (j Job) Run(ctx context.Context, client *redis.Client, out io.Writer) error
 	defer in.Close()
 
 	read, err := j.copy(ctx, b, in)
-	if err != nil {
+	// Ctrl-C also ends whatever fills a pipe, which looks like a clean end.
+	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return b.abort(ctx, err)
 	}
 	if err := b.commit(ctx); err != nil {
@@ -151,7 +152,7 @@ func (j Job) report(ctx context.Context, client *redis.Client, read reading, out
 		fmt.Fprintf(out, "Header:     %q, on line %d\n", read.Header, read.HeaderLine)
 	}
 	if read.Skipped > 0 {
-		fmt.Fprintf(out, "Skipped:    %s rows that have no id\n", humanize.Comma(int64(read.Skipped)))
+		fmt.Fprintf(out, "Skipped:    %s without an id\n", humanize.Comma(int64(read.Skipped)))
 	}
 	info, err := client.BFInfo(ctx, j.Filter).Result()
 	if err != nil {

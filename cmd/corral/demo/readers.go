@@ -67,7 +67,7 @@ func filtered(ctx context.Context, c *caller, key string, id int) (string, error
 
 func getOrLock(ctx context.Context, c *caller, key string, id int, options ...any) (string, error) {
 	for ; ; time.Sleep(pause) {
-		reply, err := c.do(ctx, append([]any{"GETORLOCK", key, "WAIT", "2s"}, options...)...).Slice()
+		reply, err := c.do(ctx, append([]any{"GETORLOCK", key, "WAIT", "4s"}, options...)...).Slice()
 		if err != nil {
 			return "", err
 		}
