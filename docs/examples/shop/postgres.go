@@ -1,0 +1,48 @@
+package shop
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"strconv"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/corral-cache/corral/client"
+)
+
+// Schema creates the shop's tables, and its products.
+//
+//go:embed schema.sql
+var Schema string
+
+// Postgres is the Database that Schema creates.
+type Postgres struct{ *pgxpool.Pool }
+
+// Product runs the query that the cache is there to spare.
+func (db Postgres) Product(ctx context.Context, id string) (Product, error) {
+	var p Product
+	number, err := strconv.ParseInt(id, 10, 64)
+	if err != nil {
+		return p, client.ErrNotFound
+	}
+	conn, err := db.Acquire(ctx)
+	if err != nil {
+		return p, err
+	}
+	defer conn.Release()
+	// pgx would close the connection to cancel a query, which costs more than it saves.
+	err = conn.QueryRow(context.WithoutCancel(ctx), "SELECT id, name, cents FROM product($1)", number).
+		Scan(&p.ID, &p.Name, &p.Cents)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return p, client.ErrNotFound
+	}
+	return p, err
+}
+
+// IDs lists the products.
+func (db Postgres) IDs(ctx context.Context) ([]string, error) {
+	rows, _ := db.Query(ctx, "SELECT id::text FROM products") // CollectRows reports the error
+	return pgx.CollectRows(rows, pgx.RowTo[string])
+}

@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Runs the shop on a PostgreSQL of its own, which it installs if there is none.
+#
+#   run.sh [-svg FILE] [-scale 0.1]   replay the incidents; FILE is relative to the clone
+#   run.sh -serve                     serve products until Ctrl-C
+#   run.sh database DIR PORT          only run the database, in an empty folder, with $PGPASSWORD
+set -euo pipefail
+installed=${CORRAL_TOOLS:-$HOME/.cache/corral-tools}/postgres
+
+# Prints the folder of PostgreSQL's programs. Debian keeps it off the PATH.
+programs() {
+  local initdb
+  for initdb in "$(command -v initdb)" /usr/lib/postgresql/*/bin/initdb "$installed/bin/initdb"; do
+    [[ -x $initdb ]] && dirname "$(realpath "$initdb")" && return
+  done
+  return 1
+}
+
+install() {
+  if ((EUID != 0)) && command -v micromamba >/dev/null; then
+    micromamba create --yes --quiet --prefix "$installed" --override-channels --channel conda-forge postgresql
+  elif command -v apt-get >/dev/null; then
+    local sudo=()
+    ((EUID == 0)) || sudo=(sudo)
+    "${sudo[@]}" apt-get -qq update
+    "${sudo[@]}" apt-get -qq install --no-install-recommends postgresql
+  else
+    echo "$0: install PostgreSQL and put initdb on the PATH, or install micromamba" >&2
+    exit 1
+  fi
+}
+
+database() {
+  local bin as=()
+  bin=$(programs) || { echo "$0: PostgreSQL is not installed" >&2 && exit 1; }
+  cd "$1"
+  if ((EUID == 0)); then # PostgreSQL refuses to run as root
+    chown nobody .
+    as=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups --pdeathsig keep)
+  fi
+  # A password, or any user of this machine could run programs through the server.
+  echo "$PGPASSWORD" | "${as[@]}" tee password >/dev/null
+  "${as[@]}" "$bin/initdb" --pgdata data --username shop --pwfile password --auth md5 --no-sync --no-locale
+  exec "${as[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$2" -k '' -c fsync=off -c shared_preload_libraries=pg_stat_statements
+}
+
+if [[ ${1:-} == database ]]; then
+  database "$2" "$3"
+fi
+programs >/dev/null || install
+cd "$(dirname "$0")/../../.."
+exec go run ./docs/examples/shop/replay "$@"
