@@ -11,6 +11,8 @@ import (
 	"regexp"
 	"slices"
 	"time"
+
+	"github.com/corral-cache/corral/tests/fleet"
 )
 
 // settings are the flags that every scenario obeys.
@@ -22,6 +24,7 @@ type settings struct {
 }
 
 func main() {
+	fleet.ServeIfWorker(libraries())
 	s := settings{rows: regexp.MustCompile("")}
 	flag.BoolVar(&s.short, "short", false, "a quick look: smaller sizes, and one short run unless -runs or -time is given")
 	flag.IntVar(&s.runs, "runs", 0, "runs of each server, of which the median is shown (default 5)")

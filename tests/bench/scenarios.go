@@ -24,6 +24,9 @@ func benchmarks() []benchmark {
 		{"abandoned", "A million locks that nobody gives back", benchAbandoned},
 		{"herd", "A herd on one missing key, with an origin of 200 ms", benchHerd},
 		{"incidents", "Incidents on three nodes", benchIncidents},
+		{"fetch", "A hit through the Go client, beside rueidisaside on Redis", benchFetch},
+		{"fetch-herd", "A herd in four processes through the Go client, beside rueidisaside on Redis", benchFetchHerd},
+		{"invalidation", "How soon a change reaches the local cache of another process", benchInvalidation},
 		{"families", "Each family of commands, on small and large collections", benchFamilies},
 		{"scripts", "Lua scripts", benchScripts},
 	}
