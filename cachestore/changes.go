@@ -8,16 +8,22 @@ type Change struct {
 	Key []byte
 	// Kind is what the command stored or worked on; None for a removal or an expiry.
 	Kind object.Kind
-	// Event is the name of Redis's keyspace event, or one of the two below.
+	// Event is the name of Redis's keyspace event, or one of those below.
 	Event string
+	// Message is what was published, on the channel that Key names.
+	Message []byte
 }
 
 const (
-	// LoadEvent means that the key's lock, marker or back-off changed, and its
-	// value did not.
+	// LoadEvent means that the key's lock or back-off changed, and its value did not.
 	LoadEvent = "load"
+	// AbsenceEvent means that the key may have become, or ceased to be, ABSENT.
+	AbsenceEvent = "absence"
 	// FlushEvent means that any key of the database may have changed.
 	FlushEvent = "flush"
+	// PublishEvent and ShardPublishEvent change nothing, and carry a Message.
+	PublishEvent      = "publish"
+	ShardPublishEvent = "spublish"
 )
 
 type changeLog struct {
@@ -35,7 +41,7 @@ func (s *Store) TakeChanges() []Change {
 	log := &s.changes
 	taken := log.changes
 	log.changes, log.keys = log.changes[:0], log.keys[:0]
-	if len(taken) > 1<<14 {
+	if len(taken) > 1<<14 || cap(log.keys) > 1<<20 {
 		log.changes, log.keys = nil, nil
 	}
 	return taken
@@ -43,8 +49,19 @@ func (s *Store) TakeChanges() []Change {
 
 func (log *changeLog) add(db int, key []byte, kind object.Kind, event string) {
 	if log.on {
-		log.keys = append(log.keys, key...)
-		log.changes = append(log.changes, Change{db, log.keys[len(log.keys)-len(key):], kind, event})
+		log.changes = append(log.changes, Change{DB: db, Key: log.copy(key), Kind: kind, Event: event})
+	}
+}
+
+func (log *changeLog) copy(b []byte) []byte {
+	log.keys = append(log.keys, b...)
+	return log.keys[len(log.keys)-len(b):]
+}
+
+// Publish puts a message among the changes.
+func (t *Txn) Publish(event string, channel, message []byte) {
+	if log := &t.store.changes; log.on {
+		log.changes = append(log.changes, Change{Key: log.copy(channel), Event: event, Message: log.copy(message)})
 	}
 }
 

@@ -126,6 +126,7 @@ func (t *Txn) FillAbsent(key []byte, token uint64, ttl int64) bool {
 		ttl = 1
 	}
 	t.db.tables[markers].Put(key, &Item{Kind: object.String, Deadline: t.Now + ttl})
+	t.store.changes.add(t.index, key, object.None, AbsenceEvent)
 	return true
 }
 
@@ -180,6 +181,8 @@ func (t *Txn) Invalidate(key []byte) bool {
 	if held {
 		t.spoil(&it)
 		t.put(key, &it, "invalidate")
+	} else {
+		t.store.changes.add(t.index, key, object.None, AbsenceEvent)
 	}
 	return held
 }

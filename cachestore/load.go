@@ -168,10 +168,11 @@ func (t *Txn) holder(l *load, held bool) *grant {
 
 // Void is for a command that could have changed key but found nothing to change.
 // A load in flight may have read the origin before that command's cause, so its
-// fill must still be refused.
+// fill must still be refused. Under a guard, a client may hold an ABSENT that came
+// from the filter, and is told to drop it.
 func (t *Txn) Void(key []byte) {
-	if t.void(key) {
-		t.store.changes.add(t.index, key, object.None, LoadEvent)
+	if t.void(key) || t.store.changes.on && t.GuardOf(key) != nil {
+		t.store.changes.add(t.index, key, object.None, AbsenceEvent)
 	}
 }
 

@@ -32,6 +32,7 @@ const (
 	retired            // names that have lost their filter
 	retiredOrder       // the same, as a ring
 	scripts            // script bodies by digest, in database 0 alone
+	options            // the cluster's settings, in database 0 alone
 	spaces
 )
 
@@ -147,6 +148,9 @@ func (s *Store) Warm(db int, keys [][]byte, scratch []uint64) {
 // drop removes a key from one table, with all that follows from that.
 func (s *Store) drop(db int, space Space, key []byte, event string) {
 	was, reads := s.dbs[db].tables[space].Delete(key)
+	if space == markers && was != object.None {
+		s.changes.add(db, key, object.None, AbsenceEvent)
+	}
 	if space != values || was == object.None {
 		return
 	}

@@ -21,9 +21,10 @@ type Call struct {
 	machine *Machine
 	session *Session // nil on every node but the one that the client called
 	trust   Trust
-	micros  int64 // the node's clock, in a read
-	atomic  bool  // inside MULTI or a script, where nothing waits
-	wait    Wait  // set by a handler that would rather wait than give its reply
+	micros  int64    // the node's clock, in a read
+	atomic  bool     // inside MULTI or a script, where nothing waits
+	logged  *Command // as the log names it, which in a script is not Cmd
+	wait    Wait     // set by a handler that would rather wait than give its reply
 }
 
 // run calls a handler, and leaves an error to the caller.
@@ -33,7 +34,7 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 		return errOOM
 	}
 	err := cmd.Run(c)
-	if c.session != nil && c.session.Track != nil && err == nil && cmd.Is(Reads|Tracked) {
+	if c.session != nil && c.session.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.wait.Keys == nil {
 		for key := range cmd.Keys.In(args) {
 			c.session.Track(c.db.Index(), key)
 		}

@@ -16,6 +16,7 @@ func Families() []Family {
 		{"generic", keyCommands()},
 		{"generic", sortCommands()},
 		{"generic", expiryCommands()},
+		{"pubsub", publishCommands()},
 		{"server", databaseCommands()},
 		{"connection", statelessCommands()},
 	}

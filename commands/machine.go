@@ -50,6 +50,8 @@ type Observer interface {
 	Changed(changes []cachestore.Change, owner any, look Lookout)
 	// Replaced follows a snapshot's restore, which may have changed anything.
 	Replaced()
+	// Receivers counts those on this node who would get a message.
+	Receivers(event string, channel []byte) int
 }
 
 // NewMachine returns an empty machine.
@@ -122,6 +124,8 @@ func (m *Machine) apply(w Write) {
 	c.session, c.atomic = result.session, kind == transactionPayload
 
 	switch {
+	case kind == optionPayload:
+		m.store.SetOption(p.bytes(), p.bytes())
 	case kind == watchPayload:
 		m.applyWatch(p, result)
 	case kind == commandsPayload || kind == transactionPayload && m.unwatch(&p, result):
@@ -143,7 +147,7 @@ func (m *Machine) applyCommands(p payload, result *Result) {
 			break
 		}
 		cmd, err := m.table.Resolve(m.writer.args)
-		if err == nil {
+		if c.logged = cmd; err == nil {
 			err = c.reply(cmd, m.writer.args)
 		} else {
 			c.Fail(err)

@@ -8,6 +8,7 @@ import "encoding/binary"
 //	commands     each command: a count, and that many strings
 //	watch        a count, and that many keys
 //	transaction  a count, and that many watches (database, token, key); commands
+//	option       a name and a value
 //
 // Numbers are varints, and a string is its length and its bytes. Reading past the
 // end gives zeros, so that no payload can crash a node.
@@ -18,6 +19,7 @@ const (
 	watchPayload
 	transactionPayload
 	upkeepPayload
+	optionPayload
 )
 
 func (p *payload) putUint(n uint64) { *p = binary.AppendUvarint(*p, n) }

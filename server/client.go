@@ -1,64 +1,13 @@
 package server
 
 import (
-	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/corral-cache/corral/commands"
 )
-
-const maxLabel = 1024 // a client's name, or its library's
-
-// A profile is what other connections can see of this one.
-type profile struct {
-	mu                        sync.Mutex
-	name, libName, libVersion string
-	created, active           time.Time
-	db, protocol              int
-	command                   *commands.Command
-}
-
-// note is called by the connection's own goroutine.
-func (p *profile) note(c *conn, last *commands.Command) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.active, p.db, p.protocol, p.command = c.arrived, c.session.DB, c.protocol(), last
-}
-
-func (p *profile) set(field *string, value []byte, what string) error {
-	if bytes.ContainsFunc(value, func(r rune) bool { return r < '!' || r > '~' }) {
-		return commands.Error("ERR " + what + " cannot contain spaces, newlines or special characters.")
-	}
-	if len(value) > maxLabel {
-		return fmt.Errorf("ERR %s cannot be longer than %d bytes", what, maxLabel)
-	}
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	*field = string(value)
-	return nil
-}
-
-func (c *conn) setName(name []byte) error {
-	return c.profile.set(&c.profile.name, name, "Client names")
-}
-
-func (c *conn) line() string {
-	backlog, p := c.socket.Backlog(), &c.profile
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	command := "NULL"
-	if p.command != nil {
-		command = p.command.Name
-	}
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=N db=%d omem=%d cmd=%s user=default resp=%d lib-name=%s lib-ver=%s\n",
-		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, time.Since(p.created)/time.Second, time.Since(p.active)/time.Second,
-		p.db, backlog, command, max(p.protocol, 2), p.libName, p.libVersion)
-}
 
 func clientCommands() []local {
 	return []local{
@@ -119,7 +68,7 @@ func noEvict(c *conn, args [][]byte) error {
 }
 
 func clientList(c *conn, args [][]byte) error {
-	conns, err := c.srv.connections(), error(nil)
+	conns, err := c.neighbors(), error(nil)
 	switch filter := args[2:]; {
 	case len(filter) >= 2 && commands.Is(filter[0], "id"):
 		conns = slices.DeleteFunc(conns, func(other *conn) bool { return !slices.ContainsFunc(filter[1:], other.hasID) })
@@ -144,7 +93,11 @@ func (c *conn) hasID(arg []byte) bool {
 }
 
 // kind is the connection's TYPE.
-func (c *conn) kind() string { return "normal" }
+func (c *conn) kind() string {
+	c.profile.mu.Lock()
+	defer c.profile.mu.Unlock()
+	return either(c.profile.modes.subscribed(), "pubsub", "normal")
+}
 
 // narrow keeps the connections that pass one filter.
 func narrow(conns []*conn, filter, value []byte) ([]*conn, error) {
@@ -177,7 +130,7 @@ func clientKill(c *conn, args [][]byte) (err error) {
 	if byAddress {
 		filters, skipMe = [][]byte{[]byte("addr"), args[2]}, false
 	}
-	conns := c.srv.connections()
+	conns := c.neighbors()
 	for filter := range slices.Chunk(filters, 2) {
 		if len(filter) < 2 {
 			return commands.ErrSyntax

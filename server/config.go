@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -17,6 +18,8 @@ func configCommands() []local {
 	return []local{
 		declare("config|get", "pattern [pattern ...]", -3, 0, configGet, "Returns the settings that have a counterpart in Redis."),
 		declare("config|set", "name value [name value ...]", -4, 0, configSet, "Changes a setting that can be changed; any other is an error."),
+		declare("config|rewrite", "", 2, 0, refusal("ERR The server is running without a config file"), "Fails: Corral is configured by its flags."),
+		declare("config|resetstat", "", 2, 0, refusal("ERR CONFIG RESETSTAT is not supported: the counters are also Prometheus's, and only grow"), "Fails: counters only grow."),
 	}
 }
 
@@ -27,7 +30,8 @@ func policyName(p cachestore.Policy) string {
 
 func (s *Server) settings() map[string]string {
 	var replicated cachestore.Settings
-	s.machine.View(func(db *cachestore.Txn) { replicated = db.Store().Settings })
+	var events string
+	s.machine.View(func(db *cachestore.Txn) { replicated, events = db.Store().Settings, db.Store().Option(notifyOption) })
 	durable := s.config.Dir != ""
 	_, port := splitAddr(s.backend.Status().Self().Addr)
 	return map[string]string{
@@ -39,6 +43,7 @@ func (s *Server) settings() map[string]string {
 		"maxclients":         strconv.Itoa(s.config.MaxClients),
 		"maxmemory":          strconv.FormatInt(replicated.MaxMemory, 10),
 		"maxmemory-policy":   policyName(replicated.Evict),
+		notifyOption:         events,
 		"port":               strconv.Itoa(port),
 		"proto-max-bulk-len": strconv.Itoa(frame.MaxArg),
 		"replica-read-only":  "no",
@@ -49,6 +54,7 @@ func (s *Server) settings() map[string]string {
 }
 
 func configGet(c *conn, args [][]byte) error {
+	c.confirm() // for the replicated settings; without quorum the node tells what it has
 	settings := c.srv.settings()
 	maps.DeleteFunc(settings, func(name, _ string) bool {
 		return !slices.ContainsFunc(args[2:], func(pattern []byte) bool { return commands.Match(bytes.ToLower(pattern), []byte(name)) })
@@ -61,17 +67,52 @@ func configGet(c *conn, args [][]byte) error {
 	return nil
 }
 
+// A setter checks a setting's new value, and returns the function that applies it.
+type setter func(c *conn, value string) (apply func() error, err error)
+
+func setters() map[string]setter {
+	return map[string]setter{
+		notifyOption: setEvents,
+	}
+}
+
+func setEvents(c *conn, value string) (func() error, error) {
+	letters, err := normalizeEvents(value)
+	return func() error {
+		_, err := c.commit(c.session.PackOption(notifyOption, letters))
+		return err
+	}, err
+}
+
+// configSet checks every value before it applies any. A fixed setting may be set to
+// the value that it has.
 func configSet(c *conn, args [][]byte) error {
 	if len(args)%2 != 0 {
 		return commands.ErrSyntax
 	}
 	settings := c.srv.settings()
+	var changes []func() error
 	for pair := range slices.Chunk(args[2:], 2) {
-		switch value, known := settings[strings.ToLower(string(pair[0]))]; {
+		name, value := strings.ToLower(string(pair[0])), string(pair[1])
+		current, known := settings[name]
+		var err error
+		switch set := setters()[name]; {
 		case !known:
 			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%.128s'", pair[0])
-		case !strings.EqualFold(value, string(pair[1])):
-			return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - it is fixed while Corral runs; see corral serve --help", pair[0])
+		case set != nil:
+			var apply func() error
+			apply, err = set(c, value)
+			changes = append(changes, apply)
+		case !strings.EqualFold(current, value):
+			err = errors.New("it is fixed while Corral runs; see corral serve --help")
+		}
+		if err != nil {
+			return fmt.Errorf("ERR CONFIG SET failed (possibly related to argument '%s') - %w", pair[0], err)
+		}
+	}
+	for _, apply := range changes {
+		if err := apply(); err != nil {
+			return err
 		}
 	}
 	c.out.OK()

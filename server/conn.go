@@ -51,6 +51,11 @@ type conn struct {
 	replies  replyMode
 	tx       transaction
 	profile  profile
+
+	mailbox       mailbox
+	subscriptions subscriptions
+	tracking      tracking
+	parking       atomic.Int32
 }
 
 func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
@@ -60,7 +65,7 @@ func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
 	}
 	c.session = s.machine.NewSession(c)
 	c.out, c.in.allowance = c.session.Out, &s.inputs
-	c.profile.created = time.Now()
+	c.profile.created, c.profile.modes.redirect = time.Now(), -1
 	c.profile.active = c.profile.created
 	return c
 }
@@ -81,6 +86,7 @@ func (c *conn) serve() {
 			c.out.Fail(c.in.err)
 			return
 		}
+		c.deliver()
 		c.flush()
 		c.idle()
 	}
@@ -162,6 +168,8 @@ func (c *conn) flush() {
 }
 
 func (c *conn) close() {
+	c.mailbox.close()
+	c.stopListening()
 	c.flush()
 	c.endTransaction()
 	c.pending = nil

@@ -117,6 +117,8 @@ func quit(c *conn, _ [][]byte) error {
 
 func reset(c *conn, _ [][]byte) error {
 	c.endTransaction()
+	c.stopListening()
+	c.mailbox.take(c.mailbox.len()) // the client would take them for replies
 	c.session.DB, c.out.RESP3, c.readOnly, c.replies = 0, false, false, repliesOn
 	c.authed = c.srv.config.Password == ""
 	c.out.Simple("RESET")

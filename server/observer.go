@@ -8,10 +8,26 @@ import (
 // observer passes the machine's changes on to the parts of the server that need them.
 type observer struct{ *Server }
 
-func (o observer) Listening() bool { return o.waits.count.Load() > 0 }
-
-func (o observer) Changed(changes []cachestore.Change, _ any, look commands.Lookout) {
-	o.waits.changed(changes, look)
+func (o observer) Listening() bool {
+	return o.waits.count.Load() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
 }
 
-func (o observer) Replaced() { o.waits.stirAll() }
+func (o observer) Changed(changes []cachestore.Change, owner any, look commands.Lookout) {
+	// Tracking goes first, since the waiters that are answered now have seen these changes.
+	author, _ := owner.(*conn)
+	o.data.tracking.changed(changes, author)
+	o.waits.changed(changes, look)
+	o.data.hub.changed(changes, look)
+}
+
+func (o observer) Replaced() {
+	o.waits.stirAll()
+	o.data.hangUp()
+}
+
+func (o observer) Receivers(event string, channel []byte) int {
+	if event == cachestore.ShardPublishEvent {
+		return o.data.hub.receivers(shardChannels, channel)
+	}
+	return o.data.hub.receivers(channels, channel)
+}

@@ -17,11 +17,13 @@ func (c *conn) wait(wait commands.Wait) int {
 	if w == nil {
 		return c.fail(fmt.Errorf("OVERLOADED the limit of %d waiting clients is reached", c.srv.waits.limit), 1)
 	}
+	c.parking.Store(parked)
 	defer func() {
+		c.parking.Store(notParked)
 		c.srv.waits.remove(w)
 		c.arrived, c.trusted = time.Now(), false
 	}()
-	c.flushEarlier()
+	c.flush()
 	var deadline time.Time
 	if wait.Timeout != 0 {
 		deadline = c.arrived.Add(wait.Timeout)
@@ -30,9 +32,12 @@ func (c *conn) wait(wait commands.Wait) int {
 		return c.waitToPop(w, wait.Reply, deadline)
 	}
 	n, answer := c.waitForLoad(w, wait, deadline)
+	if answer == nil {
+		c.track(wait.Keys[0])
+	}
 	for range n {
 		if answer == nil {
-			c.out.Raw(wait.Reply)
+			c.giveUp(wait.Reply)
 		} else {
 			c.session.Answer(answer)
 		}
@@ -40,16 +45,32 @@ func (c *conn) wait(wait commands.Wait) int {
 	return n
 }
 
-// flushEarlier sends the replies that are ready. Under CLIENT REPLY they stay,
-// since the wait's own reply is yet to be taken back from behind them.
-func (c *conn) flushEarlier() {
-	if c.replies == repliesOn {
-		c.flush()
+// The states of conn.parking. CLIENT UNBLOCK sets the last two.
+const (
+	notParked = iota
+	parked
+	unblocked
+	unblockedWithError
+)
+
+// giveUp answers a wait that has come to nothing.
+func (c *conn) giveUp(reply string) {
+	if c.parking.Load() == unblockedWithError {
+		c.out.Fail(commands.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK"))
+	} else {
+		c.out.Raw(reply)
+	}
+}
+
+// track notes the key of a wait for a load, if the connection tracks that command.
+func (c *conn) track(key []byte) {
+	if c.session.Track != nil {
+		c.session.Track(c.session.DB, key)
 	}
 }
 
 func (c *conn) mayWait(deadline time.Time) bool {
-	return !c.gone && c.in.err == nil && c.srv.life.Err() == nil && (deadline.IsZero() || time.Now().Before(deadline))
+	return !c.gone && c.in.err == nil && c.parking.Load() == parked && c.srv.life.Err() == nil && (deadline.IsZero() || time.Now().Before(deadline))
 }
 
 // waitForLoad returns how many commands waited together, and their answer if they
@@ -57,17 +78,21 @@ func (c *conn) mayWait(deadline time.Time) bool {
 // be what the load is waiting for.
 func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (int, *commands.Answer) {
 	for n := 1; ; {
+		// A push that is posted after the answer may invalidate it, and must follow it.
+		pushes := c.mailbox.len()
 		answer, lockEnds, stirred := c.srv.waits.state(w)
 		if answer != nil {
 			return n, answer
 		}
+		c.deliverFirst(pushes)
+		c.flush()
 		if stirred {
 			c.srv.machine.Look(func(look commands.Lookout) { c.srv.waits.recheck(w, look) })
 			continue
 		}
 		for ; n < len(c.pending); n++ {
 			timeout, joins := wait.Joins(&c.pending[n])
-			if !joins || n == maxBatch-1 {
+			if !joins || n == maxBatch-1 || c.tracking.caching {
 				return n, nil
 			}
 			deadline = earlier(deadline, c.arrived.Add(timeout))
@@ -98,6 +123,8 @@ func earlier(a, b time.Time) time.Time {
 func (c *conn) waitToPop(w *waiter, timedOut string, deadline time.Time) int {
 	for req := c.pending[:1]; c.mayWait(deadline); {
 		if _, _, stirred := c.srv.waits.state(w); !stirred {
+			c.deliver()
+			c.flush()
 			c.receive(deadline)
 			continue
 		}
@@ -114,6 +141,6 @@ func (c *conn) waitToPop(w *waiter, timedOut string, deadline time.Time) int {
 	if c.closing = c.gone || c.in.err != nil; c.in.err != nil {
 		return c.fail(c.in.err, 1)
 	}
-	c.out.Raw(timedOut)
+	c.giveUp(timedOut)
 	return 1
 }

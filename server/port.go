@@ -9,10 +9,12 @@ type local struct {
 	run func(c *conn, args [][]byte) error
 }
 
-// A port is the commands that one listener takes.
+// A port is the commands that one listener takes, and who listens to its pushes.
 type port struct {
 	table    *commands.Table
 	handlers []func(*conn, [][]byte) error // by Command.ID
+	hub      hub
+	tracking trackingTable
 }
 
 type localFamily struct {
@@ -25,6 +27,10 @@ func dataPort() *port {
 		{"transactions", transactionCommands()},
 		{"connection", handshakeCommands()},
 		{"connection", clientCommands()},
+		{"connection", controlCommands()},
+		{"connection", trackingCommands()},
+		{"pubsub", subscribeCommands()},
+		{"pubsub", pubsubCommands()},
 		{"server", infoCommands()},
 		{"server", configCommands()},
 		{"server", introspectionCommands()},

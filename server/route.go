@@ -18,8 +18,14 @@ func (c *conn) answer() {
 	c.arrived, c.trusted = time.Now(), false
 	c.profile.note(c, c.pending[len(c.pending)-1].Cmd)
 	for len(c.pending) > 0 && !c.closing {
-		start, mode := len(c.out.Buf), c.replies
+		if c.deliver(); c.replies != repliesOn {
+			c.flush() // so that start stays right if the command flushes too
+		}
+		start, mode, caching := len(c.out.Buf), c.replies, c.tracking.caching
 		n := c.step()
+		if caching && n > 0 && c.tracking.caching {
+			c.spendCaching(c.pending[0].Cmd)
+		}
 		if mode != repliesOn || c.replies != repliesOn {
 			c.mute(start, mode, n)
 		}
@@ -39,6 +45,8 @@ func (c *conn) step() int {
 		c.refuse(req.Err)
 	case !c.authed && !req.Cmd.Is(commands.NoAuth):
 		c.refuse(errNoAuth)
+	case c.subscriptions.count > 0 && !c.out.RESP3:
+		c.answerSubscriber(req)
 	case c.tx.open && !req.Cmd.Is(commands.Immediate):
 		c.queue(req)
 	case req.Cmd.Run == nil:
@@ -53,7 +61,7 @@ func (c *conn) step() int {
 
 // ahead returns the pending commands that may be answered together.
 func (c *conn) ahead() []commands.Request {
-	if c.replies == repliesSkip {
+	if c.replies == repliesSkip || c.tracking.caching {
 		return c.pending[:1]
 	}
 	return c.pending
@@ -62,14 +70,16 @@ func (c *conn) ahead() []commands.Request {
 func (c *conn) runLocal(req *commands.Request) {
 	start := len(c.out.Buf)
 	if err := c.port.handlers[req.Cmd.ID](c, req.Args); err != nil {
-		c.out.Truncate(start)
+		c.out.Truncate(min(start, len(c.out.Buf))) // a handler that waits has flushed
 		c.fail(err, 1)
 	}
+	c.profile.noteModes(c)
 }
 
 // read answers the reads at the start of reqs from this node's own state.
 func (c *conn) read(reqs []commands.Request) int {
 	reqs, trust := c.trustFor(reqs)
+	c.deliver() // a reply shows that all earlier changes have been pushed
 	for {
 		n, err := c.session.Read(reqs, c.srv.clock(c.arrived), trust)
 		switch {

@@ -90,6 +90,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 	s.life, s.drain = context.WithCancel(context.Background())
 	s.waits.limit, s.inputs.limit, s.outputs.limit = config.MaxWaiters, maxInputs, maxBacklogs
 	machine.Observe(observer{s})
+	s.running.Go(s.watchCluster)
 	return s
 }
 

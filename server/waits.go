@@ -114,7 +114,7 @@ func answerAll(queue *list.List, answer func(*commands.Wait) *commands.Answer) {
 	for e := queue.Front(); e != nil; e = e.Next() {
 		if w := e.Value.(*waiter); w.answer == nil {
 			lockEnded := w.wait.LockEnds
-			if w.answer = answer(&w.wait); w.answer != nil || w.wait.LockEnds < lockEnded {
+			if w.settle(answer); w.answer != nil || w.wait.LockEnds < lockEnded {
 				answered = append(answered, w.conn)
 			}
 		}
@@ -155,6 +155,14 @@ func (ws *waits) recheck(w *waiter, look commands.Lookout) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w.answer == nil {
-		w.answer = look.At(w.db, w.wait.Keys[0])(&w.wait)
+		w.settle(look.At(w.db, w.wait.Keys[0]))
+	}
+}
+
+// settle gives w its answer, if there is one. The key is tracked from that moment,
+// while the machine is still locked.
+func (w *waiter) settle(answer func(*commands.Wait) *commands.Answer) {
+	if w.answer = answer(&w.wait); w.answer != nil {
+		w.conn.track(w.wait.Keys[0])
 	}
 }

@@ -1,0 +1,205 @@
+package server
+
+import (
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/resp"
+)
+
+const (
+	maxSubscribed        = 128 << 20 // bytes of subscriptions on a node
+	subscriptionOverhead = 256
+	// Every message is matched against every pattern, while the writer waits.
+	maxPatterns = 10_000
+	maxPattern  = 1024
+)
+
+// A topic is a kind of thing to subscribe to.
+type topic int
+
+const (
+	channels topic = iota
+	patterns
+	shardChannels
+	topics
+)
+
+// verb puts the topic's letter before a word: "psubscribe", "smessage".
+func (t topic) verb(word string) string { return [topics]string{"", "p", "s"}[t] + word }
+
+// subscriptions are a connection's own record of what it listens to.
+type subscriptions struct {
+	names [topics]set[string]
+	count int
+}
+
+// A hub hands messages to the subscribers on one port. Its lock comes after the
+// machine's.
+type hub struct {
+	size atomic.Int64
+
+	mu          sync.Mutex
+	subscribers [topics]map[string]set[*conn]
+}
+
+func (h *hub) listening() bool { return h.size.Load() > 0 }
+
+// subscribe adds all the subscriptions, or none. Each is confirmed through the
+// mailbox with the hub locked, so that no message comes before its confirmation.
+func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if err := h.admit(kind, names); err != nil {
+		return err
+	}
+	own := &c.subscriptions
+	if h.subscribers[kind] == nil {
+		h.subscribers[kind] = map[string]set[*conn]{}
+	}
+	if own.names[kind] == nil {
+		own.names[kind] = set[string]{}
+	}
+	for _, arg := range names {
+		name := string(arg)
+		if join(h.subscribers[kind], name, c) {
+			own.names[kind][name] = struct{}{}
+			own.count++
+			h.size.Add(int64(len(name) + subscriptionOverhead))
+		}
+		c.confirmSubscription(kind, "subscribe", &name)
+	}
+	return nil
+}
+
+func (h *hub) admit(kind topic, names [][]byte) error {
+	size, fresh := int(h.size.Load()), 0
+	for _, name := range names {
+		if size += len(name) + subscriptionOverhead; h.subscribers[kind][string(name)] == nil {
+			fresh++
+		}
+		if kind == patterns && len(name) > maxPattern {
+			return fmt.Errorf("ERR a pattern of %d bytes is over the limit of %d", len(name), maxPattern)
+		}
+		if err := commands.CheckChannel(name); err != nil {
+			return err
+		}
+	}
+	switch {
+	case kind == patterns && len(h.subscribers[patterns])+fresh > maxPatterns:
+		return fmt.Errorf("OVERLOADED the node's limit of %d patterns is reached", maxPatterns)
+	case size > maxSubscribed:
+		return commands.Error("OVERLOADED the node's limit of 128 MiB of subscriptions is reached")
+	}
+	return nil
+}
+
+// unsubscribe ends a subscription. No message comes after its confirmation.
+func (h *hub) unsubscribe(c *conn, kind topic, name string, confirm bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	own := &c.subscriptions
+	if _, subscribed := own.names[kind][name]; subscribed {
+		leave(h.subscribers[kind], name, c)
+		delete(own.names[kind], name)
+		own.count--
+		h.size.Add(-int64(len(name) + subscriptionOverhead))
+	}
+	if confirm {
+		c.confirmSubscription(kind, "unsubscribe", &name)
+	}
+}
+
+func (c *conn) confirmSubscription(kind topic, what string, name *string) {
+	shards := len(c.subscriptions.names[shardChannels])
+	c.post(newPush(anyProtocol, 3, func(w *resp.Writer) {
+		w.RESP3 = c.out.RESP3
+		if w.Text(kind.verb(what)); name == nil {
+			w.Null()
+		} else {
+			w.Text(*name)
+		}
+		if kind == shardChannels {
+			w.Count(shards)
+		} else {
+			w.Count(c.subscriptions.count - shards)
+		}
+	}))
+}
+
+// audience yields each group that hears a channel, and the items that come before
+// the channel's name in its messages.
+func (h *hub) audience(kind topic, channel []byte) iter.Seq2[set[*conn], []string] {
+	return func(yield func(set[*conn], []string) bool) {
+		h.mu.Lock()
+		defer h.mu.Unlock()
+		group := h.subscribers[kind][string(channel)]
+		if group != nil && !yield(group, []string{kind.verb("message")}) || kind == shardChannels {
+			return
+		}
+		for pattern, group := range h.subscribers[patterns] {
+			if commands.Match([]byte(pattern), channel) && !yield(group, []string{"pmessage", pattern}) {
+				return
+			}
+		}
+	}
+}
+
+func (h *hub) publish(kind topic, channel, message []byte) {
+	for group, lead := range h.audience(kind, channel) {
+		p := newPush(anyProtocol, len(lead)+2, func(w *resp.Writer) {
+			for _, item := range lead {
+				w.Text(item)
+			}
+			w.Bulk(channel)
+			w.Bulk(message)
+		})
+		for c := range group {
+			c.post(p)
+		}
+	}
+}
+
+// receivers counts the messages that publish would post.
+func (h *hub) receivers(kind topic, channel []byte) (n int) {
+	for group := range h.audience(kind, channel) {
+		n += len(group)
+	}
+	return n
+}
+
+func (h *hub) names(kind topic) []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.subscribers[kind]))
+}
+
+// distinct counts the channels or patterns that have a subscriber.
+func (h *hub) distinct(kind topic) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.subscribers[kind])
+}
+
+func (h *hub) count(kind topic, name []byte) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.subscribers[kind][string(name)])
+}
+
+func (h *hub) listeners() []*conn {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	all := set[*conn]{}
+	for _, groups := range h.subscribers {
+		for _, group := range groups {
+			maps.Copy(all, group)
+		}
+	}
+	return slices.Collect(maps.Keys(all))
+}
