@@ -22,6 +22,7 @@ type serveCmd struct {
 	Dir    string `default:"corral-data" placeholder:"DIR" help:"Where the data is kept (${default})."`
 	Memory bool   `help:"Keep nothing on disk."`
 
+	httpFlags
 	memoryFlags
 	peerFlags
 	securityFlags
@@ -64,6 +65,10 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	defer ln.Close()
+	httpListener, err := s.listenForHTTP(config.Password)
+	if err != nil {
+		return err
+	}
 
 	machine := commands.NewMachine(options)
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String())}
@@ -72,6 +77,9 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	srv := server.New(machine, driver, config)
+	if httpListener != nil {
+		defer srv.ServeWeb(httpListener, s.HTTP, s.Listen, s.Advertise)()
+	}
 	go srv.Serve(ln)
 	go paceCollector(ctx, machine)
 	log.Info("listening", "addr", ln.Addr(), "version", version, "data", cmp.Or(config.Dir, "in memory only"), "maxmemory", byteSize(options.MaxMemory))

@@ -1,0 +1,21 @@
+package main
+
+import "net"
+
+const httpPortOffset = 2000
+
+type httpFlags struct {
+	HTTP string `name:"http" placeholder:"HOST:PORT" help:"Where the live page, metrics and health checks are served (the client port plus 2000), or off."`
+}
+
+// listenForHTTP opens the HTTP port, or returns nil if that is off.
+func (s *serveCmd) listenForHTTP(password string) (net.Listener, error) {
+	if s.HTTP == "off" {
+		return nil, nil
+	}
+	addr, err := portBeside(s.HTTP, "--http", s.Listen, httpPortOffset)
+	if err != nil {
+		return nil, err
+	}
+	return s.listen(addr, "--http", password)
+}

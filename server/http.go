@@ -1,0 +1,35 @@
+package server
+
+import (
+	"errors"
+	"net"
+
+	"github.com/corral-cache/corral/server/web"
+)
+
+// ServeWeb starts to answer HTTP on a listener, which the node is known to have
+// under these addresses. It outlasts Shutdown, so that probes see the node drain.
+func (s *Server) ServeWeb(ln net.Listener, addrs ...string) (stop func()) {
+	site := &web.Site{Ready: s.ready, TLS: s.config.TLS, Log: s.log}
+	for _, addr := range addrs {
+		host, _ := splitAddr(addr)
+		site.Names = append(site.Names, host)
+	}
+	if s.config.Password != "" {
+		site.Accepts = s.accepts
+	}
+	s.log.Info("serving the live page", "url", either(site.TLS == nil, "http://", "https://")+ln.Addr().String())
+	return site.Serve(ln)
+}
+
+func (s *Server) ready() error {
+	switch status := s.backend.Status(); {
+	case s.life.Err() != nil:
+		return errors.New("draining")
+	case !status.Quorum:
+		return errors.New("without quorum")
+	case !status.Ready:
+		return errors.New("catching up")
+	}
+	return nil
+}

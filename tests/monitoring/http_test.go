@@ -1,0 +1,106 @@
+// Package monitoring tests what an operator sees of running nodes.
+package monitoring
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// fetch sends a GET, after any edits to it.
+func fetch(t *testing.T, addr, path string, edits ...func(*http.Request)) (int, string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+addr+path, nil)
+	require.NoError(t, err)
+	for _, edit := range edits {
+		edit(req)
+	}
+	resp, err := http.DefaultClient.Do(req)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	return resp.StatusCode, string(body)
+}
+
+func status(t *testing.T, addr, path string, edits ...func(*http.Request)) int {
+	t.Helper()
+	code, _ := fetch(t, addr, path, edits...)
+	return code
+}
+
+func withPassword(password string) func(*http.Request) {
+	return func(r *http.Request) { r.SetBasicAuth("anyone", password) }
+}
+
+func withHost(host string) func(*http.Request) { return func(r *http.Request) { r.Host = host } }
+
+func TestReadinessFollowsQuorum(t *testing.T) {
+	t.Parallel()
+	cluster := harness.StartCluster(t, harness.Options{Password: "sesame"})
+	node := cluster.Nodes[0]
+	await := func(want string) {
+		harness.Eventually(t, "/readyz to say "+want, func() error {
+			if code, body := fetch(t, node.HTTPAddr, "/readyz"); fmt.Sprint(code, " ", body) != want+"\n" {
+				return fmt.Errorf("it says %d %s", code, body)
+			}
+			return nil
+		})
+	}
+	await("200 ok")
+	cluster.Nodes[1].Kill()
+	cluster.Nodes[2].Kill()
+	await("503 without quorum")
+	require.Equal(t, http.StatusOK, status(t, node.HTTPAddr, "/healthz"))
+}
+
+func privatePaths() []string { return []string{"/"} }
+
+func TestPasswordGuardsAllButTheProbes(t *testing.T) {
+	t.Parallel()
+	addr := harness.StartNode(t, harness.Options{Memory: true, Password: "sé:same"}).HTTPAddr
+	for _, path := range privatePaths() {
+		require.Equal(t, http.StatusUnauthorized, status(t, addr, path), path)
+		require.Equal(t, http.StatusUnauthorized, status(t, addr, path, withPassword("wrong")), path)
+		require.Equal(t, http.StatusNotFound, status(t, addr, path, withPassword("sé:same"), withHost("cache.example.com")), path)
+	}
+}
+
+func TestWithoutPasswordOnlyTheNodesOwnNamesAreAnswered(t *testing.T) {
+	t.Parallel()
+	addr := harness.StartNode(t, harness.Options{Memory: true, Flags: []string{"--advertise", "cache.example.com:6379"}}).HTTPAddr
+	for _, path := range privatePaths() {
+		for _, host := range []string{"localhost:8379", "10.1.2.3", "[::1]:8379", "corral1:8379", "Cache.example.com:8379"} {
+			require.Equal(t, http.StatusNotFound, status(t, addr, path, withHost(host)), host)
+		}
+		for _, host := range []string{"other.example.com:8379", "127.0.0.1.example.com", "localhost.example.com"} {
+			require.Equal(t, http.StatusMisdirectedRequest, status(t, addr, path, withHost(host)), host)
+		}
+	}
+	post := func(r *http.Request) { r.Method = http.MethodPost }
+	require.Equal(t, http.StatusMethodNotAllowed, status(t, addr, "/", post))
+}
+
+func TestHTTPFlag(t *testing.T) {
+	t.Parallel()
+	served := regexp.MustCompile(`url=http://(\S+)`)
+	start := func(flags ...string) string {
+		p := harness.Spawn(t, append([]string{harness.Binary(t), "--memory", "--listen", "127.0.0.1:0"}, flags...)...)
+		harness.Eventually(t, "the start to end", func() error {
+			if p.Running() && !regexp.MustCompile(`msg=listening`).MatchString(p.Log()) {
+				return fmt.Errorf("the log is %q", p.Log())
+			}
+			return nil
+		})
+		return p.Log()
+	}
+	require.Equal(t, http.StatusOK, status(t, served.FindStringSubmatch(start())[1], "/healthz"))
+	require.NotRegexp(t, served, start("--http", "off"))
+	require.Contains(t, start("--http", "0.0.0.0:0"), "--http 0.0.0.0:0 can be reached from other machines")
+}
