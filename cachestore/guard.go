@@ -185,7 +185,7 @@ func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
 
 // DeleteGuard reports whether the prefix had a guard.
 func (t *Txn) DeleteGuard(prefix []byte) bool {
-	was, _ := t.db.tables[guards].Delete(prefix)
+	was := t.db.tables[guards].Delete(prefix)
 	t.db.indexGuards()
 	return was != object.None
 }

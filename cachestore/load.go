@@ -191,8 +191,7 @@ func (t *Txn) void(key []byte) bool {
 }
 
 func (t *Txn) dropMarker(key []byte) bool {
-	was, _ := t.db.tables[markers].Delete(key)
-	return was != object.None
+	return t.db.tables[markers].Delete(key) != object.None
 }
 
 // CanFill reports whether token is unspent, and has not been voided or overtaken.

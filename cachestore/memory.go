@@ -25,12 +25,20 @@ func (p Policy) allows(tier table.Tier) bool {
 }
 
 // evictable sums the bytes of values that the policy lets go.
-func (s *Store) evictable(t *table.Table) (bytes int64) {
-	for tier, n := range t.Usage() {
-		if s.Settings.Evict.allows(table.Tier(tier)) {
-			bytes += n
+func (s *Store) evictable() (bytes int64) {
+	for i := range s.dbs {
+		for tier, n := range s.dbs[i].tables[values].Usage() {
+			if s.Settings.Evict.allows(table.Tier(tier)) {
+				bytes += n
+			}
 		}
 	}
+	return bytes
+}
+
+// OffHeap is the part of Used that lies outside Go's heap.
+func (s *Store) OffHeap() (bytes int64) {
+	s.eachTable(func(_ int, _ Space, t *table.Table) { bytes += t.OffHeap() })
 	return bytes
 }
 
@@ -51,11 +59,8 @@ func (t *Txn) Room() int64 {
 	if s.overCeiling() {
 		return 0
 	}
-	_, room := s.sum(markers)
-	for i := range s.dbs {
-		room += s.evictable(s.dbs[i].tables[values])
-	}
-	return max(room+s.Settings.MaxMemory-s.Used(), 0)
+	_, marked := s.sum(markers)
+	return max(marked+s.evictable()+s.Settings.MaxMemory-s.Used(), 0)
 }
 
 // Fits reports whether there is Room for size more bytes.

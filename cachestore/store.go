@@ -60,7 +60,7 @@ type Store struct {
 
 	// The rest is this node's own.
 	changes changeLog
-	ghosts  ghosts
+	evictor evictor
 	Counts  Counts
 }
 
@@ -147,7 +147,7 @@ func (s *Store) Warm(db int, keys [][]byte, scratch []uint64) {
 
 // drop removes a key from one table, with all that follows from that.
 func (s *Store) drop(db int, space Space, key []byte, event string) {
-	was, reads := s.dbs[db].tables[space].Delete(key)
+	was := s.dbs[db].tables[space].Delete(key)
 	if space == markers && was != object.None {
 		s.changes.add(db, key, object.None, AbsenceEvent)
 	}
@@ -157,6 +157,5 @@ func (s *Store) drop(db int, space Space, key []byte, event string) {
 	if was == object.Filter {
 		s.retire(db, key)
 	}
-	s.ghosts.remember(s.dbs[db].tables[values], key, reads)
 	s.changed(db, key, object.None, event)
 }

@@ -111,7 +111,7 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 	was, deadline := tab.Put(key, it)
 	switch {
 	case was == object.None:
-		s.ghosts.recall(tab, key)
+		s.admit(t.index, key)
 	case t.passed(deadline):
 		s.Counts.Expired++
 		s.changed(t.index, key, object.None, "expired")

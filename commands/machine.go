@@ -59,7 +59,6 @@ func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
 	m.writer.call.machine = m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
-	m.upkeep.rand = rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64()))
 	return m
 }
 

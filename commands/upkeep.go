@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -27,10 +26,9 @@ const (
 )
 
 type upkeep struct {
-	rand      *rand.Rand
 	lastSweep time.Time
 	reporting sync.Mutex
-	reads     cachestore.ReadCursor
+	reads     cachestore.Cursor
 }
 
 // Upkeep returns the payload to log ahead of the next writes, or nil. The leader
@@ -69,7 +67,7 @@ func (m *Machine) Upkeep(f Facts) []byte {
 		}
 	}
 	// A payload takes up about half as much again once it is stored.
-	m.store.Victims(int64(f.Incoming+f.Incoming/2), m.upkeep.rand, func(v cachestore.Victim) bool { return take(evictStep, v) })
+	m.store.Victims(int64(f.Incoming+f.Incoming/2), func(v cachestore.Victim) bool { return take(evictStep, v) })
 	return p
 }
 

@@ -64,6 +64,14 @@ func (t *Table) Expiring() int { return t.expiring }
 // Usage returns the table's own bytes.
 func (t *Table) Usage() *Usage { return &t.usage }
 
+// OffHeap is the bytes of the records, of which Go's runtime knows nothing.
+func (t *Table) OffHeap() (bytes int64) {
+	for c := 0; t.count > 0 && c < classCount; c++ {
+		bytes += int64(t.arena.classes[c].count * classSize(uint8(c)))
+	}
+	return bytes
+}
+
 // Hash returns the HashBits that place key.
 func (t *Table) Hash(key []byte) uint64 { return xxh3.HashSeed(key, t.seed) >> (64 - HashBits) }
 
@@ -147,21 +155,21 @@ func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
 	return was, deadline
 }
 
-// Delete removes key, and returns the kind that it held and how often it was read.
-func (t *Table) Delete(key []byte) (was object.Kind, reads int) {
+// Delete removes key, and returns the kind that it held.
+func (t *Table) Delete(key []byte) object.Kind {
 	if t.count == 0 {
-		return object.None, 0
+		return object.None
 	}
 	hash := t.Hash(key)
 	rec, i := t.find(hash, key)
 	if rec == nil {
-		return object.None, 0
+		return object.None
 	}
 	s, was := t.index.shard(hash), rec.kind()
 	t.forget(rec)
 	t.arena.free(ref(s.slots[i] & refMask))
 	s.remove(i)
-	return was, int(rec[readsAt])
+	return was
 }
 
 // forget undoes all that a record added but for its slot and its space.
