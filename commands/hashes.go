@@ -25,9 +25,9 @@ func hashCommands() []Command {
 		{Name: "hexists", Args: "key field", Arity: 3, Keys: oneKey, Flags: Reads, Run: hasMember[hash], Summary: "Tells whether a field is there."},
 		{Name: "hstrlen", Args: "key field", Arity: 3, Keys: oneKey, Flags: Reads, Run: hstrlen, Summary: "Returns the length of a field's value."},
 		{Name: "hlen", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[hash], Summary: "Counts the fields."},
-		{Name: "hgetall", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(true, true), Summary: "Returns every field with its value."},
-		{Name: "hkeys", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(true, false), Summary: "Returns every field."},
-		{Name: "hvals", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: listHash(false, true), Summary: "Returns every value."},
+		{Name: "hgetall", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: hashListing{fields: true, values: true}.run, Summary: "Returns every field with its value."},
+		{Name: "hkeys", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: hashListing{fields: true}.run, Summary: "Returns every field."},
+		{Name: "hvals", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: hashListing{values: true}.run, Summary: "Returns every value."},
 		{Name: "hrandfield", Args: "key [count [WITHVALUES]]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[hash]("withvalues", (*Call).Bulk), Summary: "Returns random fields; with a negative count they may repeat."},
 		{Name: "hscan", Args: scanUsage, Arity: -3, Keys: oneKey, Flags: Reads, Run: scanMembers[hash](asIs), Summary: "Returns some fields with their values, and a cursor."},
 	}
@@ -131,22 +131,23 @@ func hstrlen(c *Call) error {
 	return err
 }
 
-func listHash(fields, values bool) func(*Call) error {
-	return func(c *Call) error {
-		h, err := readAs[*collection.Hash](c, c.Args[1])
-		if fields && values {
-			c.Map(h.Len())
-		} else {
-			c.Array(h.Len())
-		}
-		for field, value := range h.All() {
-			if fields {
-				c.Bulk(field)
-			}
-			if values {
-				c.Bulk(value)
-			}
-		}
-		return err
+// A hashListing says which halves of a hash a command returns.
+type hashListing struct{ fields, values bool }
+
+func (l hashListing) run(c *Call) error {
+	h, err := readAs[*collection.Hash](c, c.Args[1])
+	if l.fields && l.values {
+		c.Map(h.Len())
+	} else {
+		c.Array(h.Len())
 	}
+	for field, value := range h.All() {
+		if l.fields {
+			c.Bulk(field)
+		}
+		if l.values {
+			c.Bulk(value)
+		}
+	}
+	return err
 }

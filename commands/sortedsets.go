@@ -18,18 +18,18 @@ func sortedSetCommands() []Command {
 	read, stored := Keys{Count: 1}, Keys{First: 1, Last: 1, Step: 1, Count: 2}
 	scoreText := func(score float64) []byte { return resp.AppendDouble(nil, score) }
 	return []Command{
-		{Name: "zadd", Args: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Keys: oneKey, Flags: grows, Run: zadd(scoreRule{}), Summary: "Adds members, or changes their scores."},
-		{Name: "zincrby", Args: "key increment member", Arity: 4, Keys: oneKey, Flags: grows, Run: zadd(scoreRule{incr: true}), Summary: "Adds to a member's score."},
+		{Name: "zadd", Args: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Keys: oneKey, Flags: grows, Run: scoreRule{}.run, Summary: "Adds members, or changes their scores."},
+		{Name: "zincrby", Args: "key increment member", Arity: 4, Keys: oneKey, Flags: grows, Run: scoreRule{incr: true}.run, Summary: "Adds to a member's score."},
 		{Name: "zrem", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Writes, Run: removeMembers[zset], Summary: "Removes members."},
 		{Name: "zremrangebyrank", Args: "key start stop", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byRank), Summary: "Removes a range of ranks."},
 		{Name: "zremrangebyscore", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byScore), Summary: "Removes a range of scores."},
 		{Name: "zremrangebylex", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byMember), Summary: "Removes a range of members that have one score."},
 		{Name: "zpopmin", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Writes, Run: zpop(firstEnd), Summary: "Takes the members with the lowest scores."},
 		{Name: "zpopmax", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Writes, Run: zpop(lastEnd), Summary: "Takes the members with the highest scores."},
-		{Name: "zmpop", Args: chosen, Arity: -4, Keys: read, Flags: Writes, Run: multiPop(popScored(true), "min", "max"), Summary: "Takes members from the first sorted set that has any."},
-		{Name: "bzpopmin", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(popScored(false), firstEnd, 3), Summary: "Takes the lowest member of one of the sorted sets, or waits for it."},
-		{Name: "bzpopmax", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(popScored(false), lastEnd, 3), Summary: "Takes the highest member of one of the sorted sets, or waits for it."},
-		{Name: "bzmpop", Args: "timeout " + chosen, Arity: -5, Keys: Keys{Count: 2}, Flags: blocks, Run: multiPop(popScored(true), "min", "max"), Summary: "ZMPOP that waits for a member."},
+		{Name: "zmpop", Args: chosen, Arity: -4, Keys: read, Flags: Writes, Run: multiPop(nestedPairs.pop, "min", "max"), Summary: "Takes members from the first sorted set that has any."},
+		{Name: "bzpopmin", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(flatPairs.pop, firstEnd, 3), Summary: "Takes the lowest member of one of the sorted sets, or waits for it."},
+		{Name: "bzpopmax", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(flatPairs.pop, lastEnd, 3), Summary: "Takes the highest member of one of the sorted sets, or waits for it."},
+		{Name: "bzmpop", Args: "timeout " + chosen, Arity: -5, Keys: Keys{Count: 2}, Flags: blocks, Run: multiPop(nestedPairs.pop, "min", "max"), Summary: "ZMPOP that waits for a member."},
 		{Name: "zcard", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[zset], Summary: "Counts the members."},
 		{Name: "zscore", Args: "key member", Arity: 3, Keys: oneKey, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns a member's score."},
 		{Name: "zmscore", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns the scores of several members."},
@@ -37,13 +37,13 @@ func sortedSetCommands() []Command {
 		{Name: "zrevrank", Args: "key member [WITHSCORE]", Arity: -3, Keys: oneKey, Flags: Reads, Run: zrank(lastEnd), Summary: "Returns a member's rank, from the highest."},
 		{Name: "zcount", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Reads, Run: countSpan(byScore), Summary: "Counts a range of scores."},
 		{Name: "zlexcount", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Reads, Run: countSpan(byMember), Summary: "Counts a range of members that have one score."},
-		{Name: "zrange", Args: "key " + ranged + withScores, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{open: true}), Summary: "Returns a range of ranks, scores or members."},
-		{Name: "zrangestore", Args: "destination key " + ranged, Arity: -5, Keys: twoKeys, Flags: grows, Run: zrange(rangeQuery{open: true}), Summary: "Stores what ZRANGE would return."},
-		{Name: "zrevrange", Args: "key start stop" + withScores, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{reverse: true}), Summary: "ZRANGE with REV."},
-		{Name: "zrangebyscore", Args: "key min max" + withScores + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{by: byScore}), Summary: "ZRANGE with BYSCORE."},
-		{Name: "zrevrangebyscore", Args: "key max min" + withScores + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{by: byScore, reverse: true}), Summary: "ZRANGE with BYSCORE and REV."},
-		{Name: "zrangebylex", Args: "key min max" + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{by: byMember}), Summary: "ZRANGE with BYLEX."},
-		{Name: "zrevrangebylex", Args: "key max min" + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: zrange(rangeQuery{by: byMember, reverse: true}), Summary: "ZRANGE with BYLEX and REV."},
+		{Name: "zrange", Args: "key " + ranged + withScores, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{open: true}.run, Summary: "Returns a range of ranks, scores or members."},
+		{Name: "zrangestore", Args: "destination key " + ranged, Arity: -5, Keys: twoKeys, Flags: grows, Run: rangeQuery{open: true}.run, Summary: "Stores what ZRANGE would return."},
+		{Name: "zrevrange", Args: "key start stop" + withScores, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{reverse: true}.run, Summary: "ZRANGE with REV."},
+		{Name: "zrangebyscore", Args: "key min max" + withScores + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{by: byScore}.run, Summary: "ZRANGE with BYSCORE."},
+		{Name: "zrevrangebyscore", Args: "key max min" + withScores + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{by: byScore, reverse: true}.run, Summary: "ZRANGE with BYSCORE and REV."},
+		{Name: "zrangebylex", Args: "key min max" + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{by: byMember}.run, Summary: "ZRANGE with BYLEX."},
+		{Name: "zrevrangebylex", Args: "key max min" + limit, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{by: byMember, reverse: true}.run, Summary: "ZRANGE with BYLEX and REV."},
 		{Name: "zrandmember", Args: "key [count [WITHSCORES]]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[zset]("withscores", (*Call).Double), Summary: "Returns random members; with a negative count they may repeat."},
 		{Name: "zscan", Args: scanUsage, Arity: -3, Keys: oneKey, Flags: Reads, Run: scanMembers[zset](scoreText), Summary: "Returns some members with their scores, and a cursor."},
 		{Name: "zinter", Args: weighted + withScores, Arity: -3, Keys: read, Flags: Reads, Run: combineSortedSets(intersection, true), Summary: "Returns the members that all the sets have."},
@@ -113,30 +113,28 @@ func (r scoreRule) apply(z *collection.SortedSet, member []byte, score float64) 
 	return score, true, changed
 }
 
-func zadd(preset scoreRule) func(*Call) error {
-	return func(c *Call) error {
-		r, pairs := preset, options(c.Args[2:])
-		if err := r.parse(&pairs); err != nil {
-			return err
-		}
-		scores := make([]float64, 0, 8)
-		for i := 0; i < len(pairs); i += 2 {
-			score, ok := parseDouble(pairs[i])
-			if !ok {
-				return errNotFloat
-			}
-			scores = append(scores, score)
-		}
-		z, err := editAs[*collection.SortedSet](c, c.Args[1])
-		if err != nil {
-			return err
-		}
-		if r.incr {
-			return r.increment(c, z, pairs[1], scores[0])
-		}
-		r.setAll(c, z, pairs, scores)
-		return nil
+func (r scoreRule) run(c *Call) error {
+	pairs := options(c.Args[2:])
+	if err := r.parse(&pairs); err != nil {
+		return err
 	}
+	scores := make([]float64, 0, 8)
+	for i := 0; i < len(pairs); i += 2 {
+		score, ok := parseDouble(pairs[i])
+		if !ok {
+			return errNotFloat
+		}
+		scores = append(scores, score)
+	}
+	z, err := editAs[*collection.SortedSet](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	if r.incr {
+		return r.increment(c, z, pairs[1], scores[0])
+	}
+	r.setAll(c, z, pairs, scores)
+	return nil
 }
 
 func (r scoreRule) increment(c *Call, z *collection.SortedSet, member []byte, by float64) error {
@@ -204,7 +202,6 @@ func zrank(fromLast bool) func(*Call) error {
 }
 
 func zpop(last bool) func(*Call) error {
-	flat, nested := popScored(false), popScored(true)
 	return func(c *Call) error {
 		count, err := parsePopCount(c)
 		if err != nil {
@@ -217,34 +214,35 @@ func zpop(last bool) func(*Call) error {
 		n := min(count, z.Len())
 		if c.RESP3 && len(c.Args) == 3 {
 			c.Array(n)
-			return nested(c, c.Args[1], z, last, n)
+			return nestedPairs.pop(c, c.Args[1], z, last, n)
 		}
 		c.Array(2 * n)
-		return flat(c, c.Args[1], z, last, n)
+		return flatPairs.pop(c, c.Args[1], z, last, n)
 	}
 }
 
-// popScored makes a popper that writes each member and its score, in an array of
-// their own if nested is set.
-func popScored(nested bool) popper[*collection.SortedSet] {
-	return func(c *Call, key []byte, z *collection.SortedSet, last bool, n int) error {
-		var size haul
-		had := z.Len()
-		from, to := endRange(had, n, last)
-		for member, score := range z.Range(from, to, last) {
-			if size.add(member); nested {
-				c.Array(2)
-			}
-			c.Bulk(member)
-			c.Double(score)
+// A scoredPop says whether each popped member and its score have an array of their own.
+type scoredPop bool
+
+const flatPairs, nestedPairs scoredPop = false, true
+
+func (nested scoredPop) pop(c *Call, key []byte, z *collection.SortedSet, last bool, n int) error {
+	var size haul
+	had := z.Len()
+	from, to := endRange(had, n, last)
+	for member, score := range z.Range(from, to, last) {
+		if size.add(member); nested {
+			c.Array(2)
 		}
-		if err := size.check(); err != nil || n == 0 {
-			return err
-		}
-		z.DeleteRange(from, to)
-		c.edited(key, z, had, byEnd(last, "zpopmin", "zpopmax"))
-		return nil
+		c.Bulk(member)
+		c.Double(score)
 	}
+	if err := size.check(); err != nil || n == 0 {
+		return err
+	}
+	z.DeleteRange(from, to)
+	c.edited(key, z, had, byEnd(last, "zpopmin", "zpopmax"))
+	return nil
 }
 
 // scored writes one of the members that pairs announced.

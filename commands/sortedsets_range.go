@@ -192,24 +192,22 @@ func window(total, offset, count int) (skip, n int) {
 	return skip, min(count, total-skip)
 }
 
-func zrange(preset rangeQuery) func(*Call) error {
-	return func(c *Call) error {
-		q, args, stores := preset, operandArgs(c), c.Cmd.Is(Writes)
-		if err := q.parse(args[1:], stores); err != nil {
-			return err
-		}
-		z, err := readAs[*collection.SortedSet](c, args[0])
-		if err != nil {
-			return err
-		}
-		from, to := q.ranks(z)
-		if stores {
-			return c.deliverRanked(rank(z.Range(from, to, false)), false)
-		}
-		c.pairs(to-from, q.withScores)
-		for member, score := range z.Range(from, to, q.reverse) {
-			c.scored(member, score, q.withScores)
-		}
-		return nil
+func (q rangeQuery) run(c *Call) error {
+	args, stores := operandArgs(c), c.Cmd.Is(Writes)
+	if err := q.parse(args[1:], stores); err != nil {
+		return err
 	}
+	z, err := readAs[*collection.SortedSet](c, args[0])
+	if err != nil {
+		return err
+	}
+	from, to := q.ranks(z)
+	if stores {
+		return c.deliverRanked(rank(z.Range(from, to, false)), false)
+	}
+	c.pairs(to-from, q.withScores)
+	for member, score := range z.Range(from, to, q.reverse) {
+		c.scored(member, score, q.withScores)
+	}
+	return nil
 }

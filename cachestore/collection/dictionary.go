@@ -77,7 +77,9 @@ func (d *dictionary) Delete(field []byte) bool {
 }
 
 // All yields every field with its value.
-func (d *dictionary) All() iter.Seq2[[]byte, []byte] { return d.all }
+func (d *dictionary) All() iter.Seq2[[]byte, []byte] {
+	return func(yield func(field, value []byte) bool) { d.all(yield) }
+}
 
 func (d *dictionary) all(yield func(field, value []byte) bool) {
 	if d.table != nil {
