@@ -90,7 +90,7 @@ func loadBackup(file string, into *commands.Machine) error {
 	}
 	var stored uint32
 	if err := binary.Read(io.NewSectionReader(f, size, crc32.Size), binary.BigEndian, &stored); err != nil || stored != sum.Sum32() {
-		return errors.New("it is damaged or cut short: its checksum does not match")
+		return errDamaged
 	}
 	return into.RestoreBackup(content)
 }

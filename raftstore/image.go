@@ -16,7 +16,8 @@ import (
 )
 
 // An image is the content of a snapshot: the magic, a byte for the format, four
-// for the length of the preface, the preface as JSON, and the machine's stream.
+// for the length of the preface, the preface as JSON, the fragments that it
+// counts, and the machine's stream.
 type image struct {
 	ctx     context.Context
 	preface preface
@@ -60,8 +61,10 @@ func (f *fsm) Restore(r io.ReadCloser) error {
 func (im *image) Persist(sink raft.SnapshotSink) error {
 	body, _ := json.Marshal(im.preface)
 	head := binary.LittleEndian.AppendUint32(append([]byte(magic), datadir.Format), uint32(len(body)))
-	if _, err := sink.Write(append(head, body...)); err != nil {
-		return err
+	for _, piece := range append(entry.Rope{head, body}, im.preface.Partial.Data...) {
+		if _, err := sink.Write(piece); err != nil {
+			return err
+		}
 	}
 	_, err := im.state.WriteTo(stoppable{im.ctx, sink})
 	return err
@@ -91,13 +94,26 @@ func readPreface(r io.Reader) (preface, error) {
 	if err := datadir.CheckFormat("it", int(head[len(magic)])); err != nil {
 		return preface{}, err
 	}
-	body, err := io.ReadAll(io.LimitReader(r, int64(binary.LittleEndian.Uint32(head[len(magic)+1:]))))
+	body, err := readExactly(r, uint64(binary.LittleEndian.Uint32(head[len(magic)+1:])))
 	if err != nil {
 		return preface{}, err
 	}
 	var p preface
-	if err := json.Unmarshal(body, &p); err != nil || p.Origins == nil || p.Members == nil {
-		return preface{}, errors.New("it is damaged or cut short")
+	if json.Unmarshal(body, &p) != nil || p.Origins == nil || p.Members == nil {
+		return preface{}, errDamaged
 	}
-	return p, nil
+	fragments, err := readExactly(r, p.Partial.Size)
+	p.Partial.Data = entry.Rope{fragments}
+	return p, err
+}
+
+var errDamaged = errors.New("it is damaged or cut short")
+
+// readExactly allocates as the bytes arrive, so a false size costs nothing.
+func readExactly(r io.Reader, size uint64) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, int64(size)))
+	if err == nil && uint64(len(data)) != size {
+		err = errDamaged
+	}
+	return data, err
 }

@@ -2,7 +2,6 @@ package raftstore
 
 import (
 	"math/rand/v2"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -17,33 +16,10 @@ const (
 	window = 8
 )
 
-// An inbox holds the batches that followers have sent, one from each.
-type inbox struct {
-	mu      sync.Mutex
-	batches map[raft.ServerID][]byte
-}
-
-func (in *inbox) put(from raft.ServerID, batch []byte) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	if in.batches == nil {
-		in.batches = map[raft.ServerID][]byte{}
-	}
-	in.batches[from] = batch
-}
-
-func (in *inbox) take() map[raft.ServerID][]byte {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	batches := in.batches
-	in.batches = nil
-	return batches
-}
-
 // lead logs one entry at a time, so that upkeep always judges from a state that
 // holds every earlier entry. It returns when the leadership is lost.
 func (n *Node) lead(r *reign) {
-	defer n.inbox.take() // their senders turn to the next leader
+	defer n.inbox.discard() // their senders turn to the next leader
 	// Raft announces a leader before it has applied its predecessors' entries.
 	// Any entry of its own is a barrier.
 	if n.commit(r, entry.EncodeMember(n.member())) != nil {
@@ -70,7 +46,7 @@ func (n *Node) propose(r *reign) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	batches := make([][]byte, 1, 8) // the first is the upkeep
+	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
 	if own := n.outbox.next(0); own != nil {
 		batches = append(batches, own.data)
 	}
@@ -80,15 +56,15 @@ func (n *Node) propose(r *reign) error {
 	}
 	facts := commands.Facts{Now: n.options.Now(), MaxMemory: n.fsm.maxMemory()}
 	for _, batch := range batches {
-		facts.Incoming += len(batch)
+		facts.Incoming += batch.Len()
 	}
 	if upkeep := n.machine.Upkeep(facts); upkeep != nil {
-		batches[0] = entry.AppendBatch(nil, 0, 0, []commands.Write{{Payload: upkeep}})
+		batches[0] = entry.EncodeBatch(nil, 0, 0, []commands.Write{{Payload: upkeep}})
 		n.work.Ring() // there may be more
 	} else if len(batches) == 1 {
 		return nil
 	}
-	err := n.commit(r, entry.EncodeWrites(commands.Stamp{Micros: facts.Now.UnixMicro(), Seed: rand.Uint64()}, batches))
+	err := n.commit(r, entry.EncodeWrites(commands.Stamp{Micros: facts.Now.UnixMicro(), Seed: rand.Uint64()}, batches...))
 	for from := range forwarded {
 		r.leadership.Expect(from, n.fsm.applied.Load())
 	}
@@ -96,7 +72,7 @@ func (n *Node) propose(r *reign) error {
 }
 
 // commit logs an entry, and returns once it is applied here.
-func (n *Node) commit(r *reign, data []byte) error {
+func (n *Node) commit(r *reign, data entry.Rope) error {
 	pending := make([]raft.Future, 0, window)
 	for fragment := range entry.Split(data) {
 		if len(pending) == window {

@@ -13,7 +13,7 @@ import (
 )
 
 // fullBatch is the size at which a batch takes no further write.
-const fullBatch = 1 << 20
+const fullBatch = entry.PieceSize
 
 // An outbox holds a node's writes until they are applied there. One batch is on
 // its way at a time, and whatever arrives meanwhile makes up the next.
@@ -43,7 +43,7 @@ type waiter struct {
 
 type batch struct {
 	seq     uint64
-	data    []byte // valid until the next batch is made
+	data    entry.Rope // valid until the next batch is made
 	waiters []*waiter
 	sends   int // that may have reached a leader
 }
@@ -106,10 +106,8 @@ func (o *outbox) pack() *batch {
 	}
 	o.seq++
 	b := &batch{seq: o.seq, waiters: slices.Clone(o.queue[:taken])}
-	b.data = entry.AppendBatch(o.buffer[:0], o.origin, o.seq, o.writes)
-	if cap(b.data) <= 2*fullBatch {
-		o.buffer = b.data
-	}
+	b.data = entry.EncodeBatch(o.buffer, o.origin, o.seq, o.writes)
+	o.buffer = b.data[0]
 	clear(o.writes)
 	o.queue, o.writes = slices.Delete(o.queue, 0, taken), o.writes[:0]
 	return b

@@ -7,7 +7,6 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
 )
@@ -18,16 +17,13 @@ type service struct{ node *Node }
 
 var errNotLeader = errors.New("not the leader")
 
-// Forward takes a follower's batch, if this node leads.
+// Forward takes a piece of a follower's batch, if this node leads.
 func (s service) Forward(f peer.Forward, taken *bool) error {
-	n, from := s.node, raft.ServerID(f.From)
-	if _, rest, err := entry.CutBatch(f.Batch); err != nil || len(rest) > 0 {
-		return errors.New("malformed batch")
-	}
-	if _, member := n.server(from); member && n.reign.Load().leads() {
-		n.inbox.put(from, f.Batch)
-		n.work.Ring()
-		*taken = true
+	n := s.node
+	if _, member := n.server(raft.ServerID(f.From)); member && n.reign.Load().leads() {
+		if *taken = n.inbox.put(f); *taken && f.Last {
+			n.work.Ring()
+		}
 	}
 	return nil
 }

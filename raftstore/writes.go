@@ -61,20 +61,27 @@ func (n *Node) forward(r *reign) {
 			}
 			continue
 		}
-		ctx, cancel := context.WithTimeout(r.ctx, maxWait)
-		var taken bool
-		err := link.Call(ctx, n.target(r.leader), "Forward", peer.Forward{From: string(n.id), Batch: b.data}, &taken)
-		cancel()
-		if len(b.data) > 2*fullBatch {
-			link.Close() // both ends would keep a buffer of that size
-		}
-		if err == nil && taken {
+		taken, maybe := n.send(r, link, b)
+		if taken {
 			sent = b.seq
 			continue
 		}
-		if err == nil || errors.Is(err, peer.ErrUnreached) {
+		if !maybe {
 			n.outbox.recall(b)
 		}
 		signal.Sleep(r.ctx, retryPause)
 	}
+}
+
+// send reports whether the leader took the batch, or else whether it may have.
+func (n *Node) send(r *reign, link *peer.Link, b *batch) (taken, maybe bool) {
+	ctx, cancel := context.WithTimeout(r.ctx, maxWait)
+	defer cancel()
+	for i, piece := range b.data {
+		f := peer.Forward{From: string(n.id), Batch: n.outbox.origin ^ b.seq, Piece: piece, Index: i, Last: i == len(b.data)-1}
+		if err := link.Call(ctx, n.target(r.leader), "Forward", f, &taken); err != nil || !taken {
+			return false, f.Last && err != nil && !errors.Is(err, peer.ErrUnreached)
+		}
+	}
+	return true, true
 }

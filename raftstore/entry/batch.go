@@ -14,19 +14,21 @@ type Batch struct {
 	payloads    []byte
 }
 
-// AppendBatch appends an encoded batch to dst.
-func AppendBatch(dst []byte, origin, seq uint64, writes []commands.Write) []byte {
-	dst = binary.LittleEndian.AppendUint64(dst, origin)
-	dst = binary.LittleEndian.AppendUint64(dst, seq)
-	dst = binary.LittleEndian.AppendUint32(dst, uint32(len(writes)))
+// EncodeBatch returns a batch of copies of the writes. It starts in buffer.
+func EncodeBatch(buffer []byte, origin, seq uint64, writes []commands.Write) Rope {
+	buffer = binary.LittleEndian.AppendUint64(buffer[:0], origin)
+	buffer = binary.LittleEndian.AppendUint64(buffer, seq)
+	data := Rope{binary.LittleEndian.AppendUint32(buffer, uint32(len(writes)))}
 	for _, w := range writes {
-		dst = append(binary.LittleEndian.AppendUint32(dst, uint32(len(w.Payload))), w.Payload...)
+		var length [4]byte
+		binary.LittleEndian.PutUint32(length[:], uint32(len(w.Payload)))
+		data = data.Append(length[:]).Append(w.Payload)
 	}
-	return dst
+	return data
 }
 
-// CutBatch decodes the batch at the start of data, and returns what follows it.
-func CutBatch(data []byte) (batch Batch, rest []byte, err error) {
+// cutBatch decodes the batch at the start of data, and returns what follows it.
+func cutBatch(data []byte) (batch Batch, rest []byte, err error) {
 	if len(data) < batchHeader {
 		return Batch{}, nil, errMalformed
 	}

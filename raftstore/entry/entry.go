@@ -49,20 +49,17 @@ type Member struct {
 }
 
 // EncodeMember returns the entry that records m.
-func EncodeMember(m Member) []byte {
+func EncodeMember(m Member) Rope {
 	body, _ := json.Marshal(m)
-	return append([]byte{datadir.Format, kindMember}, body...)
+	return Rope{{datadir.Format, kindMember}, body}
 }
 
-// EncodeWrites returns the entry that holds the encoded batches.
-func EncodeWrites(stamp commands.Stamp, batches [][]byte) []byte {
-	size := entryHeader + stampSize
-	for _, batch := range batches {
-		size += len(batch)
-	}
-	data := append(make([]byte, 0, size), datadir.Format, kindWrites)
-	data = binary.LittleEndian.AppendUint64(data, uint64(stamp.Micros))
-	data = binary.LittleEndian.AppendUint64(data, stamp.Seed)
+// EncodeWrites returns the entry that holds the encoded batches, whose pieces
+// it shares.
+func EncodeWrites(stamp commands.Stamp, batches ...Rope) Rope {
+	head := append(make([]byte, 0, entryHeader+stampSize), datadir.Format, kindWrites)
+	head = binary.LittleEndian.AppendUint64(head, uint64(stamp.Micros))
+	data := append(make(Rope, 0, 1+len(batches)), binary.LittleEndian.AppendUint64(head, stamp.Seed))
 	for _, batch := range batches {
 		data = append(data, batch...)
 	}
@@ -92,7 +89,7 @@ func (e *Entry) Decode(data []byte) error {
 
 func (e *Entry) decodeBatches(data []byte) error {
 	for len(data) > 0 {
-		batch, rest, err := CutBatch(data)
+		batch, rest, err := cutBatch(data)
 		if err != nil {
 			return err
 		}

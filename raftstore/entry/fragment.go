@@ -15,23 +15,24 @@ const MaxSize = 256 << 10
 
 const fragmentHeader = entryHeader + 24
 
-// Split yields an entry as it is, or in fragments if it is larger than MaxSize.
-func Split(data []byte) iter.Seq[[]byte] {
+// Split yields a copy of an entry, in fragments if it is larger than MaxSize.
+func Split(data Rope) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		if len(data) <= MaxSize {
-			yield(data)
+		rest, total := slices.Clone(data), data.Len()
+		if total <= MaxSize {
+			yield(rest.cut(make([]byte, 0, total), total))
 			return
 		}
-		id, offset := rand.Uint64(), 0
-		for chunk := range slices.Chunk(data, MaxSize) {
-			fragment := append(make([]byte, 0, fragmentHeader+len(chunk)), datadir.Format, kindFragment)
-			for _, n := range []uint64{id, uint64(offset), uint64(len(data))} {
+		id := rand.Uint64()
+		for offset := 0; offset < total; offset += MaxSize {
+			size := min(MaxSize, total-offset)
+			fragment := append(make([]byte, 0, fragmentHeader+size), datadir.Format, kindFragment)
+			for _, n := range []uint64{id, uint64(offset), uint64(total)} {
 				fragment = binary.LittleEndian.AppendUint64(fragment, n)
 			}
-			if !yield(append(fragment, chunk...)) {
+			if !yield(rest.cut(fragment, size)) {
 				return
 			}
-			offset += len(chunk)
 		}
 	}
 }
@@ -39,8 +40,9 @@ func Split(data []byte) iter.Seq[[]byte] {
 // A Joiner puts fragments together again. It is part of the replicated state,
 // since a snapshot can fall between two fragments.
 type Joiner struct {
-	ID   uint64 `json:"id,omitempty"`
-	Data []byte `json:"data,omitempty"`
+	ID   uint64 `json:"id"`
+	Size uint64 `json:"size"`
+	Data Rope   `json:"-"` // its pieces are never changed
 }
 
 // Add takes the log's next entry, and reports whether that completes one. An
@@ -56,19 +58,15 @@ func (j *Joiner) Add(data []byte) (whole []byte, ok bool) {
 	if offset == 0 {
 		*j = Joiner{ID: id}
 	}
-	if id != j.ID || offset != uint64(len(j.Data)) {
+	if id != j.ID || offset != j.Size {
 		*j = Joiner{}
 		return nil, false
 	}
-	// Growing by doubling copies less than append does, and trusts no header.
-	chunk := data[fragmentHeader:]
-	if cap(j.Data)-len(j.Data) < len(chunk) {
-		j.Data = slices.Grow(j.Data, int(min(total-offset, offset+2*MaxSize)))
-	}
-	j.Data = append(j.Data, chunk...)
-	if uint64(len(j.Data)) < total {
+	j.Data = append(j.Data, data[fragmentHeader:])
+	if j.Size += uint64(len(data) - fragmentHeader); j.Size < total {
 		return nil, false
 	}
-	whole, *j = j.Data, Joiner{}
-	return whole, true
+	pieces, size := slices.Clone(j.Data), j.Data.Len()
+	*j = Joiner{}
+	return pieces.cut(make([]byte, 0, size), size), true
 }

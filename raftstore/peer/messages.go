@@ -6,10 +6,13 @@ import (
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
-// A Forward carries a follower's writes to the leader.
+// A Forward carries a piece of a follower's batch of writes to the leader.
 type Forward struct {
 	From  string
-	Batch []byte
+	Batch uint64 // the same for all of its pieces
+	Index int
+	Last  bool
+	Piece []byte
 }
 
 // A Check asks the leader how far a follower must be to be current.

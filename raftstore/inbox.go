@@ -1,0 +1,66 @@
+package raftstore
+
+import (
+	"sync"
+
+	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/peer"
+)
+
+// An inbox holds the batches that followers have sent to the leader: from each,
+// at most one that is whole and one that is still arriving.
+type inbox struct {
+	mu       sync.Mutex
+	whole    map[raft.ServerID]entry.Rope
+	arriving map[raft.ServerID]arrival
+}
+
+type arrival struct {
+	batch  uint64
+	pieces entry.Rope
+}
+
+// put refuses a piece that does not follow the one before.
+func (in *inbox) put(f peer.Forward) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	from := raft.ServerID(f.From)
+	a := in.arriving[from]
+	if f.Index == 0 {
+		a = arrival{batch: f.Batch}
+	}
+	if a.batch != f.Batch || len(a.pieces) != f.Index {
+		return false
+	}
+	if a.pieces = append(a.pieces, f.Piece); f.Last {
+		delete(in.arriving, from)
+		in.whole = with(in.whole, from, a.pieces)
+	} else {
+		in.arriving = with(in.arriving, from, a)
+	}
+	return true
+}
+
+func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
+	if m == nil {
+		m = map[K]V{}
+	}
+	m[key] = value
+	return m
+}
+
+func (in *inbox) take() map[raft.ServerID]entry.Rope {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	whole := in.whole
+	in.whole = nil
+	return whole
+}
+
+func (in *inbox) discard() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.whole, in.arriving = nil, nil
+}
