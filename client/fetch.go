@@ -104,7 +104,7 @@ func (c *Client) loadForFlight(f *flight, req request, grants []grant) {
 	served := len(f.aboard)
 	found, err := c.loadLocked(req, grants)
 	c.flights.board(f)
-	if err != nil || c.server.fill(req, grants, found) {
+	if err != nil || c.fill(req, grants, found) {
 		served = len(f.aboard)
 	}
 	value, err := pick(found, f.key, err)

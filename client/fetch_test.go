@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -251,6 +252,16 @@ func TestAnnounceShowsANewRow(t *testing.T) {
 		expectFetch(t, c, "p:"+id, returns("new", nil), "new")
 	}
 	assert.ErrorContains(t, c.Announce(t.Context(), "p:4", "p:2", "4"), `BF.ADD "p:2": WRONGTYPE`)
+}
+
+func TestAValueThatCannotBeStoredIsReturnedAndHoldsNoLock(t *testing.T) {
+	node, conn := startNode(t)
+	c := connect(t, node.Client(), client.Options{LockTime: time.Hour})
+	const size = 33 << 20
+	value, err := c.Fetch(t.Context(), "k", time.Hour, returns(strings.Repeat("v", size), nil))
+	require.NoError(t, err)
+	assert.Equal(t, size, len(value))
+	awaitEqual(t, "the lock to end", "MISS", func() string { return conn.Do("PEEK", "k").Items[0].Text })
 }
 
 func TestCloseGivesLocksBack(t *testing.T) {

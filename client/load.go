@@ -81,6 +81,26 @@ func (c *Client) hold(ctx context.Context, grants []grant) {
 	}
 }
 
+// fill reports whether the server took all that was loaded. Where it could not
+// (memory is full, a value is too large), the lock must not be left standing.
+func (c *Client) fill(req request, grants []grant, found rows) (all bool) {
+	all = true
+	var stuck []grant
+	var cause error
+	for i, reply := range c.server.fill(req, grants, found) {
+		stored, err := reply.Bool()
+		all = all && stored
+		if err != nil {
+			stuck, cause = append(stuck, grants[i]), err
+		}
+	}
+	if cause != nil {
+		c.opts.Logger.Warn("corral: a loaded value was not stored", "keys", len(stuck), "error", cause)
+		c.spawn(func() { c.server.unlock(req.ctx, stuck) }) // the callers have waited long enough
+	}
+	return all
+}
+
 // refresh reloads keys in the background. Nothing else slows a caller who gets
 // its value at once, so without the limit one loop over stale keys would start
 // a query for each. Past it the locks go back, and a later caller gets them.
@@ -102,7 +122,7 @@ func (c *Client) refresh(req request, grants []grant) {
 func (c *Client) loadAndFill(req request, grants []grant) (rows, error) {
 	found, err := c.loadLocked(req, grants)
 	if err == nil {
-		c.server.fill(req, grants, found)
+		c.fill(req, grants, found)
 	}
 	return found, err
 }

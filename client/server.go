@@ -5,7 +5,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"log/slog"
 	"slices"
 	"strconv"
 	"strings"
@@ -59,7 +58,6 @@ type server struct {
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
 	timeout time.Duration
 	lock    string
-	log     *slog.Logger
 
 	name  string
 	calls atomic.Uint64
@@ -81,7 +79,6 @@ func newServer(rdb *redis.Client, opts Options) *server {
 		}),
 		timeout: opts.ReplyTimeout,
 		lock:    millis(opts.LockTime),
-		log:     opts.Logger,
 		name:    rand.Text()[:16],
 	}
 }
@@ -207,10 +204,10 @@ func parseAnswer(key string, cmd *redis.Cmd) answer {
 	return answer{status: failed, err: fmt.Errorf("corral: GETORLOCK %q: %w", key, err)}
 }
 
-// fill stores what a load found, and marks the other granted keys absent. It
-// reports whether the server took all of them.
-func (s *server) fill(req request, grants []grant, found rows) bool {
-	cmds := s.send(req.ctx, len(grants), func(i int) []any {
+// fill stores what a load found, and marks the other granted keys absent. Each
+// reply is 1 if the server took it.
+func (s *server) fill(req request, grants []grant, found rows) []*redis.Cmd {
+	return s.send(req.ctx, len(grants), func(i int) []any {
 		g := grants[i]
 		value, ok := found[g.key]
 		if !ok {
@@ -225,21 +222,6 @@ func (s *server) fill(req request, grants []grant, found rows) bool {
 		}
 		return args
 	})
-	all := true
-	var stuck []grant
-	var cause error
-	for i, cmd := range cmds {
-		stored, err := cmd.Bool()
-		all = all && stored
-		if err != nil && !isUnreachable(err) {
-			stuck, cause = append(stuck, grants[i]), err
-		}
-	}
-	if cause != nil { // memory is full, say: the locks must not stand for that
-		s.log.Warn("corral: a loaded value was not stored", "keys", len(stuck), "error", cause)
-		s.unlock(req.ctx, stuck)
-	}
-	return all
 }
 
 // unlock gives locks back. If it fails, they end by themselves.
