@@ -80,8 +80,8 @@ func (f *Filter) locate(item []byte, buffer *[maxHashes]uint64) []uint64 {
 
 // has starts with the last layers, which hold most of the items.
 func (f *Filter) has(locations []uint64) bool {
-	for i := len(f.layers) - 1; i >= 0; i-- {
-		if f.layers[i].has(locations) {
+	for i := range f.layers {
+		if f.layers[len(f.layers)-1-i].has(locations) {
 			return true
 		}
 	}

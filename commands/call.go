@@ -25,6 +25,8 @@ type Call struct {
 	atomic  bool     // inside MULTI or a script, where nothing waits
 	logged  *Command // as the log names it, which in a script is not Cmd
 	wait    Wait     // set by a handler that would rather wait than give its reply
+
+	lastFilter foundFilter
 }
 
 // run calls a handler, and leaves an error to the caller.

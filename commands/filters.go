@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -68,12 +69,26 @@ func filterCommands() []Command {
 
 // filter returns the filter under key, or nil if key holds nothing.
 func (c *Call) filter(key []byte) (*bloomstore.Filter, error) {
+	if last := &c.lastFilter; last.filter != nil && last.db == c.db.Index() && bytes.Equal(last.key, key) {
+		return last.filter, nil
+	}
 	it, held := c.db.Get(key)
 	if held && it.Kind != object.Filter {
 		return nil, errWrongType
 	}
 	filter, _ := it.Object.(*bloomstore.Filter)
+	if !c.db.Writable {
+		c.lastFilter = foundFilter{c.db.Index(), key, filter}
+	}
 	return filter, nil
+}
+
+// A foundFilter saves a pipeline of checks from looking its one filter up again
+// and again. It is good only while the read lock is held.
+type foundFilter struct {
+	db     int
+	key    []byte
+	filter *bloomstore.Filter
 }
 
 // forEachItem puts the replies that run writes, one an item, in an array.

@@ -137,3 +137,21 @@ func TestSnapshotsKeepBuildsAndBackupsStopGating(t *testing.T) {
 	require.Contains(t, r.do("BF.REBUILD", "COMMIT", "f", id), "no such build")
 	require.Contains(t, log.String(), `filter=f db=0 reason="it came from a backup`)
 }
+
+func TestEachCheckFindsItsOwnFilter(t *testing.T) {
+	r := newRig(t, Options{})
+	r.do("BF.ADD", "f", "a")
+	r.do("BF.ADD", "g", "b")
+	var reqs []Request
+	for _, command := range []string{"BF.EXISTS g a", "BF.EXISTS f a", "SELECT 1", "BF.EXISTS f a", "SELECT 0", "BF.EXISTS f a"} {
+		reqs = append(reqs, r.request(strings.Fields(command)...))
+	}
+	_, err := r.session.Read(reqs, r.now, Confirmed)
+	require.NoError(t, err)
+	require.Equal(t, ":0\r\n:1\r\n+OK\r\n:0\r\n+OK\r\n:1\r\n", string(r.session.Out.Buf))
+
+	r.do("DEL", "f")
+	reply, err := r.readAt(Confirmed, "BF.EXISTS f a")
+	require.NoError(t, err)
+	require.Equal(t, ":0\r\n", reply)
+}

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
@@ -199,6 +200,9 @@ type warmer struct {
 }
 
 func (w *warmer) add(key []byte) (room bool) {
+	if w.n == 1 && bytes.Equal(key, w.keys[0]) {
+		return true // a run on one key, such as a filter, has no misses to overlap
+	}
 	w.keys[w.n] = key
 	w.n++
 	return w.n < len(w.keys)

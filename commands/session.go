@@ -120,7 +120,7 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 			s.result.Outcomes = append(s.result.Outcomes, Outcome{End: len(c.Buf)})
 		}
 	}
-	s.DB = c.db.Index()
+	s.DB, c.lastFilter = c.db.Index(), foundFilter{}
 	return n, err
 }
 
