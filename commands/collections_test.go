@@ -27,8 +27,9 @@ func (r *rig) fillEach(n int) {
 // An eventLog is an Observer that notes each event with its key.
 type eventLog []string
 
-func (*eventLog) Listening() bool { return true }
-func (*eventLog) Replaced()       {}
+func (*eventLog) Listening() bool              { return true }
+func (*eventLog) Replaced()                    {}
+func (*eventLog) Receivers(string, []byte) int { return 0 }
 
 func (l *eventLog) Changed(changes []cachestore.Change, _ any, _ Lookout) {
 	for _, change := range changes {
