@@ -256,7 +256,8 @@ func TestAnnounceShowsANewRow(t *testing.T) {
 
 func TestAValueThatCannotBeStoredIsReturnedAndHoldsNoLock(t *testing.T) {
 	node, conn := startNode(t)
-	c := connect(t, node.Client(), client.Options{LockTime: time.Hour})
+	// With go-redis's usual resends: the UNLOCK may meet the connection that the server is closing.
+	c := connect(t, redis.NewClient(&redis.Options{Addr: node.Addr}), client.Options{LockTime: time.Hour})
 	const size = 33 << 20
 	value, err := c.Fetch(t.Context(), "k", time.Hour, returns(strings.Repeat("v", size), nil))
 	require.NoError(t, err)
