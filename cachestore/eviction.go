@@ -41,7 +41,9 @@ func (s *Store) Victims(incoming int64, take func(Victim) bool) {
 	e := eviction{evictor: &s.evictor, store: s, take: take}
 	surplus := e.free(markers, marked-limit/markerShare)
 	need -= surplus
-	need -= e.free(values, min(need, s.evictable()))
+	evictable := s.evictable()
+	e.bound(evictable)
+	need -= e.free(values, min(need, evictable))
 	e.free(markers, min(need, marked-surplus))
 }
 
@@ -60,10 +62,6 @@ type candidate struct {
 }
 
 func (e *eviction) free(space Space, need int64) (freed int64) {
-	if space == values && need > 0 {
-		count, _ := e.store.sum(values)
-		e.fit(count, e.store.evictable())
-	}
 	for freed < need && e.examined < maxExamined {
 		c, found := e.next(space)
 		if !found {
@@ -93,7 +91,7 @@ func (e *eviction) next(space Space) (c candidate, found bool) {
 // unread ends the probation of keys until one of them has not been read, or the
 // queue is down to its target.
 func (e *eviction) unread() (candidate, bool) {
-	for ; e.queue.bytes > e.target && e.examined < maxExamined; e.examined++ {
+	for ; e.queue.bytes > e.target.Load() && e.examined < maxExamined; e.examined++ {
 		c, held := e.store.at(e.queue.pop())
 		if !held {
 			continue
@@ -138,6 +136,8 @@ func (s *Store) Evict(v Victim) {
 			return
 		}
 		s.Counts.Evicted++
+		keys, _ := s.sum(values)
+		s.evictor.fit(keys, s.Used())
 	}
 	s.drop(v.DB, v.Space, v.Key, "evicted")
 }

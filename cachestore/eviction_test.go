@@ -35,12 +35,25 @@ func newFullCache(entries int) *fullCache {
 	return c
 }
 
+func (c *fullCache) name(key int) []byte {
+	return binary.LittleEndian.AppendUint64(c.key[:0], uint64(key))
+}
+
+func (c *fullCache) get(key int) bool {
+	_, hit := c.txn.Read(c.name(key))
+	return hit
+}
+
 // read stores a key that misses, and reports whether it hit.
 func (c *fullCache) read(key int) bool {
-	binary.LittleEndian.PutUint64(c.key[:], uint64(key))
-	if _, hit := c.txn.Read(c.key[:]); hit {
-		return true
+	hit := c.get(key)
+	if !hit {
+		c.set(key)
 	}
+	return hit
+}
+
+func (c *fullCache) set(key int) {
 	s := c.txn.store
 	c.victims = c.victims[:0]
 	s.Victims(entrySize, func(v Victim) bool {
@@ -51,8 +64,7 @@ func (c *fullCache) read(key int) bool {
 	for _, v := range c.victims {
 		s.Evict(v)
 	}
-	c.txn.Put(c.key[:], &c.item, "set")
-	return false
+	c.txn.Put(c.name(key), &c.item, "set")
 }
 
 // exactLRU is the yardstick.
@@ -108,6 +120,35 @@ func TestEvictionBesideExactLRU(t *testing.T) {
 		}
 		assert.Less(t, ours/theirs, c.bound, name)
 		cache.txn.store.Release()
+	}
+}
+
+// Sessions are written, first read much later, and not written again on a miss.
+func TestKeysThatAreReadLateDisplaceDeadOnes(t *testing.T) {
+	const entries = 2500
+	cache, hits := newFullCache(entries), 0
+	defer cache.txn.store.Release()
+	for key := range 10 * entries {
+		if cache.set(key); cache.get(key-entries/4) && key >= 9*entries {
+			hits++
+		}
+	}
+	assert.Greater(t, hits, entries*9/10)
+}
+
+func TestEvictionReachesEveryDatabase(t *testing.T) {
+	const entries = 1000
+	cache := newFullCache(entries)
+	store := cache.txn.store
+	defer store.Release()
+	for _, db := range []int{15, 0, 7} {
+		cache.txn.Select(db)
+		for key := range 5 * entries {
+			cache.set(key)
+			cache.get(key)
+		}
+		assert.Greater(t, store.Census(db).Keys, entries*9/10)
+		assert.Equal(t, store.Settings.MaxMemory, store.Used())
 	}
 }
 

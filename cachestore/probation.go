@@ -1,25 +1,51 @@
 package cachestore
 
+import "sync/atomic"
+
 // headStart is a new key's count of reads. It lets the hand pass once.
 const headStart = 1
 
 // probation holds the keys that have yet to show their worth. Its size adapts to
-// the traffic: a key that comes back soon after it was evicted says which side,
-// the queue or the hand's, would have had a hit with a little more room.
+// the traffic: a key that is wanted soon after it was evicted says which side, the
+// queue or the hand's, would have had a hit with a little more room.
 type probation struct {
 	queue  queue
-	target int64 // for the queue's bytes
+	target atomic.Int64 // for the queue's bytes
+	step   int64        // by which that moves: the size of a usual entry
 
 	lostUnread ghosts // on coming back, these skip probation
 	lostLately ghosts // the latest of those
 	lostByHand ghosts // as many of the hand's latest victims
 }
 
-// fit suits the sizes to a full store. Until the first eviction there are no ghosts.
-func (p *probation) fit(keys int, evictable int64) {
-	p.target = min(max(p.target, evictable/50), evictable/4*3)
+// fit suits the ghosts to a full store. Until the first eviction there are none.
+func (p *probation) fit(keys int, bytes int64) {
+	p.step = bytes / int64(keys)
 	if n := len(p.lostUnread); n <= keys/2 || n > 4*keys {
-		p.lostUnread, p.lostLately, p.lostByHand = newGhosts(keys), newGhosts(keys/8), newGhosts(keys/8)
+		p.lostUnread, p.lostLately, p.lostByHand = make(ghosts, keys+1), make(ghosts, keys/8+1), make(ghosts, keys/8+1)
+	}
+}
+
+// bound leaves each side enough room to show that it could use more.
+func (p *probation) bound(evictable int64) {
+	p.target.Store(min(max(p.target.Load(), evictable/20), evictable/4*3))
+}
+
+// wanted learns from a key that is not held. It may run beside readers.
+func (p *probation) wanted(a address) {
+	if p.lostLately.take(a) {
+		p.target.Add(p.step)
+	}
+	if p.lostByHand.take(a) {
+		p.target.Add(-p.step)
+	}
+}
+
+// missed follows a read that found nothing. Some keys, such as sessions, are never
+// written again after that.
+func (s *Store) missed(db int, key []byte) {
+	if s.evictor.lostUnread != nil {
+		s.evictor.wanted(addressOf(db, s.dbs[db].tables[values].Hash(key)))
 	}
 }
 
@@ -32,17 +58,12 @@ func (s *Store) admit(db int, key []byte) {
 	entry, _ := t.Entry(key)
 	entry.AddReads(headStart)
 	a := addressOf(db, t.Hash(key))
-	if p.lostLately.take(a) {
-		p.target += entry.Size()
-	}
-	if p.lostByHand.take(a) {
-		p.target = max(p.target-entry.Size(), 0)
-	}
+	p.wanted(a) // the miss may have been on another node
 	if !p.lostUnread.take(a) && s.Settings.Evict.allows(entry.Tier()) {
 		p.queue.push(a, entry.Size())
 	}
 	// Only a leader that is evicting takes from the queue.
-	for p.queue.bytes > p.target+s.Settings.MaxMemory/8 {
+	for p.queue.bytes > max(p.target.Load(), 0)+s.Settings.MaxMemory/8 {
 		p.queue.pop()
 	}
 }
@@ -84,28 +105,24 @@ func (q *queue) pop() address {
 
 // ghosts remembers about as many evicted keys as it has cells, since each newcomer
 // overwrites another. A cell has only part of a hash: a mistake misjudges one key.
-type ghosts []uint16
+type ghosts []atomic.Uint32
 
-func newGhosts(cells int) ghosts { return make(ghosts, cells+1) }
-
-func (g ghosts) cell(a address) (cell *uint16, tag uint16) {
-	return &g[uint64(a)%uint64(len(g))], uint16(a>>20) | 1
+func (g ghosts) cell(a address) (cell *atomic.Uint32, tag uint32) {
+	return &g[uint64(a)%uint64(len(g))], uint32(a>>8) | 1
 }
 
 func (g ghosts) add(a address) {
-	cell, tag := g.cell(a)
-	*cell = tag
+	if g != nil {
+		cell, tag := g.cell(a)
+		cell.Store(tag)
+	}
 }
 
 // take reports whether a is there, and forgets it.
 func (g ghosts) take(a address) bool {
-	if len(g) == 0 {
+	if g == nil {
 		return false
 	}
 	cell, tag := g.cell(a)
-	if *cell != tag {
-		return false
-	}
-	*cell = 0
-	return true
+	return cell.Load() == tag && cell.CompareAndSwap(tag, 0)
 }

@@ -74,6 +74,9 @@ func (t *Txn) NextToken() uint64 {
 
 func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 	if !t.db.tables[space].Get(key, it, use) {
+		if use {
+			t.store.missed(t.index, key)
+		}
 		return false
 	}
 	if !t.passed(it.Deadline) {

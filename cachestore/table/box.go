@@ -13,9 +13,18 @@ type box struct {
 const boxOverhead = 64
 
 func (b *box) measure() {
-	if b.size = boxOverhead + int64(len(b.bytes)); b.object != nil {
+	if b.size = boxOverhead + allocated(len(b.bytes)); b.object != nil {
 		b.size += b.object.Size()
 	}
+}
+
+// allocated is about what Go sets aside for a long string: past 32 KiB, whole pages.
+func allocated(length int) int64 {
+	step := 4 << 10
+	if length > 32<<10 {
+		step = 8 << 10
+	}
+	return int64((length + step - 1) / step * step)
 }
 
 func (b *box) read(it *Item) { it.Value, it.Object = b.bytes, b.object }

@@ -15,7 +15,7 @@ func benchOverfill(b *bench) {
 	limit := int64(b.size(256 << 20))
 	t := b.table("Values", "--maxmemory", "Highest RSS", "Stated margin")
 	for _, d := range deployments() {
-		for _, sizes := range [][]int{{100}, {100, 50_000, 1000, 1_000_000, 10_000}} {
+		for _, sizes := range [][]int{{100}, {33_000}, {100, 50_000, 1000, 1_000_000, 10_000}} {
 			if name := fmt.Sprintf("%v bytes, %s", sizes, d.name); b.wants(name) {
 				b.scope(func(b *bench) {
 					peak := scenario.Overfill(b, d.start(b, "--maxmemory", strconv.FormatInt(limit, 10)), sizes...)

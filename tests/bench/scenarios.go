@@ -12,6 +12,7 @@ func benchmarks() []benchmark {
 		{"getorlock", "A GETORLOCK hit, beside GET and a Lua get-or-lock", benchGetOrLock},
 		{"check", "BF.CHECK and BF.EXISTS, beside GET", benchCheck},
 		{"set", "SET with nothing kept on disk", benchSet},
+		{"set-full", "SET into a cache that is full", benchSetFull},
 		{"durable", "SET on one node, synced before the reply", benchDurable},
 		{"replicated", "SET on three nodes, synced before the reply", benchReplicated},
 		{"cluster-hits", "Hits on a leader and a follower, beside a single node", benchClusterHits},

@@ -19,6 +19,19 @@ func benchSet(b *bench) {
 	}
 }
 
+// There is room for a third of the keys, so most writes evict one.
+func benchSetFull(b *bench) {
+	b.pin()
+	limit, keys := []string{"--maxmemory", "12000000"}, newKeyspace(10_000_000, 100)
+	corral := b.corral(harness.Options{Memory: true, Flags: limit})
+	targets := append([]target{corral}, b.peers(append(limit, "--maxmemory-policy", "allkeys-lru")...)...)
+	usualKeyspace().store(targets...)
+	c := b.comparison()
+	for _, depth := range depths() {
+		c.add("SET", pipelined(depth), doing(keys.uniform(keys.set), targets...)...)
+	}
+}
+
 // Nothing is pinned: every server here writes its log from more than one thread
 // or process.
 func benchDurable(b *bench) {
