@@ -1,14 +1,9 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
-	"runtime/debug"
-	"runtime/metrics"
-	"time"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/dustin/go-humanize"
@@ -54,28 +49,4 @@ func (f *memoryFlags) machineOptions(log *slog.Logger) (commands.Options, error)
 	// Under a half, since a follower holds two copies while it installs a snapshot.
 	options.MaxMemory = int64(total / 5 * 2)
 	return options, nil
-}
-
-// paceCollector keeps garbage within the margin over the memory limit. Go would
-// let the heap double, and knows nothing of the data that lies outside it.
-func paceCollector(ctx context.Context, machine *commands.Machine) {
-	if os.Getenv("GOGC") != "" {
-		return
-	}
-	const leastGarbage = 8 << 20
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-	for percent, tick := 100, time.Tick(100*time.Millisecond); ctx.Err() == nil; <-tick {
-		var room int64
-		machine.View(func(db *cachestore.Txn) {
-			limit := db.Store().Settings.MaxMemory
-			room = max(limit-db.Store().Used(), 0)/2 + limit/8
-		})
-		metrics.Read(heap)
-		live := max(int64(heap[0].Value.Uint64()), 4<<20)
-		// Setting it stops the world, so small changes are let pass.
-		if want := int(100 * max(min(live, room), leastGarbage) / live); want < percent*4/5 || want > percent*5/4 {
-			percent = want
-			debug.SetGCPercent(percent)
-		}
-	}
 }

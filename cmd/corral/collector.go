@@ -1,0 +1,79 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime/debug"
+	"runtime/metrics"
+	"time"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands"
+)
+
+const (
+	paceEvery    = 25 * time.Millisecond
+	leastGarbage = 8 << 20
+)
+
+// A pacer keeps garbage within the margin over the memory limit. Go would let the
+// heap double, and knows nothing of the data that lies outside it.
+type pacer struct {
+	machine *commands.Machine
+	percent int
+	trimmed int64 // the least footprint since the last trim
+}
+
+// A memoryUse is the bytes that the store and the process hold at one moment.
+type memoryUse struct {
+	limit, stored int64
+	liveHeap      int64
+	footprint     int64 // what Go holds, and the records outside its heap
+}
+
+func paceCollector(ctx context.Context, machine *commands.Machine) {
+	if os.Getenv("GOGC") != "" {
+		return
+	}
+	p := pacer{machine: machine, percent: 100}
+	for tick := time.Tick(paceEvery); ctx.Err() == nil; <-tick {
+		use := p.measure()
+		p.pace(use)
+		p.trim(use)
+	}
+}
+
+func (p *pacer) measure() (use memoryUse) {
+	p.machine.View(func(db *cachestore.Txn) {
+		store := db.Store()
+		use = memoryUse{limit: store.Settings.MaxMemory, stored: store.Used(), footprint: store.OffHeap()}
+	})
+	samples := []metrics.Sample{
+		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+	}
+	metrics.Read(samples)
+	use.liveHeap = int64(samples[0].Value.Uint64())
+	use.footprint += int64(samples[1].Value.Uint64() - samples[2].Value.Uint64())
+	return use
+}
+
+// pace sets how much garbage may gather before a collection.
+func (p *pacer) pace(use memoryUse) {
+	room, live := max(use.limit-use.stored, 0)/2+use.limit/8, max(use.liveHeap, 4<<20)
+	// Setting it stops the world, so small changes are let pass.
+	if want := int(100 * max(min(live, room), leastGarbage) / live); want < p.percent*4/5 || want > p.percent*5/4 {
+		p.percent = want
+		debug.SetGCPercent(want)
+	}
+}
+
+// trim gives memory back when the margin is nearly used up. Records that take the
+// place of large values allocate nothing, so no collection would come by itself.
+// If a trim finds the memory in use, the next waits for further growth.
+func (p *pacer) trim(use memoryUse) {
+	p.trimmed = min(p.trimmed, use.footprint)
+	if use.limit != 0 && use.footprint > max(use.limit+use.limit/5, p.trimmed+use.limit/8)+2*leastGarbage {
+		debug.FreeOSMemory()
+		p.trimmed = p.measure().footprint
+	}
+}
