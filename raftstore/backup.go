@@ -59,7 +59,7 @@ func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
 func Restore(file, dir string) error {
 	machine := commands.NewMachine(commands.Options{})
 	defer machine.Close()
-	if err := loadBackup(file, machine); err != nil {
+	if err := readBackup(file, machine.RestoreBackup); err != nil {
 		return fmt.Errorf("the backup %s: %w", file, err)
 	}
 	s, err := openStorage(dir, Options{}.withDefaults().Fatal)
@@ -69,7 +69,11 @@ func Restore(file, dir string) error {
 	return errors.Join(s.seed(machine), s.close())
 }
 
-func loadBackup(file string, into *commands.Machine) error {
+// CheckBackup returns why a file is not a whole backup, or nil.
+func CheckBackup(file string) error { return readBackup(file, func(io.Reader) error { return nil }) }
+
+// readBackup checks a file, and then hands the machine's part of it to load.
+func readBackup(file string, load func(io.Reader) error) error {
 	f, err := os.Open(file)
 	if err != nil {
 		return err
@@ -92,7 +96,7 @@ func loadBackup(file string, into *commands.Machine) error {
 	if err := binary.Read(io.NewSectionReader(f, size, crc32.Size), binary.BigEndian, &stored); err != nil || stored != sum.Sum32() {
 		return errDamaged
 	}
-	return into.RestoreBackup(content)
+	return load(content)
 }
 
 // seed gives empty storage a first snapshot, in which its node is the only voter.

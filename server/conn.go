@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"os"
 	"sync/atomic"
@@ -56,6 +57,7 @@ type conn struct {
 	subscriptions subscriptions
 	tracking      tracking
 	parking       atomic.Int32
+	backup        io.ReadCloser
 }
 
 func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
@@ -170,6 +172,7 @@ func (c *conn) flush() {
 func (c *conn) close() {
 	c.mailbox.close()
 	c.stopListening()
+	c.endBackup()
 	c.flush()
 	c.endTransaction()
 	c.pending = nil

@@ -61,15 +61,18 @@ func (c *conn) helloOptions(args [][]byte) (err error) {
 }
 
 func (c *conn) describe() {
-	role := either(leads(c.srv.backend.Status()), "master", "replica")
-	c.out.Map(7)
+	mode := []string{"mode", "sentinel"}
+	if c.port == c.srv.data {
+		mode = []string{"mode", "standalone", "role", either(leads(c.srv.backend.Status()), "master", "replica")}
+	}
+	c.out.Map(5 + len(mode)/2)
 	for _, text := range []string{"server", "redis", "version", redisVersion, "proto"} {
 		c.out.Text(text)
 	}
 	c.out.Count(c.protocol())
 	c.out.Text("id")
 	c.out.Int(c.id)
-	for _, text := range []string{"mode", "standalone", "role", role, "modules"} {
+	for _, text := range append(mode, "modules") {
 		c.out.Text(text)
 	}
 	c.out.Array(0)

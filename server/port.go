@@ -34,7 +34,9 @@ func dataPort() *port {
 		{"server", infoCommands()},
 		{"server", configCommands()},
 		{"server", introspectionCommands()},
+		{"server", saveCommands()},
 		{"cluster", replicationCommands()},
+		{"cluster", raftCommands()},
 	})
 }
 

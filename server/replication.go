@@ -103,7 +103,7 @@ func (s *Server) infoReplication(add infoFunc) {
 	add("master_repl_offset", status.Applied)
 }
 
-// maxReplicaWait bounds WAIT, during which a disconnect goes unnoticed.
+// maxReplicaWait bounds WAIT.
 const maxReplicaWait = time.Minute
 
 func waitForReplicas(c *conn, args [][]byte) error {
@@ -120,13 +120,15 @@ func waitForReplicas(c *conn, args [][]byte) error {
 	case ms == 0 || ms > maxReplicaWait.Milliseconds():
 		ms = maxReplicaWait.Milliseconds()
 	}
-	if c.tx.running {
-		want = 0
+	count := c.srv.backend.Replicas(c.srv.life, 0)
+	if count < int(want) && !c.tx.running {
+		c.await(func(ctx context.Context) {
+			ctx, cancel := context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
+			defer cancel()
+			count = c.srv.backend.Replicas(ctx, int(want))
+		})
 	}
-	ctx, cancel := context.WithTimeout(c.srv.life, time.Duration(ms)*time.Millisecond)
-	defer cancel()
-	c.out.Count(c.srv.backend.Replicas(ctx, int(want)))
-	c.arrived, c.trusted = time.Now(), false
+	c.out.Count(count)
 	return nil
 }
 

@@ -51,6 +51,9 @@ type Config struct {
 	// a stale window are still served.
 	StaleWithoutQuorum time.Duration
 
+	// Stop asks the program to shut the server down; nil refuses SHUTDOWN.
+	Stop func()
+
 	Log *slog.Logger
 	// Clock maps real time to the keyspace's, for tests; nil leaves it as it is.
 	Clock func(time.Time) time.Time
@@ -68,6 +71,7 @@ type Server struct {
 
 	waits   waits
 	herds   herds
+	saves   saves
 	inputs  allowance // for commands that are arriving or queued
 	outputs allowance // for replies that clients have not read
 

@@ -21,6 +21,10 @@ type cli struct {
 	Serve serveCmd `cmd:"" default:"withargs" help:"Run a node. This is the default."`
 	Demo  demoCmd  `cmd:"" help:"Send a herd and a flood at a throwaway node, and show what reaches the database."`
 	Bloom bloomCmd `cmd:"" help:"Work with Bloom filters."`
+
+	Cluster clusterCmd `cmd:"" help:"Run, inspect or change a cluster."`
+	Backup  backupCmd  `cmd:"" help:"Copy a running node's data into a file."`
+	Restore restoreCmd `cmd:"" help:"Make a new cluster's first data directory from a backup."`
 }
 
 func main() {

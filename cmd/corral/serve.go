@@ -25,6 +25,7 @@ type serveCmd struct {
 	httpFlags
 	memoryFlags
 	peerFlags
+	sentinelFlags
 	securityFlags
 
 	MaxClients         int           `default:"65000" placeholder:"N" help:"The limit on connections (${default}, or what the limit on open files allows)."`
@@ -56,6 +57,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	ctx, config.Stop = context.WithCancel(ctx)
 	options, err := s.machineOptions(log)
 	if err != nil {
 		return err
@@ -69,9 +71,13 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	sentinelListener, sentinelAddr, err := s.listenAsSentinel(config.Password, log)
+	if err != nil {
+		return err
+	}
 
 	machine := commands.NewMachine(options)
-	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String())}
+	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr}
 	driver, err := s.openBackend(machine, self, log)
 	if err != nil {
 		return err
@@ -79,6 +85,9 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	srv := server.New(machine, driver, config)
 	if httpListener != nil {
 		defer srv.ServeWeb(httpListener, s.HTTP, s.Listen, s.Advertise)()
+	}
+	if sentinelListener != nil {
+		go srv.ServeSentinel(sentinelListener, s.SentinelName)
 	}
 	go srv.Serve(ln)
 	go paceCollector(ctx, machine)
