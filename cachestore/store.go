@@ -22,17 +22,18 @@ type Item = table.Item
 type Space uint8
 
 const (
-	values       Space = iota
-	markers            // keys that the origin does not have
-	loads              // *load: tokens, the lock and back-off
-	builds             // filters that are being rebuilt
-	filterNames        // the keys in values that hold a filter
-	watches            // keys under WATCH
-	guards             // *Guard, by prefix
-	retired            // names that have lost their filter
-	retiredOrder       // the same, as a ring
-	scripts            // script bodies by digest, in database 0 alone
-	options            // the cluster's settings, in database 0 alone
+	values        Space = iota
+	markers             // keys that the origin does not have
+	loads               // *load: tokens, the lock and back-off
+	builds              // filters that are being rebuilt
+	filterNames         // the keys in values that hold a filter
+	watches             // keys under WATCH
+	guards              // *Guard, by prefix
+	retired             // names that have lost their filter
+	retiredOrder        // the same, as a ring
+	scripts             // sources by digest, in database 0 alone
+	options             // the cluster's settings, in database 0 alone
+	pinnedScripts       // as scripts, but from SCRIPT LOAD
 	spaces
 )
 

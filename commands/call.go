@@ -26,6 +26,8 @@ type Call struct {
 	logged  *Command // as the log names it, which in a script is not Cmd
 	wait    Wait     // set by a handler that would rather wait than give its reply
 
+	scripting scripting
+
 	lastFilter foundFilter
 }
 

@@ -17,6 +17,7 @@ func Families() []Family {
 		{"generic", sortCommands()},
 		{"generic", expiryCommands()},
 		{"pubsub", publishCommands()},
+		{"scripting", scriptCommands()},
 		{"server", databaseCommands()},
 		{"connection", statelessCommands()},
 	}

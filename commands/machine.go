@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/script"
 )
 
 // Options are a node's own choices. The leader's reach the others through the log.
@@ -23,6 +24,7 @@ type Machine struct {
 	options Options
 	log     *slog.Logger
 	table   *Table
+	scripts *script.Engine
 
 	mu       sync.RWMutex
 	store    *cachestore.Store
@@ -58,7 +60,7 @@ type Observer interface {
 // NewMachine returns an empty machine.
 func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
-	m.writer.call.machine = m
+	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
 	return m
 }
@@ -141,7 +143,7 @@ func (m *Machine) apply(w Write) {
 func (m *Machine) applyCommands(p payload, result *Result) {
 	c := &m.writer.call
 	m.warm(p)
-	for len(p) > 0 {
+	for c.scripting.spent = 0; len(p) > 0 && !c.scriptsHaveHadTheirTurn(); {
 		m.writer.args = p.args(m.writer.args[:0])
 		if len(m.writer.args) == 0 {
 			break

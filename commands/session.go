@@ -96,14 +96,14 @@ func (s *Session) ReadAll(reqs []Request, now time.Time, trust Trust) (*Result, 
 
 func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) (n int, err error) {
 	c, m := &s.call, s.call.machine
-	c.trust, c.atomic, c.micros = trust, atomic, now.UnixMicro()
+	c.trust, c.atomic, c.micros, c.scripting.spent = trust, atomic, now.UnixMicro(), 0
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	c.db.Open(m.store, s.DB)
 	if c.db.Now = m.store.Now(); trust != Ticked {
 		c.db.Now = max(c.db.Now, c.micros/1000)
 	}
-	for warmed := 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize); n++ {
+	for warmed := 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.scriptsHaveHadTheirTurn(); n++ {
 		req := &reqs[n]
 		if req.Cmd == nil || !req.Cmd.Is(Reads|MayWrite|Stateless) {
 			break

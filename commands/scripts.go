@@ -1,0 +1,117 @@
+package commands
+
+import (
+	"github.com/corral-cache/corral/commands/script"
+	"github.com/corral-cache/corral/commands/script/lua"
+)
+
+const errNoScript = Error("NOSCRIPT No matching script. Please use EVAL.")
+
+// A script starts as a read, and runs again inside the log if it comes to a write.
+// One that may write is a Fallback only so that READONLY does not let it decide,
+// from an old state, that it need not.
+func scriptCommands() []Command {
+	const rest, readOnly, mayWrite = " numkeys [key [key ...]] [arg [arg ...]]", MayWrite | NoScript, MayWrite | NoScript | Fallback
+	keys := Keys{Count: 2}
+	return []Command{
+		{Name: "eval", Args: "script" + rest, Arity: -3, Keys: keys, Flags: mayWrite, Run: eval(bySource, false), Summary: "Runs a Lua script, as one atomic step."},
+		{Name: "evalsha", Args: "sha1" + rest, Arity: -3, Keys: keys, Flags: mayWrite, Run: eval(byDigest, false), Summary: "Runs a script that the cluster has seen before."},
+		{Name: "eval_ro", Args: "script" + rest, Arity: -3, Keys: keys, Flags: readOnly, Run: eval(bySource, true), Summary: "Runs a Lua script that may not write."},
+		{Name: "evalsha_ro", Args: "sha1" + rest, Arity: -3, Keys: keys, Flags: readOnly, Run: eval(byDigest, true), Summary: "Runs a script that the cluster has seen before, and that may not write."},
+		{Name: "script|load", Args: "script", Arity: 3, Flags: MayWrite | NoScript, Run: scriptLoad, Summary: "Keeps a script on every node until SCRIPT FLUSH, and returns its SHA-1."},
+		{Name: "script|exists", Args: "sha1 [sha1 ...]", Arity: -3, Flags: Reads | NoScript, Run: scriptExists, Summary: "Tells which of the scripts are kept."},
+		{Name: "script|flush", Args: "[ASYNC|SYNC]", Arity: -2, Flags: Writes | NoScript, Run: scriptFlush, Summary: "Forgets every script."},
+		{Name: "script|kill", Arity: 2, Flags: Stateless | NoScript, Run: scriptKill, Summary: "Answers NOTBUSY: a script is stopped by its budget, and never by hand."},
+	}
+}
+
+func eval(find func(c *Call) (*script.Script, error), readOnly bool) func(*Call) error {
+	return func(c *Call) error {
+		if c.Cut() {
+			return ErrClusterDown
+		}
+		n, err := ParseInt(c.Args[2])
+		switch {
+		case err != nil:
+			return err
+		case n < 0:
+			return Error("ERR Number of keys can't be negative")
+		case n > int64(len(c.Args)-3):
+			return Error("ERR Number of keys can't be greater than number of args")
+		}
+		s, err := find(c)
+		if err != nil {
+			return err
+		}
+		return c.runScript(s, c.Args[3:3+n], c.Args[3+n:], readOnly || s.ReadOnly)
+	}
+}
+
+func bySource(c *Call) (*script.Script, error) {
+	s, _, err := c.keepScript(c.Args[1], false)
+	return s, err
+}
+
+func byDigest(c *Call) (*script.Script, error) {
+	digest := parseDigest(c.Args[1])
+	source, _ := c.db.Script(digest[:])
+	if source == nil {
+		return nil, errNoScript
+	}
+	return c.machine.scripts.Compile(digest, source)
+}
+
+// parseDigest returns a digest of no script if arg is not one.
+func parseDigest(arg []byte) (digest script.Digest) {
+	if len(arg) == len(digest) {
+		for i, b := range arg {
+			if digest[i] = b; b >= 'A' && b <= 'F' {
+				digest[i] |= 0x20
+			}
+		}
+	}
+	return digest
+}
+
+// keepScript compiles source, and puts it in the replicated cache.
+func (c *Call) keepScript(source []byte, pin bool) (*script.Script, script.Digest, error) {
+	digest := script.DigestOf(source)
+	held, pinned := c.db.Script(digest[:])
+	if held == nil {
+		c.scripting.spent += lua.StepsPerByte * min(len(source), lua.MaxSource)
+	}
+	s, err := c.machine.scripts.Compile(digest, source)
+	if err == nil && (held == nil || pin && !pinned) {
+		if err = c.needLog(); err == nil {
+			err = c.db.PutScript(digest[:], source, pin)
+		}
+	}
+	return s, digest, err
+}
+
+func scriptLoad(c *Call) error {
+	_, digest, err := c.keepScript(c.Args[2], true)
+	c.Bulk(digest[:])
+	return err
+}
+
+func scriptExists(c *Call) error {
+	c.Array(len(c.Args) - 2)
+	for _, arg := range c.Args[2:] {
+		digest := parseDigest(arg)
+		source, _ := c.db.Script(digest[:])
+		c.Flag(source != nil)
+	}
+	return nil
+}
+
+func scriptFlush(c *Call) error {
+	if mode := c.Args[2:]; len(mode) > 1 || len(mode) == 1 && !Is(mode[0], "sync") && !Is(mode[0], "async") {
+		return Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
+	}
+	c.db.FlushScripts()
+	c.OK()
+	return nil
+}
+
+func scriptKill(*Call) error { return Error("NOTBUSY No scripts in execution right now.") }
