@@ -73,7 +73,12 @@ func (n *Node) operate(ctx context.Context, verb peer.Verb, subject string) erro
 		case r.leader != "":
 			var led bool
 			err := n.network.Call(ctx, n.target(r.leader), "Operate", op, &led)
-			if led || err != nil && ctx.Err() == nil && !errors.Is(err, peer.ErrUnreached) {
+			if led {
+				_ = n.Confirm(time.Now()) // so that Status shows the change here too
+				n.refresh()
+				return nil
+			}
+			if err != nil && ctx.Err() == nil && !errors.Is(err, peer.ErrUnreached) {
 				return err
 			}
 		}

@@ -28,6 +28,11 @@ func openStorage(path string, fatal func(error)) (*storage, error) {
 		return nil, err
 	}
 	s := &storage{dir: dir}
+	// A node that has joined a cluster must never forget its votes.
+	if files, _ := os.ReadDir(dir.Log()); len(files) == 0 && dir.Cluster() != "" {
+		_ = dir.Close()
+		return nil, withCure(fmt.Errorf("the log in %s is missing", dir.Log()))
+	}
 	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(path, 1, hclog.NewNullLogger()); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}

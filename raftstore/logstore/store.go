@@ -26,6 +26,7 @@ const logHeader = 9
 type Store struct {
 	db   *pebble.DB
 	disk *syncer
+	mark mark
 
 	mu          sync.Mutex
 	first, last uint64 // both 0 while the log is empty
@@ -36,8 +37,7 @@ type Store struct {
 func Open(dir string, fatal func(error)) (*Store, error) {
 	report := failures(func(err error) { fatal(fmt.Errorf("the log in %s: %w", dir, err)) })
 	options := &pebble.Options{
-		// From this format on, damage inside the write-ahead log is told apart
-		// from a torn tail, instead of silently ending the replay.
+		// Pinned, so that a newer Pebble does not change the files.
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
 		Logger:             report,
 		EventListener:      report.listener(),
@@ -53,11 +53,20 @@ func Open(dir string, fatal func(error)) (*Store, error) {
 		return nil, fmt.Errorf("the log in %s: %w", dir, err)
 	}
 	s := &Store{db: db}
-	if err := s.findEnds(); err != nil {
-		return nil, errors.Join(err, db.Close())
+	if err = s.findEnds(); err == nil {
+		s.mark, err = openMark(dir, s.last)
+	}
+	if err != nil {
+		_ = db.Close()
+		return nil, fmt.Errorf("the log in %s: %w", dir, err)
 	}
 	s.disk = startSyncer(func() {
-		if err := db.LogData(nil, pebble.Sync); err != nil {
+		last, _ := s.LastIndex()
+		err := db.LogData(nil, pebble.Sync)
+		if err == nil {
+			err = s.mark.set(last)
+		}
+		if err != nil {
 			report(err)
 		}
 	})
@@ -81,7 +90,7 @@ func (s *Store) findEnds() error {
 // Close closes the store.
 func (s *Store) Close() error {
 	s.disk.stop()
-	return s.db.Close()
+	return errors.Join(s.db.Close(), s.mark.file.Close())
 }
 
 func logKey(index uint64) []byte {
@@ -120,7 +129,10 @@ func (s *Store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{l
 
 // StoreLogs appends entries durably.
 func (s *Store) StoreLogs(logs []*raft.Log) error {
-	return s.disk.timed(func() error { return s.append(logs, pebble.Sync) })
+	if err := s.disk.timed(func() error { return s.append(logs, pebble.Sync) }); err != nil {
+		return err
+	}
+	return s.mark.set(logs[len(logs)-1].Index)
 }
 
 // StoreLogsAhead appends entries and starts their sync, which Settle waits for.
@@ -164,6 +176,12 @@ func (s *Store) append(logs []*raft.Log, mode *pebble.WriteOptions) error {
 // DeleteRange removes the entries from one index to another, both included.
 // The range must reach one end of the log.
 func (s *Store) DeleteRange(from, to uint64) error {
+	if last, _ := s.LastIndex(); to >= last {
+		s.Settle()
+		if err := s.mark.clear(); err != nil {
+			return err
+		}
+	}
 	if err := s.db.DeleteRange(logKey(from), logKey(to+1), pebble.Sync); err != nil {
 		return err
 	}
