@@ -76,6 +76,7 @@ type Status struct {
 	Committed uint64 // the last log index known to be committed
 	Applied   uint64 // the last log index applied here
 	Elections uint64 // leader changes seen since the start
+	Snapshots uint64 // taken here since the start
 	// Syncs and SyncTime count the log's syncs, and the time spent in them.
 	Syncs    uint64
 	SyncTime time.Duration

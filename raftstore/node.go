@@ -100,6 +100,7 @@ type Node struct {
 
 	operating    chan struct{} // held during a change of membership or leader
 	snapshotting sync.Mutex
+	snapshots    atomic.Uint64
 
 	ctx     context.Context
 	cancel  context.CancelFunc

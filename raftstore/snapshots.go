@@ -64,6 +64,7 @@ func (n *Node) takeSnapshot() error {
 		n.fsm.backlog.Add(backlog)
 		return err
 	}
+	n.snapshots.Add(1)
 	// The last entry stays: Raft expects to find it.
 	if first, _ := n.storage.log.FirstIndex(); first > 0 && first < before.Index {
 		return n.storage.log.DeleteRange(first, before.Index-1)

@@ -68,6 +68,7 @@ func (n *Node) Status() commands.Status {
 		Quorum:    n.hasQuorum(),
 		Applied:   n.fsm.applied.Load(),
 		Elections: n.elections.Load(),
+		Snapshots: n.snapshots.Load(),
 	}
 	s.Committed = max(n.raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()

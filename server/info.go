@@ -116,6 +116,7 @@ func infoRaft(status commands.Status, add infoFunc) {
 	add("raft_committed", status.Committed)
 	add("raft_applied", status.Applied)
 	add("raft_elections", status.Elections)
+	add("raft_snapshots", status.Snapshots)
 }
 
 func (s *Server) infoKeyspace(add infoFunc) {

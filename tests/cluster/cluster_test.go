@@ -4,7 +4,6 @@ package cluster
 import (
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -81,22 +80,13 @@ func requireRefusal(t *testing.T, n *harness.Node) string {
 // snapshots, after which its log no longer reaches back to the call.
 func churn(t *testing.T, conn *harness.Conn, nodes ...*harness.Node) {
 	t.Helper()
-	value, seen := strings.Repeat("x", 1<<20), map[*harness.Node]map[string]bool{}
-	note := func(n *harness.Node) int {
-		folders, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*[0-9]"))
-		for _, folder := range folders {
-			seen[n][folder] = true
-		}
-		return len(seen[n])
-	}
-	wanted := map[*harness.Node]int{}
+	value, wanted := strings.Repeat("x", 1<<20), map[*harness.Node]int64{}
 	for _, n := range nodes {
-		seen[n] = map[string]bool{}
-		wanted[n] = note(n) + 2
+		wanted[n] = n.Count("raft_snapshots") + 2
 	}
-	for written := 0; len(wanted) > 0; written++ {
-		require.Less(t, written, 2000, "MiB written without two snapshots")
-		conn.Expect("OK", "SET", "churn", value)
-		maps.DeleteFunc(wanted, func(n *harness.Node, count int) bool { return note(n) >= count })
+	for rounds := 0; len(wanted) > 0; rounds++ {
+		require.Less(t, rounds, 200, "rounds of 10 MiB without two snapshots")
+		conn.Each(10, func(int) []any { return []any{"SET", "churn", value} }, nil)
+		maps.DeleteFunc(wanted, func(n *harness.Node, count int64) bool { return n.Count("raft_snapshots") >= count })
 	}
 }
