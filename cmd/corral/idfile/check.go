@@ -20,6 +20,8 @@ var manglings = []struct {
 	{regexp.MustCompile(`^#(#+|N/A|[A-Z/0]+[!?])$`), "a spreadsheet's error"},
 	{regexp.MustCompile(`^('.*'|=".*"|[“‘].*[”’])$`), "an id with its quotes left on"},
 	{regexp.MustCompile(`^(\[|[{\[].*".*|@\{.*\})$`), "JSON or a printed object"},
+	{regexp.MustCompile(`^<([?!]|table\b|.*</)`), "HTML or XML"},
+	{regexp.MustCompile(`^[-*•] |[─-╿]`), "part of a bulleted list or a drawn table"},
 	{regexp.MustCompile(`^\w+ *: `), "a message or a labelled value"},
 	{regexp.MustCompile(`\S {2,}\S`), "columns that are lined up with spaces"},
 	{regexp.MustCompile(`(\.\.\.|…)$`), "an id that was cut to fit a screen"},

@@ -8,7 +8,7 @@ import (
 )
 
 // separators lists what may stand between columns. A tie goes to the first.
-const separators = "\t,;|"
+const separators = "\t,;|│"
 
 // noSeparator is that of a table with one column: no id may hold it.
 const noSeparator = '\x1f'

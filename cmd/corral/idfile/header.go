@@ -13,7 +13,7 @@ const (
 
 // What programs print around their rows.
 var (
-	rule        = regexp.MustCompile(`^[-+=|: ]*(--|==)[-+=|: ]*$`)
+	rule        = regexp.MustCompile(`^[-+=|: ─-╿]*(--|==|──|══)[-+=|: ─-╿]*$`)
 	spacedRule  = regexp.MustCompile(`^-+( +-+)+$`)
 	footer      = regexp.MustCompile(`^(\(\d+ [^()]+\)|\d+ rows? (in set|selected).*|Time: [\d.,]+ ms.*)$`)
 	emptyFooter = regexp.MustCompile(`^(\(0 [^()]+\)|Empty set( \(.*\))?)$`)
