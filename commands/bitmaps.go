@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/popcount"
 )
 
 const (
@@ -117,19 +118,12 @@ func bitCount(c *Call) error {
 	return err
 }
 
-func countBits(b []byte, from, to int) (n int) {
+func countBits(b []byte, from, to int) int {
 	if from == to {
 		return 0
 	}
 	b = b[from/8 : (to+7)/8]
-	n -= bits.OnesCount8(b[0]&^(0xff>>(from%8))) + bits.OnesCount8(b[len(b)-1]&^(0xff<<(-to&7)))
-	for ; len(b) >= 32; b = b[32:] {
-		n += bits.OnesCount64(word(b)) + bits.OnesCount64(word(b[8:])) + bits.OnesCount64(word(b[16:])) + bits.OnesCount64(word(b[24:]))
-	}
-	for _, x := range b {
-		n += bits.OnesCount8(x)
-	}
-	return n
+	return popcount.Bytes(b) - bits.OnesCount8(b[0]&^(0xff>>(from%8))) - bits.OnesCount8(b[len(b)-1]&^(0xff<<(-to&7)))
 }
 
 func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }

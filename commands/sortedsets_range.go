@@ -72,16 +72,13 @@ func (s *span) ranks(z *collection.SortedSet) (from, to int) {
 func (b *bound) search(z *collection.SortedSet, by axis, past bool) int {
 	switch {
 	case by == byScore:
-		return z.Search(func(_ []byte, score float64) bool { return score > b.score || score == b.score && !past })
+		return z.SearchScore(b.score, past)
 	case b.infinite == '-':
 		return 0
 	case b.infinite == '+':
 		return z.Len()
 	}
-	return z.Search(func(member []byte, _ float64) bool {
-		order := bytes.Compare(member, b.member)
-		return order > 0 || order == 0 && !past
-	})
+	return z.SearchMember(b.member, past)
 }
 
 func countSpan(by axis) func(*Call) error {

@@ -1,37 +1,50 @@
 package collection
 
-import (
-	"slices"
-	"unsafe"
-)
+import "slices"
 
 // A node is a leaf, which has a pack, or a branch, which has kids. All leaves
 // are equally deep, and only the root may be empty.
 type node struct {
 	pack   pack
 	kids   []node
-	count  int  // the items at and under this node
-	shared bool // a clone can see pack or kids, so they must not be written
+	count  int     // the items at and under this node
+	lead   float64 // the score of the first of them, which spares a search the way down
+	shared bool    // a clone can see pack or kids, so they must not be written
 }
 
 const (
-	// maxWeight bounds the bytes of a node, and so what one change moves. An
-	// item that is heavier has a leaf to itself, and is never moved.
+	// maxWeight bounds the bytes of a leaf, and so what one change reads and
+	// moves. An item that is heavier has a leaf to itself, and is never moved.
 	maxWeight = 2048
-	nodeSize  = int(unsafe.Sizeof(node{}))
+	kidWeight = maxWeight / 32
 )
 
 func branch(kids []node) node {
-	n := node{kids: slices.Clone(kids)}
+	n := node{kids: slices.Clone(kids), lead: kids[0].lead}
 	for i := range kids {
 		n.count += kids[i].count
 	}
 	return n
 }
 
+func leaf(items pack, count int) node {
+	n := node{pack: items, count: count}
+	n.updateLead()
+	return n
+}
+
+// updateLead follows a change to n. In a list the lead means nothing.
+func (n *node) updateLead() {
+	if len(n.kids) > 0 {
+		n.lead = n.kids[0].lead
+	} else if len(n.pack) > 0 && n.pack[0] >= scoreSize {
+		n.lead = unpackScore(n.first())
+	}
+}
+
 func (n *node) isLeaf() bool { return n.kids == nil }
 
-func (n *node) weight() int { return len(n.pack) + len(n.kids)*nodeSize }
+func (n *node) weight() int { return len(n.pack) + len(n.kids)*kidWeight }
 
 // own makes n safe to write. Its kids then have two parents.
 func (n *node) own() {
@@ -135,12 +148,11 @@ func (n *node) insert(i int, head, body []byte) (parts []node) {
 	n.own()
 	k, within := n.locate(i)
 	n.count++
-	if parts = n.kids[k].insert(within, head, body); parts == nil {
-		return nil
+	if parts = n.kids[k].insert(within, head, body); parts != nil {
+		n.kids = slices.Replace(n.kids, k, k+1, parts...)
+		n.mend(k, k+len(parts), maxWeight)
 	}
-	n.kids = slices.Replace(n.kids, k, k+1, parts...)
-	n.mend(k, k+len(parts), maxWeight)
-	if n.weight() <= maxWeight {
+	if n.updateLead(); n.weight() <= maxWeight {
 		return nil
 	}
 	half := len(n.kids) / 2
@@ -151,8 +163,7 @@ func (n *node) insertInLeaf(i int, head, body []byte) (parts []node) {
 	off, size := n.offset(i), framedSize(len(head)+len(body))
 	if n.count == 0 || len(n.pack)+size <= maxWeight {
 		n.own()
-		n.pack = n.pack.insert(off, head, body)
-		n.count++
+		*n = leaf(n.pack.insert(off, head, body), n.count+1)
 		return nil
 	}
 	var room pack
@@ -160,7 +171,7 @@ func (n *node) insertInLeaf(i int, head, body []byte) (parts []node) {
 		// This looks like a push, so more items of this size are likely to follow.
 		room = make(pack, 0, maxWeight/size*size)
 	}
-	added := node{pack: room.insert(0, head, body), count: 1}
+	added := leaf(room.insert(0, head, body), 1)
 	return []node{n.part(n.pack[:off], i), added, n.part(n.pack[off:], n.count-i)}
 }
 
@@ -169,7 +180,7 @@ func (n *node) part(items pack, count int) node {
 	if count == n.count && len(items) > maxWeight*7/8 {
 		return *n
 	}
-	return node{pack: append(pack(nil), items...), count: count}
+	return leaf(append(pack(nil), items...), count)
 }
 
 // remove returns how many bytes of packs it freed.
@@ -182,7 +193,7 @@ func (n *node) remove(from, to int) (freed int) {
 	n.own()
 	if n.isLeaf() {
 		start, end := n.offset(from), n.offset(to)
-		n.pack, n.count = n.pack.cut(start, end), n.count-left
+		*n = leaf(n.pack.cut(start, end), n.count-left)
 		return end - start
 	}
 	first, i := n.locate(from)
@@ -195,6 +206,7 @@ func (n *node) remove(from, to int) (freed int) {
 	}
 	// Joining only at half weight keeps a push and a pop from undoing each other.
 	n.mend(first, k, maxWeight/2)
+	n.updateLead()
 	return freed
 }
 

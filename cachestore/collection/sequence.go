@@ -1,7 +1,5 @@
 package collection
 
-import "sort"
-
 // A sequence is a B+tree of items in which a path is found by counting. Its
 // shape depends on its history, so nothing that it reports may depend on that.
 type sequence struct {
@@ -31,27 +29,6 @@ func (s *sequence) at(i int) []byte {
 	return item
 }
 
-// search returns the rank of the first item that reached accepts. It must
-// accept every item after that one too.
-func (s *sequence) search(reached func(item []byte) bool) (rank int) {
-	n := &s.root
-	for !n.isLeaf() {
-		kids := n.kids
-		k := sort.Search(len(kids)-1, func(k int) bool { return reached(kids[k+1].first()) })
-		for i := range k {
-			rank += kids[i].count
-		}
-		n = &kids[k]
-	}
-	for off := 0; off < len(n.pack); rank++ {
-		var item []byte
-		if item, off = n.pack.next(off); reached(item) {
-			break
-		}
-	}
-	return rank
-}
-
 // walk yields the items from rank from up to rank to, or the same ones from
 // the last down.
 func (s *sequence) walk(from, to int, reverse bool, yield func([]byte) bool) {
@@ -70,6 +47,7 @@ func (s *sequence) insert(i int, head, body []byte) {
 	if parts := s.root.insert(i, head, body); parts != nil {
 		s.root = branch(parts)
 		s.root.mend(0, len(parts), maxWeight)
+		s.root.updateLead()
 	}
 }
 

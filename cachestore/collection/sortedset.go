@@ -41,7 +41,9 @@ func NewSortedSet() *SortedSet { return &SortedSet{} }
 func (*SortedSet) Kind() object.Kind { return object.SortedSet }
 
 // Size implements [object.Value].
-func (z *SortedSet) Size() int64 { return int64(unsafe.Sizeof(*z)) + z.order.size() + z.scores.size() }
+func (z *SortedSet) Size() int64 {
+	return heapSize(int(unsafe.Sizeof(*z))) + z.order.size() + z.scores.size()
+}
 
 // Clone implements [object.Value].
 func (z *SortedSet) Clone() object.Value { return &SortedSet{z.order.clone(), z.scores.clone()} }
@@ -85,20 +87,6 @@ func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
 		rank++
 	}
 	return 0, 0, false
-}
-
-// Search returns the rank of the first member that reached accepts, or Len. It
-// must accept every member after that one too.
-func (z *SortedSet) Search(reached func(member []byte, score float64) bool) int {
-	return z.order.search(func(item []byte) bool { return reached(unpackMember(item)) })
-}
-
-// place returns the rank that a member has, or would have, with this score.
-func (z *SortedSet) place(member []byte, score float64) int {
-	return z.order.search(func(item []byte) bool {
-		held := unpackScore(item)
-		return held > score || held == score && bytes.Compare(item[scoreSize:], member) >= 0
-	})
 }
 
 // Set gives a member its score, and reports whether the member is new.

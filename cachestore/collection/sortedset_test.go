@@ -67,7 +67,11 @@ func (m *sortedSetModel) check(t *testing.T, rng *rand.Rand, z *SortedSet) {
 
 		bound := m.score(rng)
 		want, _ := slices.BinarySearchFunc(m.order, scored{"", bound}, compareScored)
-		require.Equal(t, want, z.Search(func(_ []byte, score float64) bool { return score >= bound }))
+		require.Equal(t, want, z.SearchScore(bound, false))
+		for want < len(m.order) && m.order[want].score == bound {
+			want++
+		}
+		require.Equal(t, want, z.SearchScore(bound, true))
 	}
 	checkNode(t, &z.order.root)
 }
