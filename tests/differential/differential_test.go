@@ -3,9 +3,11 @@
 package differential
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -32,6 +34,8 @@ const (
 type pair struct {
 	t             *testing.T
 	redis, corral *harness.Conn
+	oracle        *harness.Server
+	skip          func(command) bool // if set, commands that are not to be sent
 	judge         judge
 	sent, refused int
 	succeeded     map[string]bool // by name, for every command that was sent
@@ -90,7 +94,9 @@ func (p *pair) round(patterns []pattern, seed uint64) error {
 	}
 	var commands []command
 	for len(commands) < roundLength {
-		commands = append(commands, g.next()...)
+		if next := g.next(); p.skip == nil || !slices.ContainsFunc(next, p.skip) {
+			commands = append(commands, next...)
+		}
 	}
 	replies, err := p.exchange(append(commands, command{"EXEC"})...)
 	p.tally(commands, replies)
@@ -130,18 +136,17 @@ func (p *pair) compareDatabase(db int) error {
 func newPair(t *testing.T, corral *harness.Node) *pair {
 	// Under another locale, SORT's ALPHA would not be in the order of bytes.
 	redis := harness.StartRedis(t, harness.Redis7, "--locale-collate", "C")
-	return &pair{t: t, redis: redis.Dial(), corral: corral.Dial(), succeeded: map[string]bool{}}
+	return &pair{t: t, oracle: redis, redis: redis.Dial(), corral: corral.Dial(), succeeded: map[string]bool{}}
 }
 
-// play runs n rounds, and calls after at the end of each.
-func (p *pair) play(first, n uint64, after func()) {
+// play runs n rounds, and calls check at the end of each.
+func (p *pair) play(first, n uint64, check func() error) {
 	patterns, faults := readPatterns(p.t), 0
 	for seed := first; seed < first+n && faults < enoughFaults; seed++ {
-		if err := p.round(patterns, seed); err != nil {
+		if err := errors.Join(p.round(patterns, seed), check()); err != nil {
 			p.t.Errorf("-seed %d -rounds 1: %v", seed, err)
 			faults++
 		}
-		after()
 	}
 	p.t.Logf("%d commands of %d names, of which Redis refused %d", p.sent, len(p.succeeded), p.refused)
 
@@ -153,10 +158,13 @@ func (p *pair) play(first, n uint64, after func()) {
 }
 
 func TestRandomCommandsGetRedisReplies(t *testing.T) {
-	newPair(t, harness.StartNode(t, harness.Options{Memory: true})).play(*firstSeed, *rounds, func() {})
+	newPair(t, harness.StartNode(t, harness.Options{Memory: true})).play(*firstSeed, *rounds, func() error { return nil })
 }
 
 func TestRandomCommandsThroughAFollowerLeaveAllNodesAlike(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.Options{})
-	newPair(t, cluster.Followers()[0]).play(*firstSeed+*rounds, 8, cluster.WaitConverged)
+	newPair(t, cluster.Followers()[0]).play(*firstSeed, min(*rounds, 8), func() error {
+		cluster.WaitConverged()
+		return nil
+	})
 }

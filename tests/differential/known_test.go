@@ -21,6 +21,17 @@ func overflowsInRedis(c command) bool {
 	})
 }
 
+// announcedDifferently reports whether a command's keyspace events may differ. Corral
+// takes a SET whose time has passed for a deletion, and announces a string that a
+// failed BITFIELD has grown.
+func announcedDifferently(c command) bool {
+	past := slices.ContainsFunc(c, func(arg string) bool {
+		n, err := strconv.ParseInt(arg, 10, 64)
+		return err == nil && n < farTime
+	})
+	return c.name() == "SET" && past && (c.has("EXAT") || c.has("PXAT")) || c.name() == "BITFIELD" && c.has("FAIL")
+}
+
 // knownDifference accepts another spelling of the same score.
 func knownDifference(c command, redis, corral harness.Reply) bool {
 	if !strings.HasPrefix(strings.TrimPrefix(c.name(), "B"), "Z") {

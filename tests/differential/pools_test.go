@@ -12,6 +12,7 @@ const (
 	minInt      = "-9223372036854775808"
 	minusMaxInt = "-" + maxInt
 	shortestTTL = 10_000_000
+	farTime     = 5e12 // far ahead, both in seconds and in milliseconds
 )
 
 func (g *generator) oneOf(words ...string) string { return words[g.IntN(len(words))] }
@@ -102,8 +103,7 @@ func (g *generator) drawNumber(pool string) string {
 	case "ttl":
 		return g.rarely(8, g.between(shortestTTL, 200*shortestTTL), "0", "-1")
 	case "time":
-		// These are far ahead, or long past, both in seconds and in milliseconds.
-		return g.rarely(8, g.between(5e12, 5e12+3), "0", "-1", "1000")
+		return g.rarely(8, g.between(farTime, farTime+3), "0", "-1", "1000")
 	}
 	panic("no pool is named " + pool)
 }
