@@ -58,10 +58,10 @@ func (b *batch) takeLocal(keys []string) {
 			continue
 		}
 		seen[key] = true
-		if value, found, ok := b.local.Get(key); !ok || b.req.fresh {
-			b.missing = append(b.missing, key)
-		} else if found {
+		if value, ok := b.local.Get(key); ok && !b.req.fresh {
 			b.found[key] = value
+		} else {
+			b.missing = append(b.missing, key)
 		}
 	}
 }
@@ -96,8 +96,6 @@ func (b *batch) round() error {
 		switch a.status {
 		case hit:
 			b.found[key] = a.value
-			b.local.Watch(key)
-		case absent:
 			b.local.Watch(key)
 		case stale, refresh:
 			b.found[key] = a.value

@@ -18,18 +18,11 @@ func (c *Client) Fetch(ctx context.Context, key string, ttl time.Duration,
 ) (string, error) {
 	p := newPolicy(ttl, opts)
 	if !p.fresh {
-		if value, found, ok := c.local.Get(key); ok {
-			return orNotFound(value, found)
+		if value, ok := c.local.Get(key); ok {
+			return value, nil
 		}
 	}
 	return c.fetchRemote(ctx, key, p, load)
-}
-
-func orNotFound(value string, found bool) (string, error) {
-	if !found {
-		return "", ErrNotFound
-	}
-	return value, nil
 }
 
 func (c *Client) fetchRemote(ctx context.Context, key string, p policy, load func(context.Context) (string, error)) (string, error) {
@@ -80,9 +73,11 @@ func (c *Client) fly(f *flight) {
 // act does what the server's answer calls for.
 func (c *Client) act(f *flight, req request, a answer) {
 	switch a.status {
-	case hit, absent:
-		f.deliver(orNotFound(a.value, a.status == hit))
+	case hit:
+		f.deliver(a.value, nil)
 		c.local.Watch(f.key)
+	case absent:
+		f.deliver("", ErrNotFound)
 	case stale:
 		f.deliver(a.value, nil)
 	case refresh:
@@ -116,6 +111,8 @@ func pick(found rows, key string, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value, ok := found[key]
-	return orNotFound(value, ok)
+	if value, ok := found[key]; ok {
+		return value, nil
+	}
+	return "", ErrNotFound
 }

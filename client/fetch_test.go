@@ -47,11 +47,16 @@ func TestOptionsReachTheFill(t *testing.T) {
 	expectFetch(t, c, "jitter", returns("v", nil), "v", client.Jitter(1000*24*time.Hour))
 	assert.Greater(t, conn.Do("TTL", "jitter").Int(), int64(3600))
 
-	_, err := c.Fetch(t.Context(), "gone", 30*time.Second, returns("", fmt.Errorf("row 7: %w", client.ErrNotFound)))
+}
+
+func TestAnAbsentMarkerDoesNotOutlastTheTTL(t *testing.T) {
+	node, conn := startNode(t)
+	c := connect(t, node.Client(), client.Options{})
+	began := time.Now()
+	_, err := c.Fetch(t.Context(), "k", 50*time.Millisecond, returns("", fmt.Errorf("row 7: %w", client.ErrNotFound)))
 	assert.Equal(t, client.ErrNotFound, err)
-	marker := conn.Do("PEEK", "gone").Items
-	assert.Equal(t, "ABSENT", marker[0].Text)
-	assert.LessOrEqual(t, marker[2].Int(), int64(30_000), "a marker does not outlast the ttl")
+	awaitEqual(t, "the marker to end", "MISS", func() string { return conn.Do("PEEK", "k").Items[0].Text })
+	assert.Less(t, time.Since(began), 50*time.Second, "the server's default is 60 s")
 }
 
 func TestBadArgumentsAreNamed(t *testing.T) {

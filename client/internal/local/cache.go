@@ -26,7 +26,10 @@ const (
 	entryOverhead = 160
 )
 
-// A Cache holds fresh values and absent markers. A nil Cache holds nothing.
+// A Cache holds fresh values. A nil Cache holds nothing.
+//
+// It keeps no "not found": a flood of junk ids would fill it and the server's
+// tracking table, and nothing is pushed when an id is added to a filter.
 type Cache struct {
 	entries *otter.Cache[string, entry]
 	log     *slog.Logger
@@ -48,7 +51,6 @@ type Cache struct {
 
 type entry struct {
 	value string
-	found bool
 	until time.Duration
 }
 
@@ -69,19 +71,19 @@ func New(size int64, log *slog.Logger) *Cache {
 
 func (c *Cache) now() time.Duration { return time.Since(c.born) }
 
-// Get reports ok if it knows the key: its value, or that it is not found.
-func (c *Cache) Get(key string) (value string, found, ok bool) {
+// Get returns key's value, if it is held and can be trusted.
+func (c *Cache) Get(key string) (value string, ok bool) {
 	if c == nil {
-		return "", false, false
+		return "", false
 	}
 	// The lease is read first: pushes that came before its renewal have then
 	// been applied to the entry that is read next.
 	trusted := time.Duration(c.trustedUntil.Load())
 	e, ok := c.entries.GetIfPresent(key)
 	if !ok || c.now() >= min(e.until, trusted) {
-		return "", false, false
+		return "", false
 	}
-	return e.value, e.found, true
+	return e.value, true
 }
 
 // Watch asks for key to be kept from now on. It does not block.

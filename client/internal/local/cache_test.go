@@ -88,11 +88,9 @@ func (s *script) hold(key, value string) {
 
 func (s *script) expect(key, want string) {
 	s.t.Helper()
-	got, found, ok := s.Get(key)
+	got, ok := s.Get(key)
 	if !ok {
 		got = "unknown"
-	} else if !found {
-		got = "absent"
 	}
 	assert.Equal(s.t, want, got)
 }
@@ -136,9 +134,8 @@ func TestEntriesLiveShorterThanTheServers(t *testing.T) {
 		life        time.Duration
 	}{
 		{peek("HIT", "v", "10000"), "v", 5 * time.Second},
-		{peek("HIT", "v", "315360000000"), "v", maxAge},
+		{peek("HIT", "v", "9223372036854775807"), "v", maxAge},
 		{peek("HIT", "v", "nil"), "v", maxAge},
-		{peek("ABSENT", "nil", "4000"), "absent", 2 * time.Second},
 		{peek("ABSENT", "nil", "nil"), "unknown", 0},
 		{peek("HIT", "v", "0"), "unknown", 0},
 		{peek("STALE", "v", "-1"), "unknown", 0},

@@ -172,22 +172,18 @@ func (s *session) answered(reply frame) error {
 }
 
 // peeked makes an entry of PEEK's reply. It has expired already unless the
-// reply is a fresh value or an absent marker.
+// reply is a fresh value.
 //
 // Nothing is pushed when a value turns stale, so the entry lives for half of
 // the freshness that is left. Halving also means that a hot key's readers come
 // back to the server during its last stretch, in time for the early refresh.
 func peeked(reply []frame, sent time.Duration) entry {
-	if len(reply) != 3 {
+	if len(reply) != 3 || reply[0].text != "HIT" {
 		return entry{}
 	}
-	e := entry{value: reply[1].text, found: reply[0].text == "HIT"}
-	left, err := strconv.ParseInt(reply[2].text, 10, 64)
-	switch {
-	case err == nil && (e.found || reply[0].text == "ABSENT"):
-		e.until = sent + min(time.Duration(left)*time.Millisecond/2, maxAge)
-	case e.found: // it never expires
-		e.until = sent + maxAge
+	life := maxAge
+	if left, err := strconv.ParseInt(reply[2].text, 10, 64); err == nil { // null if it never expires
+		life = time.Duration(min(left, 2*maxAge.Milliseconds())) * time.Millisecond / 2
 	}
-	return e
+	return entry{value: reply[1].text, until: sent + life}
 }
