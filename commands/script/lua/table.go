@@ -230,7 +230,7 @@ func (s *State) Next(t *Table, key Value) (Value, Value) {
 		s.seek(t, key)
 		i := t.find(key)
 		if i < 0 && position(key, math.MaxInt32) == 0 { // or else the array has shrunk since
-			s.Errorf("invalid key to 'next'")
+			s.Raise(String("invalid key to 'next'"))
 		}
 		at = len(t.array) + i + 1
 	}

@@ -1,0 +1,40 @@
+package lua
+
+import (
+	"math/rand/v2"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestTableActsAsAMap(t *testing.T) {
+	for seed := range uint64(200) {
+		random, s := rand.New(rand.NewPCG(seed, 0)), new(Env).NewState()
+		table, model := s.NewTable(0, 0), map[Value]Value{}
+		set := func(key, value Value) {
+			s.RawSet(table, key, value)
+			if model[key] = value; value.IsNil() {
+				delete(model, key)
+			}
+		}
+		for i := range 400 {
+			key, value := Number(random.IntN(int(3+seed/4))-2), Number(i)
+			if random.IntN(4) == 0 {
+				key = String(FormatNumber(key.num))
+			}
+			if random.IntN(3) == 0 {
+				value = Value{}
+			}
+			require.Equal(t, model[key], s.RawGet(table, key))
+			set(key, value)
+			n := table.Len()
+			require.True(t, model[Number(n+1)].IsNil() && (n == 0 || !model[Number(n)].IsNil()), "the length is not a border")
+		}
+		// Lua lets a traversal clear fields as it goes.
+		for key, value := s.Next(table, Value{}); !key.IsNil(); key, value = s.Next(table, key) {
+			require.Equal(t, model[key], value)
+			set(key, Value{})
+		}
+		require.Empty(t, model)
+	}
+}
