@@ -93,7 +93,7 @@ func (t *Table) errInScript(args [][]byte, err error) error {
 		cmd = cmd.sub(args[1])
 	}
 	if cmd == nil {
-		return Error("ERR Unknown Redis command called from script")
+		return t.explained(Error("ERR Unknown Redis command called from script"), args[0])
 	}
 	if errors.Is(err, cmd.ErrArity()) {
 		return Error("ERR Wrong number of args calling Redis command from script")

@@ -11,11 +11,13 @@ import (
 type Table struct {
 	All    []*Command // with parents and subcommands
 	byName [1024]*Command
+
+	omissions []Omission
 }
 
 // NewTable makes a table of these families.
 func NewTable(families []Family) *Table {
-	t := new(Table)
+	t := &Table{omissions: Omissions()}
 	for _, family := range families {
 		for _, cmd := range family.Commands {
 			cmd.Family = family.Name
@@ -94,12 +96,12 @@ func (cmd *Command) sub(name []byte) *Command {
 func (t *Table) Resolve(args [][]byte) (*Command, error) {
 	cmd := *t.slot(args[0])
 	if cmd == nil {
-		return nil, errUnknown(args)
+		return nil, t.explained(errUnknown(args), args[0])
 	}
 	if cmd.Subs != nil && len(args) > 1 {
 		sub := cmd.sub(args[1])
 		if sub == nil {
-			return nil, errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name))
+			return nil, t.explained(errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name)), args[:2]...)
 		}
 		cmd = sub
 	}
