@@ -111,7 +111,7 @@ func (o trackingOptions) check(was trackingOptions) error {
 	case o.broadcast && (o.optIn || o.optOut):
 		return commands.Error("ERR OPTIN and OPTOUT are not compatible with BCAST")
 	case o.optIn && o.optOut:
-		return commands.Error("ERR You can't use both OPTIN and OPTOUT")
+		return commands.Error("ERR You can't specify both OPTIN mode and OPTOUT mode")
 	case o.optIn && was.optOut || o.optOut && was.optIn:
 		return commands.Error(fmt.Sprintf(switching, "OPTIN/OPTOUT mode"))
 	case len(o.prefixes)+len(was.prefixes) > maxPrefixes:

@@ -19,6 +19,7 @@ install_all() {
   conda valkey valkey-server=9.1.0
   conda lint golangci-lint=2.12.2
   conda shellcheck shellcheck=0.11.0
+  conda compose docker-compose=5.5.1
   debian libevent-2.1-7 libsasl2-2 # for memcached
   unpack memcached memcached
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9

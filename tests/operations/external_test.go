@@ -1,0 +1,45 @@
+//go:build external
+
+package operations
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+func TestIoredisAndRedisPyFollowAFailover(t *testing.T) {
+	c := startCluster(t)
+	folder := filepath.Join(harness.Root(t), "tests", "operations", "clients")
+	clients := []*harness.Process{
+		harness.NewProcess(t, "node", filepath.Join(folder, "follow.cjs"), password),
+		harness.NewProcess(t, harness.Tool(t, "python", "python"), filepath.Join(folder, "follow.py"), password),
+	}
+	for _, client := range clients {
+		for _, addr := range sentinelAddrs(c) {
+			client.Args = append(client.Args, harness.Port(addr))
+		}
+		client.Env = []string{"NODE_PATH=" + filepath.Join(harness.ToolsDir(t), "node", "node_modules")}
+		client.Launch()
+	}
+	old := c.Leader()
+	for _, client := range clients {
+		waitLog(client, `wrote \d+ on `+harness.Port(old.Addr))
+	}
+	old.Kill()
+	for _, client := range clients {
+		waitLog(client, `wrote \d+ on `+harness.Port(c.Leader().Addr))
+	}
+}
+
+func TestComposeFileIsValid(t *testing.T) {
+	t.Parallel()
+	compose := harness.Spawn(t, harness.Tool(t, "compose", "docker-compose"),
+		"--file", filepath.Join(harness.Root(t), "docker-compose.yml"), "--profile", "*", "config")
+	require.Zero(t, compose.Wait())
+	require.NotContains(t, compose.Log(), "level=warning")
+	require.Contains(t, compose.Log(), "CORRAL_PEERS: corral1:16379,corral2:16379,corral3:16379")
+}

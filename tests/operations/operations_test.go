@@ -1,0 +1,81 @@
+// Package operations tests what an operator does, on real processes: the command
+// line, backups, Sentinel, TLS, secrets and the compose file.
+package operations
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+const password = "a-password-for-the-tests"
+
+func startCluster(t *testing.T) *harness.Cluster {
+	t.Parallel()
+	return harness.StartCluster(t, harness.Options{Password: password})
+}
+
+// corral runs a subcommand, and returns what it printed and its exit status.
+func corral(t *testing.T, args ...string) (string, int) {
+	p := harness.Spawn(t, append([]string{harness.Binary(t)}, args...)...)
+	status := p.Wait()
+	return p.Log(), status
+}
+
+// at adds the flags that point a subcommand at a node.
+func at(n *harness.Node, args ...string) []string {
+	return append(args, "--addr", n.Addr, "--password="+n.Password)
+}
+
+func succeed(t *testing.T, args ...string) string {
+	t.Helper()
+	output, status := corral(t, args...)
+	require.Zero(t, status, output)
+	return output
+}
+
+func refused(t *testing.T, why string, args ...string) {
+	t.Helper()
+	output, status := corral(t, args...)
+	require.NotZero(t, status, output)
+	require.Contains(t, output, why)
+}
+
+// waitLog returns the groups of a pattern's first match in a program's output.
+func waitLog(p *harness.Process, pattern string) (match []string) {
+	p.Await("output", func() error {
+		if match = regexp.MustCompile(pattern).FindStringSubmatch(p.Log()); match == nil {
+			return fmt.Errorf("nothing matches %s", pattern)
+		}
+		return nil
+	})
+	return match[1:]
+}
+
+// waitReply waits until a command's reply contains want.
+func waitReply(t *testing.T, s *harness.Server, want string, command ...any) {
+	t.Helper()
+	harness.Eventually(t, want, func() error {
+		reply, err := s.Ask(command...)
+		if err != nil && reply.Type != '-' {
+			return err
+		}
+		if !strings.Contains(reply.String(), want) {
+			return fmt.Errorf("%v returns %s", command, reply)
+		}
+		return nil
+	})
+}
+
+func writeFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "file")
+	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}

@@ -1,0 +1,122 @@
+package operations
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
+	"io/fs"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+func TestThePasswordCoversEveryPortAndCommand(t *testing.T) {
+	c := startCluster(t)
+	follower := c.Followers()[0]
+	for addr, commands := range map[string][][]any{
+		follower.Addr:         {{"SET", "k", "v"}, {"SUBSCRIBE", "c"}, {"RAFT", "MEMBERS"}, {"RAFT", "TRANSFER"}, {"BACKUP", "BEGIN"}, {"SHUTDOWN"}},
+		follower.SentinelAddr: {{"INFO"}, {"SUBSCRIBE", "+switch-master"}, {"SENTINEL", "MASTERS"}, {"SENTINEL", "FAILOVER", "mymaster"}},
+	} {
+		conn := harness.Dial(t, addr)
+		require.ErrorContains(t, conn.Do("AUTH", "wrong").Err(), "WRONGPASS")
+		for _, command := range commands {
+			require.ErrorContains(t, conn.Do(command...).Err(), "NOAUTH", command)
+		}
+	}
+	follower.Dial().Expect("OK", "SET", "k", "v", "NX")
+	refused(t, "needs a password", "cluster", "status", "--addr", follower.Addr)
+	refused(t, "WRONGPASS", "cluster", "status", "--addr", follower.Addr, "--password", "wrong")
+}
+
+func TestSecretsComeFromFilesAndGoNowhere(t *testing.T) {
+	t.Parallel()
+	passwordFile, secretFile := writeFile(t, password+"\n"), writeFile(t, harness.Secret+"\r\n")
+	c := harness.NewCluster(t, harness.Options{Flags: []string{"--password-file", passwordFile}})
+	for _, n := range c.Nodes {
+		n.Password = password
+	}
+	// One node has the secret from a file, and must agree with the two that have it from a flag.
+	n := c.Nodes[0]
+	i := slices.Index(n.Args, "--secret")
+	n.Args[i], n.Args[i+1] = "--secret-file", secretFile
+	c.Start()
+
+	conn, backup := n.Dial(), filepath.Join(t.TempDir(), "backup")
+	conn.Do("HELLO", 3, "AUTH", "default", password)
+	conn.Expect("OK", "SET", "k", "v")
+	seen := succeed(t, "backup", backup, "--addr", n.Addr, "--password-file", passwordFile)
+	for _, command := range [][]any{{"INFO", "everything"}, {"CONFIG", "GET", "*"}, {"CLIENT", "LIST"}, {"RAFT", "MEMBERS"}} {
+		seen += conn.Do(command...).Raw
+	}
+	for _, n := range c.Nodes {
+		n.Terminate()
+		seen += n.Log()
+	}
+	for _, root := range []string{n.Dir, backup} {
+		require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+			if err != nil || entry.IsDir() {
+				return err
+			}
+			content, err := os.ReadFile(path)
+			seen += string(content)
+			return err
+		}))
+	}
+	require.NotContains(t, seen, password)
+	require.NotContains(t, seen, harness.Secret)
+}
+
+// certificate borrows httptest's, which is good for 127.0.0.1.
+func certificate(t *testing.T) (certFile, keyFile string, roots *x509.CertPool) {
+	lender := httptest.NewTLSServer(nil)
+	defer lender.Close()
+	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
+	require.NoError(t, err)
+	roots = x509.NewCertPool()
+	roots.AddCert(lender.Certificate())
+	file := func(kind string, der []byte) string {
+		return writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
+	}
+	return file("CERTIFICATE", lender.Certificate().Raw), file("PRIVATE KEY", key), roots
+}
+
+func TestClientTLS(t *testing.T) {
+	t.Parallel()
+	cert, key, roots := certificate(t)
+	n := harness.NewNode(t, harness.Options{Password: password, Flags: []string{"--tls-cert", cert, "--tls-key", key}})
+	n.Start()
+	client := redis.NewFailoverClient(&redis.FailoverOptions{
+		MasterName: "mymaster", SentinelAddrs: []string{n.SentinelAddr}, Password: password, SentinelPassword: password,
+		TLSConfig: &tls.Config{RootCAs: roots},
+	})
+	defer client.Close()
+	harness.Eventually(t, "a write over TLS", func() error { return client.Set(t.Context(), "k", "v", 0).Err() })
+
+	// A push interrupts the connection's read, which TLS must survive.
+	subscription := client.Subscribe(t.Context(), "news")
+	defer subscription.Close()
+	_, err := subscription.ReceiveTimeout(t.Context(), harness.Patience)
+	require.NoError(t, err)
+	for _, text := range []string{"one", "two"} {
+		require.NoError(t, client.Publish(t.Context(), "news", text).Err())
+		message, err := subscription.ReceiveTimeout(t.Context(), harness.Patience)
+		require.NoError(t, err)
+		require.Equal(t, text, message.(*redis.Message).Payload)
+	}
+
+	for _, server := range []*harness.Server{n.Server, sentinel(n)} {
+		_, err := server.Ask("PING")
+		require.Error(t, err, "%s answers without TLS", server.Addr)
+	}
+	refused(t, "certificate", at(n, "cluster", "status", "--tls")...)
+	file := filepath.Join(t.TempDir(), "backup")
+	succeed(t, at(n, "backup", file, "--tls-ca", cert)...)
+	restore(t, file).Dial().Expect("v", "GET", "k")
+}
