@@ -72,6 +72,8 @@ type Decision struct {
 	Cause  Cause
 	Value  []byte // with Hit, Stale and Refresh
 	Token  uint64 // with Refresh and Load
+	// Granted means that the token is new, and not given again to a resent call.
+	Granted bool
 	// With the cause Locked: whose load to wait for, and until when.
 	Holder   uint64
 	LockEnds int64
@@ -156,6 +158,7 @@ func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
 		return ErrNeedsLog
 	default:
 		d.grant(t.lock(key, l, g, ask, d.Status == Hit))
+		d.Granted = true
 	}
 	if g != nil {
 		g.Tally.count(t, d.Cause)
@@ -200,15 +203,12 @@ func originDown(message string) error {
 	return errors.New("ORIGINDOWN " + message)
 }
 
-// AutoReload reports whether a plain GET of this value should get null, so that
-// its caller reloads it. That happens once per lock time, when the value is stale.
-func (t *Txn) AutoReload(key []byte, it *Item) (bool, error) {
-	if !t.AutoStale(it) {
-		return false, nil
-	}
+// AutoReload decides a plain GET of a value that is AutoStale. Once per lock time
+// that is Refresh: the caller should get null, so that it reloads the value.
+func (t *Txn) AutoReload(key []byte, it *Item) (Decision, error) {
 	d := Decision{Status: Stale}
 	err := t.reload(key, it, &Ask{Lock: DefaultLock, plain: true}, &d)
-	return d.Status == Refresh, err
+	return d, err
 }
 
 // AutoStale reports whether a value is past the ttl that a plain SET gave it, and

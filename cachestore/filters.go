@@ -22,7 +22,11 @@ const MaxRetired = 10_000
 func (t *Txn) rulesOut(filter, item []byte) bool {
 	it, _ := t.Get(filter)
 	gate, ok := it.Object.(Gate)
-	return ok && !gate.MayContain(item)
+	rejected := ok && !gate.MayContain(item)
+	if ok && t.Checked != nil {
+		t.Checked(filter, rejected)
+	}
+	return rejected
 }
 
 // Filters yields the database's filters by name.

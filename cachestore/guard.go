@@ -130,7 +130,9 @@ func (t *Txn) GuardNames(filter []byte) bool {
 
 // SetGuard replaces the rule of a prefix. Loads that are running keep their places.
 func (t *Txn) SetGuard(rule Rule) error {
-	if err := t.vet(&rule); err != nil {
+	unwatched := *t
+	unwatched.Checked = nil // no client is asking
+	if err := unwatched.vet(&rule); err != nil {
 		return err
 	}
 	if g := t.guard([]byte(rule.Prefix)); g != nil {

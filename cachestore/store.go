@@ -62,6 +62,7 @@ type Store struct {
 	// The rest is this node's own.
 	changes changeLog
 	evictor evictor
+	losses  losses
 	Counts  Counts
 }
 
@@ -158,5 +159,6 @@ func (s *Store) drop(db int, space Space, key []byte, event string) {
 	if was == object.Filter {
 		s.retire(db, key)
 	}
+	s.lose(db, key, event)
 	s.changed(db, key, object.None, event)
 }

@@ -25,6 +25,8 @@ type Txn struct {
 	Rand *rand.Rand
 	// Local is set on the node that the client called, which alone counts the call.
 	Local bool
+	// Checked, if set, is told of each question that a load puts to a filter.
+	Checked func(filter []byte, rejected bool)
 
 	horizon int64
 }
@@ -223,6 +225,7 @@ func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 // Flush empties the database, but for its guards.
 func (t *Txn) Flush() {
 	t.orphan(t)
+	t.store.loseAll(t.index)
 	t.clear(values, markers, filterNames)
 }
 

@@ -61,6 +61,7 @@ func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
 		if err != nil {
 			c.Truncate(start)
 			c.Fail(err)
+			c.countFailure(cmd, err)
 		}
 	}()
 	return c.run(cmd, args)
@@ -92,6 +93,7 @@ func (c *Call) read(key []byte, kind object.Kind) (cachestore.Item, error) {
 	if held && it.Kind != kind {
 		return it, errWrongType
 	}
+	c.countLookup(key, held)
 	return it, nil
 }
 

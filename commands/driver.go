@@ -3,6 +3,8 @@ package commands
 import (
 	"errors"
 	"time"
+
+	"github.com/corral-cache/corral/commands/meter"
 )
 
 // This file is the contract between the Machine, the drivers that feed it
@@ -53,6 +55,8 @@ type Result struct {
 type Outcome struct {
 	End   int  // where its reply ends in Replies
 	Waits bool // it would have waited, had it not been in the log
+	// Began is the session's meter as the command found it.
+	Began meter.Mark
 }
 
 // Facts are what the leader bases its upkeep on.

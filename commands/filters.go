@@ -102,7 +102,7 @@ func forEachItem(run func(*Call) error) func(*Call) error {
 func hasItems(c *Call) error {
 	filter, err := c.filter(c.Args[1])
 	for _, item := range c.Args[2:] {
-		c.Bool(filter != nil && filter.Has(item))
+		c.Bool(filter != nil && c.checked(filter.Has(item)))
 	}
 	return err
 }
@@ -114,7 +114,7 @@ func checkItems(c *Call) (err error) {
 		filter, err = c.filter(c.Args[1])
 	}
 	for _, item := range c.Args[2:] {
-		c.Flag(filter == nil || filter.MayContain(item))
+		c.Flag(filter == nil || c.checked(filter.MayContain(item)))
 	}
 	return err
 }

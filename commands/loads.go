@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
 const (
@@ -86,8 +87,12 @@ func getOrLock(c *Call) error {
 		return serveCut(c, key, ask.Fresh)
 	}
 	var d cachestore.Decision
-	if err := c.db.Acquire(key, &ask, &d); err != nil {
+	err = c.db.Acquire(key, &ask, &d)
+	if c.countDecision(meter.Decided, key, &d, err); err != nil {
 		return err
+	}
+	if d.Granted && d.Status == cachestore.Load {
+		c.rememberPass(key, ask.Filter, d.Token)
 	}
 	c.decision(&d)
 	switch {
@@ -95,7 +100,7 @@ func getOrLock(c *Call) error {
 	case d.Token != 0:
 		c.session.granted(&c.db, key, d.Token)
 	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.atomic && !c.session.owesFill(&c.db):
-		c.wait = Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, holder: d.Holder, fresh: ask.Fresh}
+		c.wait = Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, hash: c.db.Hash(key), holder: d.Holder, fresh: ask.Fresh}
 	}
 	return nil
 }
@@ -107,7 +112,9 @@ func serveCut(c *Call, key []byte, fresh bool) error {
 	if fresh || it.Window == 0 || c.trust == LongCut {
 		return ErrClusterDown
 	}
-	c.decision(&cachestore.Decision{Status: cachestore.Stale, Value: it.Value})
+	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
+	c.countDecision(meter.Decided, key, &d, nil)
+	c.decision(&d)
 	return nil
 }
 
@@ -185,7 +192,7 @@ func fill(c *Call) error {
 		c.db.Unlock(key, token, false, nil) // or readers would wait out the lock
 		return errOOM
 	}
-	c.Flag(c.db.Fill(key, token, c.Args[3], ttl, aging))
+	c.filled(token, c.db.Fill(key, token, c.Args[3], ttl, aging), false)
 	return nil
 }
 
@@ -201,7 +208,7 @@ func fillAbsent(c *Call) error {
 	case len(o) > 0:
 		return c.errUsage()
 	}
-	c.Flag(c.db.FillAbsent(c.Args[1], token, ttl))
+	c.filled(token, c.db.FillAbsent(c.Args[1], token, ttl), true)
 	return nil
 }
 
@@ -218,6 +225,9 @@ func unlock(c *Call) error {
 	}
 	if len(o) > 0 {
 		return c.errUsage()
+	}
+	if failed && c.db.CanFill(c.Args[1], token) {
+		c.note(meter.Note{Kind: meter.Failed}, nil)
 	}
 	c.Flag(c.db.Unlock(c.Args[1], token, failed, message))
 	return nil

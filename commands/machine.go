@@ -41,6 +41,7 @@ type writer struct {
 	seed    rand.PCG
 	args    [][]byte
 	discard []byte
+	passed  passes
 }
 
 // An Observer hears of changes as they are applied. It is called with the
@@ -62,6 +63,7 @@ func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
+	m.writer.call.db.Checked = m.writer.call.countCheck
 	return m
 }
 
@@ -148,6 +150,7 @@ func (m *Machine) applyCommands(p payload, result *Result) {
 		if len(m.writer.args) == 0 {
 			break
 		}
+		began := c.mark()
 		cmd, err := m.table.Resolve(m.writer.args)
 		if c.logged = cmd; err == nil {
 			err = c.reply(cmd, m.writer.args)
@@ -157,7 +160,7 @@ func (m *Machine) applyCommands(p payload, result *Result) {
 		if result == nil {
 			c.Truncate(0)
 		} else {
-			result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil})
+			result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil, Began: began})
 		}
 		if !c.atomic {
 			m.publish()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/commands/resp"
 )
 
@@ -31,6 +32,8 @@ type Session struct {
 	// Track, if set, is told each key that the client reads, with the machine
 	// still locked so that no change can slip in between.
 	Track func(db int, key []byte)
+	// Meter has what the client's commands came to, until the server collects it.
+	Meter meter.Meter
 
 	call    Call
 	tokens  []token
@@ -43,7 +46,7 @@ type Session struct {
 func (m *Machine) NewSession(owner any) *Session {
 	s := &Session{Owner: owner}
 	s.call.machine, s.call.session, s.Out = m, s, &s.call.Writer
-	s.call.db.Local, s.call.db.Rand = true, rand.New(freeRandom{})
+	s.call.db.Local, s.call.db.Rand, s.call.db.Checked = true, rand.New(freeRandom{}), s.call.countCheck
 	return s
 }
 
@@ -85,10 +88,13 @@ func (s *Session) Read(reqs []Request, now time.Time, trust Trust) (int, error) 
 // ReadAll answers a transaction of reads, in one step, and returns where each
 // reply ends. If it fails it has answered none.
 func (s *Session) ReadAll(reqs []Request, now time.Time, trust Trust) (*Result, error) {
-	out, db := s.Out.Buf, s.DB
+	out, db, mark := s.Out.Buf, s.DB, s.Meter.Mark
 	s.resetResult()
 	s.Out.Buf = s.result.Replies
 	_, err := s.read(reqs, now, trust, true)
+	if err != nil {
+		s.Meter.Rewind(mark)
+	}
 	s.result.Replies, s.result.db = s.Out.Buf, s.DB
 	s.Out.Buf, s.DB = out, db
 	return &s.result, err
@@ -111,9 +117,10 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 		if n == warmed {
 			warmed += s.warm(reqs[n:])
 		}
-		start := len(c.Buf)
+		start, mark := len(c.Buf), s.Meter.Mark
 		if err = s.readOne(req); err != nil {
 			c.Truncate(start)
+			s.Meter.Rewind(mark)
 			break
 		}
 		if atomic {

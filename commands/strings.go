@@ -3,6 +3,7 @@ package commands
 import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
 // MaxString bounds a string that is grown in place.
@@ -60,16 +61,24 @@ func mget(c *Call) error {
 // guardedValue writes what a plain read gets, with a guard's AUTO and ABSENTAS.
 func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	if it.Kind == object.None {
-		if g := c.db.GuardOf(key); g != nil && g.HasAbsentAs && c.db.Absence(key) != cachestore.NoCause {
-			c.Text(g.AbsentAs)
-			return nil
+		if g := c.db.GuardOf(key); g != nil && g.HasAbsentAs {
+			if cause := c.db.Absence(key); cause != cachestore.NoCause {
+				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
+				c.Text(g.AbsentAs)
+				return nil
+			}
 		}
 	}
-	reload, err := c.db.AutoReload(key, it)
-	switch {
+	if !c.db.AutoStale(it) {
+		c.countRead(key, it.Kind != object.None, meter.Miss)
+		c.value(it)
+		return nil
+	}
+	d, err := c.db.AutoReload(key, it)
+	switch c.countDecision(meter.Guarded, key, &d, nil); {
 	case err != nil && c.trust < Lagging:
 		return err
-	case reload:
+	case d.Status == cachestore.Refresh:
 		c.Null()
 	default:
 		c.value(it)

@@ -21,6 +21,7 @@ type Wait struct {
 	// Reply is what the command answers if the wait comes to nothing.
 	Reply string
 
+	hash   uint64 // of the key
 	holder uint64
 	fresh  bool
 }

@@ -34,7 +34,7 @@ func (s *Server) settings() map[string]string {
 	s.machine.View(func(db *cachestore.Txn) { replicated, events = db.Store().Settings, db.Store().Option(notifyOption) })
 	durable := s.config.Dir != ""
 	_, port := splitAddr(s.backend.Status().Self().Addr)
-	return map[string]string{
+	settings := map[string]string{
 		"appendfsync":        either(durable, "always", "no"),
 		"appendonly":         either(durable, "yes", "no"),
 		"cluster-enabled":    "no",
@@ -51,6 +51,10 @@ func (s *Server) settings() map[string]string {
 		"slave-read-only":    "no",
 		"timeout":            "0",
 	}
+	for name, k := range s.knobs() {
+		settings[name] = k.String()
+	}
+	return settings
 }
 
 func configGet(c *conn, args [][]byte) error {
@@ -70,10 +74,12 @@ func configGet(c *conn, args [][]byte) error {
 // A setter checks a setting's new value, and returns the function that applies it.
 type setter func(c *conn, value string) (apply func() error, err error)
 
-func setters() map[string]setter {
-	return map[string]setter{
-		notifyOption: setEvents,
+func (s *Server) setters() map[string]setter {
+	all := map[string]setter{notifyOption: setEvents}
+	for name, k := range s.knobs() {
+		all[name] = k.set
 	}
+	return all
 }
 
 func setEvents(c *conn, value string) (func() error, error) {
@@ -96,7 +102,7 @@ func configSet(c *conn, args [][]byte) error {
 		name, value := strings.ToLower(string(pair[0])), string(pair[1])
 		current, known := settings[name]
 		var err error
-		switch set := setters()[name]; {
+		switch set := c.srv.setters()[name]; {
 		case !known:
 			return fmt.Errorf("ERR Unknown option or number of arguments for CONFIG SET - '%.128s'", pair[0])
 		case set != nil:

@@ -52,6 +52,7 @@ type conn struct {
 	replies  replyMode
 	tx       transaction
 	profile  profile
+	counting counting
 
 	mailbox       mailbox
 	subscriptions subscriptions
@@ -65,7 +66,7 @@ func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
 	if c.stream = c.socket; s.config.TLS != nil {
 		c.stream = tls.Server(c.socket, s.config.TLS)
 	}
-	c.session = s.machine.NewSession(c)
+	c.session, c.counting.recorder = s.machine.NewSession(c), s.monitor.Recorder()
 	c.out, c.in.allowance = c.session.Out, &s.inputs
 	c.profile.created, c.profile.modes.redirect = time.Now(), -1
 	c.profile.active = c.profile.created
@@ -140,6 +141,7 @@ func (c *conn) receive(deadline time.Time) bool {
 	}
 	n, err := c.stream.Read(space)
 	c.in.received(n)
+	c.counting.run.In += n
 	if err != nil {
 		c.deadline, c.gone = longAgo, !errors.Is(err, os.ErrDeadlineExceeded)
 	}
@@ -161,6 +163,7 @@ func (c *conn) flush() {
 	if len(c.out.Buf) == 0 {
 		return
 	}
+	c.counting.run.Out += len(c.out.Buf)
 	if _, err := c.stream.Write(c.out.Buf); err != nil {
 		c.gone, c.closing = true, true
 	}
@@ -175,6 +178,7 @@ func (c *conn) close() {
 	c.endBackup()
 	c.flush()
 	c.endTransaction()
+	c.collect(nil, 0)
 	c.pending = nil
 	for until := time.Now().Add(lingerTime); !c.gone && time.Now().Before(until); {
 		c.in.release()

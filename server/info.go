@@ -2,14 +2,18 @@ package server
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
-	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/diagnose"
+	"github.com/corral-cache/corral/server/inventory"
+	"github.com/corral-cache/corral/server/monitor"
 )
 
 func infoCommands() []local {
@@ -19,8 +23,16 @@ func infoCommands() []local {
 // An infoFunc adds a line to a section.
 type infoFunc func(name string, value any)
 
+// figures are what the sections of one INFO share. Each is taken when first needed.
+type figures struct {
+	*Server
+	totals    func() *monitor.Totals
+	inventory func() *inventory.Inventory
+}
+
 func info(c *conn, args [][]byte) error {
 	s := c.srv
+	f := figures{s, sync.OnceValue(s.monitor.Totals), sync.OnceValue(func() *inventory.Inventory { return inventory.Take(s.machine) })}
 	wants := func(names ...string) bool {
 		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return slices.Contains(names, strings.ToLower(string(arg))) })
 	}
@@ -31,15 +43,19 @@ func info(c *conn, args [][]byte) error {
 	}{
 		{"Server", s.infoServer},
 		{"Clients", s.infoClients},
-		{"Memory", s.infoMemory},
+		{"Memory", f.infoMemory},
 		{"Persistence", s.infoPersistence},
-		{"Stats", s.infoStats},
+		{"Stats", f.infoStats},
 		{"Replication", s.infoReplication},
+		{"CPU", infoCPU},
+		{"Commandstats", f.infoCommands},
+		{"Errorstats", f.infoErrors},
 		{"Cluster", func(add infoFunc) { add("cluster_enabled", 0) }},
-		{"Corral", s.infoCorral},
-		{"Keyspace", s.infoKeyspace},
+		{"Corral", f.infoCorral},
+		{"Keyspace", f.infoKeyspace},
 	} {
-		if len(args) == 1 || wants("all", "default", "everything", strings.ToLower(section.title)) {
+		byDefault := section.title != "Commandstats" && (len(args) == 1 || wants("default"))
+		if byDefault || wants("all", "everything", strings.ToLower(section.title)) {
 			text := fmt.Appendf(nil, "# %s\r\n", section.title)
 			section.write(func(name string, value any) { text = fmt.Appendf(text, "%s:%v\r\n", name, value) })
 			sections = append(sections, string(text))
@@ -59,7 +75,9 @@ func (s *Server) infoServer(add infoFunc) {
 	add("process_id", os.Getpid())
 	add("run_id", s.runID)
 	add("tcp_port", port)
-	add("uptime_in_seconds", int(time.Since(s.started)/time.Second))
+	add("server_time_usec", time.Now().UnixMicro())
+	add("uptime_in_seconds", int(s.uptime()/time.Second))
+	add("uptime_in_days", int(s.uptime()/(24*time.Hour)))
 }
 
 func (s *Server) infoClients(add infoFunc) {
@@ -68,47 +86,108 @@ func (s *Server) infoClients(add infoFunc) {
 	add("blocked_clients", s.waits.count.Load())
 }
 
-func (s *Server) infoMemory(add infoFunc) {
-	s.machine.View(func(db *cachestore.Txn) {
-		store := db.Store()
-		add("used_memory", store.Used())
-		add("maxmemory", store.Settings.MaxMemory)
-		add("maxmemory_policy", policyName(store.Settings.Evict))
-	})
+func (f figures) infoMemory(add infoFunc) {
+	inv := f.inventory()
+	bytes := func(name string, n int64) {
+		add(name, n)
+		add(name+"_human", humanBytes(n))
+	}
+	bytes("used_memory", inv.Used)
+	if rss, known := residentMemory(); known {
+		bytes("used_memory_rss", rss)
+	}
+	bytes("maxmemory", inv.Settings.MaxMemory)
+	add("maxmemory_policy", policyName(inv.Settings.Evict))
+}
+
+// humanBytes is in Redis's form, which tools parse.
+func humanBytes(n int64) string {
+	size, unit := float64(n), 0
+	for ; size >= 1024; size /= 1024 {
+		unit++
+	}
+	if unit == 0 {
+		return fmt.Sprint(n, "B")
+	}
+	return fmt.Sprintf("%.2f%c", size, "BKMGTPE"[unit])
 }
 
 func (s *Server) infoPersistence(add infoFunc) {
 	add("loading", 0)
+	add("rdb_bgsave_in_progress", 0)
 	add("aof_enabled", either(s.config.Dir != "", "1", "0"))
+	add("aof_rewrite_in_progress", 0)
 }
 
-func (s *Server) infoStats(add infoFunc) {
-	add("total_connections_received", s.accepted.Load())
-	add("rejected_connections", s.rejected.Load())
-	s.machine.View(func(db *cachestore.Txn) {
-		add("expired_keys", db.Store().Counts.Expired)
-		add("evicted_keys", db.Store().Counts.Evicted)
-	})
+func (f figures) infoStats(add infoFunc) {
+	counts := &f.totals().Counts
+	add("total_connections_received", f.accepted.Load())
+	add("total_commands_processed", counts[monitor.Commands])
+	add("instantaneous_ops_per_sec", int64(f.monitor.CommandRate()))
+	add("total_net_input_bytes", counts[monitor.BytesIn])
+	add("total_net_output_bytes", counts[monitor.BytesOut])
+	add("rejected_connections", f.rejected.Load())
+	add("expired_keys", f.inventory().Counts.Expired)
+	add("evicted_keys", f.inventory().Counts.Evicted)
+	add("keyspace_hits", counts[monitor.Hits])
+	add("keyspace_misses", counts[monitor.Misses]+counts[monitor.AbsentReads])
+	add("pubsub_channels", f.data.hub.distinct(channels))
+	add("pubsub_patterns", f.data.hub.distinct(patterns))
+	add("total_error_replies", counts[monitor.Errors])
 }
 
-func (s *Server) census() (all [cachestore.Databases]cachestore.Census) {
-	s.machine.View(func(db *cachestore.Txn) {
-		for i := range all {
-			all[i] = db.Store().Census(i)
+func (f figures) infoCommands(add infoFunc) {
+	for id, stats := range f.totals().ByCommand {
+		if calls := stats.Latency.Count; calls+stats.Rejected > 0 {
+			micros := stats.Time.Microseconds()
+			add("cmdstat_"+f.data.table.All[id].Name, fmt.Sprintf("calls=%d,usec=%d,usec_per_call=%.2f,rejected_calls=%d,failed_calls=%d",
+				calls, micros, float64(micros)/float64(max(calls, 1)), stats.Rejected, stats.Failed))
 		}
-	})
-	return all
+	}
 }
 
-func (s *Server) infoCorral(add infoFunc) {
-	var markers, loads, guards int
-	for _, census := range s.census() {
-		markers, loads, guards = markers+census.Markers, loads+census.Loads, guards+census.Guards
+func (f figures) infoErrors(add infoFunc) {
+	byCode := f.totals().ByError
+	for _, code := range slices.Sorted(maps.Keys(byCode)) {
+		add("errorstat_"+code, fmt.Sprint("count=", byCode[code]))
 	}
-	add("absent_markers", markers)
-	add("load_records", loads)
-	add("guards", guards)
-	infoRaft(s.backend.Status(), add)
+}
+
+func (f figures) infoCorral(add infoFunc) {
+	totals, census := f.totals(), f.inventory().Total()
+	for _, reply := range totals.Replies() {
+		add("replies_"+strings.ToLower(reply.Label), reply.N)
+	}
+	add("loads_granted", totals.Counts[monitor.LoadsGranted])
+	add("loads_filled", totals.Counts[monitor.Fills])
+	add("loads_failed", totals.Counts[monitor.FailedLoads])
+	add("fills_refused", totals.Counts[monitor.RefusedFills])
+	add("plain_misses", totals.Counts[monitor.PlainMisses])
+	add("lock_contentions", totals.Counts[monitor.Contended])
+	for _, saved := range totals.Saved() {
+		add("loads_saved_by_"+saved.Label, saved.N)
+	}
+	add("absent_markers", census.Markers)
+	add("load_records", census.Loads)
+	add("guards", census.Guards)
+	f.infoFilters(add)
+	for kind := range diagnose.Kinds {
+		add("incident_"+kind.String(), either(f.incidents[kind].Load(), "1", "0"))
+	}
+	infoRaft(f.backend.Status(), add)
+}
+
+func (f figures) infoFilters(add infoFunc) {
+	counts := f.totals().AllFilters
+	add("filter_checks", counts.Checks)
+	add("filter_rejections", counts.Rejections)
+	add("filter_false_positives", counts.FalsePositives)
+	open := slices.DeleteFunc(slices.Clone(f.inventory().Filters), func(filter inventory.Filter) bool { return filter.Gates() })
+	add("incomplete_filters", len(open))
+	for i, filter := range open {
+		add(fmt.Sprint("incomplete_filter", i), fmt.Sprintf("%s in database %d is %s (%s); load it with: %s",
+			commands.Quote(filter.Name), filter.DB, filter.State(), filter.Trouble(), filter.Cure()))
+	}
 }
 
 func infoRaft(status commands.Status, add infoFunc) {
@@ -119,8 +198,8 @@ func infoRaft(status commands.Status, add infoFunc) {
 	add("raft_snapshots", status.Snapshots)
 }
 
-func (s *Server) infoKeyspace(add infoFunc) {
-	for i, census := range s.census() {
+func (f figures) infoKeyspace(add infoFunc) {
+	for i, census := range f.inventory().Databases {
 		if census.Keys > 0 {
 			add(fmt.Sprint("db", i), fmt.Sprintf("keys=%d,expires=%d,avg_ttl=0", census.Keys, census.Expiring))
 		}

@@ -18,6 +18,7 @@ func (c *conn) wait(wait commands.Wait) int {
 		return c.fail(fmt.Errorf("OVERLOADED the limit of %d waiting clients is reached", c.srv.waits.limit), 1)
 	}
 	c.parking.Store(parked)
+	defer c.untimed()()
 	defer func() {
 		c.parking.Store(notParked)
 		c.srv.waits.remove(w)
@@ -31,7 +32,7 @@ func (c *conn) wait(wait commands.Wait) int {
 	if wait.Kind != object.None {
 		return c.waitToPop(w, wait.Reply, deadline)
 	}
-	n, answer := c.waitForLoad(w, wait, deadline)
+	n, answer := c.countedWait(w, wait, deadline)
 	if answer == nil {
 		c.track(wait.Keys[0])
 	}

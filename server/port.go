@@ -32,6 +32,8 @@ func dataPort() *port {
 		{"pubsub", subscribeCommands()},
 		{"pubsub", pubsubCommands()},
 		{"server", infoCommands()},
+		{"server", lookingCommands()},
+		{"server", slowCommands()},
 		{"server", configCommands()},
 		{"server", introspectionCommands()},
 		{"server", saveCommands()},

@@ -122,6 +122,7 @@ func waitForReplicas(c *conn, args [][]byte) error {
 	}
 	count := c.srv.backend.Replicas(c.srv.life, 0)
 	if count < int(want) && !c.tx.running {
+		defer c.untimed()()
 		c.await(func(ctx context.Context) {
 			ctx, cancel := context.WithTimeout(ctx, time.Duration(ms)*time.Millisecond)
 			defer cancel()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
 const (
@@ -22,7 +23,7 @@ func (c *conn) answer() {
 			c.flush() // so that start stays right if the command flushes too
 		}
 		start, mode, caching := len(c.out.Buf), c.replies, c.tracking.caching
-		n := c.step()
+		n := c.countedStep()
 		if caching && n > 0 && c.tracking.caching {
 			c.spendCaching(c.pending[0].Cmd)
 		}
@@ -40,7 +41,7 @@ func (c *conn) answer() {
 func (c *conn) step() int {
 	switch req := &c.pending[0]; {
 	case !c.doomed.IsZero():
-		c.out.Fail(commands.ErrClusterDown)
+		c.reject(commands.ErrClusterDown)
 	case req.Err != nil:
 		c.refuse(req.Err)
 	case !c.authed && !req.Cmd.Is(commands.NoAuth):
@@ -161,6 +162,7 @@ func (c *conn) write(reqs []commands.Request) int {
 	n := len(result.Outcomes) // fewer than reqs after slow scripts; the rest are sent again
 	for n > 0 && result.Outcomes[n-1].Waits {
 		n--
+		c.session.Meter.Rewind(result.Outcomes[n].Began)
 	}
 	if n > 0 {
 		c.out.Buf = append(c.out.Buf, result.Replies[:result.Outcomes[n-1].End]...)
@@ -203,7 +205,8 @@ func (c *conn) commit(w commands.Write) (*commands.Result, error) {
 // fail answers n commands with an error, and returns n. After the cluster's own
 // errors nothing more of the pipeline may be applied, since clients replay it whole.
 func (c *conn) fail(err error, n int) int {
-	for range n {
+	for i := range n {
+		c.session.CountError(meter.Error, c.pending[i].Cmd, err)
 		c.out.Fail(err)
 	}
 	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && (len(c.pending) > n || c.in.parsed < len(c.in.buf)) {

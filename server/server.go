@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/diagnose"
+	"github.com/corral-cache/corral/server/monitor"
 )
 
 // A Backend applies writes to the machine, and says when it may be read. Its
@@ -54,6 +56,10 @@ type Config struct {
 	// Stop asks the program to shut the server down; nil refuses SHUTDOWN.
 	Stop func()
 
+	// Monitor is the one whose Report the backend gives to other members. With nil
+	// the server makes its own, which they do not see.
+	Monitor *monitor.Monitor
+
 	Log *slog.Logger
 	// Clock maps real time to the keyspace's, for tests; nil leaves it as it is.
 	Clock func(time.Time) time.Time
@@ -76,6 +82,8 @@ type Server struct {
 	outputs allowance // for replies that clients have not read
 
 	accepted, rejected atomic.Int64
+	monitor            *monitor.Monitor
+	incidents          [diagnose.Kinds]atomic.Bool // the last verdict
 
 	// life ends when the server starts to drain.
 	life    context.Context
@@ -95,6 +103,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 	s.waits.limit, s.inputs.limit, s.outputs.limit = config.MaxWaiters, maxInputs, maxBacklogs
 	machine.Observe(observer{s})
 	s.running.Go(s.watchCluster)
+	s.startMonitor()
 	return s
 }
 

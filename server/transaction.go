@@ -46,7 +46,7 @@ func (c *conn) refuse(err error) {
 		err = commands.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR "))
 	}
 	c.tx.spoiled = c.tx.open
-	c.out.Fail(err)
+	c.reject(err)
 }
 
 // reserve counts more bytes towards the transaction.
@@ -77,6 +77,7 @@ func (c *conn) queue(req *commands.Request) {
 		}
 		c.tx.queued = append(c.tx.queued, commands.Request{Args: args, Cmd: req.Cmd})
 	}
+	c.counting.skipped = true
 	c.out.Simple("QUEUED")
 }
 
@@ -159,6 +160,7 @@ func exec(c *conn, _ [][]byte) error {
 		return nil
 	}
 	c.session.Follow(result)
+	c.counting.executed = tx.queued
 
 	// The server's own commands run now, and their replies go in their places.
 	c.tx.running = true

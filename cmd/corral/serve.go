@@ -11,6 +11,7 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
+	"github.com/corral-cache/corral/server/monitor"
 )
 
 const drainTime = 5 * time.Second
@@ -78,7 +79,8 @@ func (s *serveCmd) Run(ctx context.Context) error {
 
 	machine := commands.NewMachine(options)
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr}
-	driver, err := s.openBackend(machine, self, log)
+	config.Monitor = monitor.New(machine, time.Now)
+	driver, err := s.openBackend(machine, self, config.Monitor.Report, log)
 	if err != nil {
 		return err
 	}
@@ -115,13 +117,13 @@ func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err err
 	return config, err
 }
 
-func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, log *slog.Logger) (backend, error) {
+func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, report func() []byte, log *slog.Logger) (backend, error) {
 	if !s.Memory {
-		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Log: log}, s.Listen)
+		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Log: log}, s.Listen)
 	}
 	if len(s.Peers) > 0 {
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")
 	}
 	self.ID = "memory"
-	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Now: time.Now}), nil
+	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Now: time.Now, Report: report}), nil
 }

@@ -1,0 +1,121 @@
+package cachestore
+
+import "math/rand/v2"
+
+// A miss on a key that was held a moment ago means something else than a miss on
+// one that never was. So each node remembers which keys it has lost lately. That
+// is for the diagnosis alone: no reply and no replicated state depends on it.
+
+// A Loss is how a key lost its value.
+type Loss uint8
+
+// The losses.
+const (
+	NotLost Loss = iota
+	Expired
+	Evicted
+	Deleted
+	Flushed
+)
+
+const (
+	lossMemory = 5 * 60_000 // a loss is remembered for this long, and up to twice that
+	lossWords  = 1 << 19    // 4 MiB, for some two million keys at 1% error
+	maxFlushed = 1 << 15    // the keys of a flush that are remembered one by one
+)
+
+// losses is two generations of a Bloom filter, with each key's bits in one word.
+// Overfilled, it takes keys for lost that are not, and never forgets one that is.
+type losses struct {
+	generations [2]generation
+}
+
+type generation struct {
+	number int64 // the time over lossMemory
+	words  []uint64
+	// unlisted marks the databases that lost too many keys in a flush to list.
+	unlisted [Databases]bool
+}
+
+func (l *losses) current(now int64) *generation {
+	number := now / lossMemory
+	g := &l.generations[number%2]
+	if g.number != number || g.words == nil {
+		*g = generation{number: number, words: make([]uint64, lossWords)}
+	}
+	return g
+}
+
+// bits keeps a key's losses in the same word, so that one cache miss finds all.
+func (g *generation) bits(db int, hash uint64, loss Loss) (word *uint64, mask uint64) {
+	r := rand.NewPCG(hash, uint64(db)<<8|uint64(loss)).Uint64()
+	return &g.words[hash%lossWords], 1<<(r&63) | 1<<(r>>6&63) | 1<<(r>>12&63) | 1<<(r>>18&63) | 1<<(r>>24&63)
+}
+
+func (g *generation) add(db int, hash uint64, loss Loss) {
+	word, mask := g.bits(db, hash, loss)
+	*word |= mask
+}
+
+func (l *losses) find(now int64, db int, hash uint64) Loss {
+	for _, number := range []int64{now / lossMemory, now/lossMemory - 1} {
+		g := &l.generations[number&1]
+		if g.number != number || g.words == nil {
+			continue
+		}
+		for loss := Expired; loss <= Flushed; loss++ {
+			if word, mask := g.bits(db, hash, loss); *word&mask == mask {
+				return loss
+			}
+		}
+		if g.unlisted[db] {
+			return Flushed
+		}
+	}
+	return NotLost
+}
+
+// lose remembers a key that was dropped with this event.
+func (s *Store) lose(db int, key []byte, event string) {
+	loss := Deleted
+	switch event {
+	case "expired":
+		loss = Expired
+	case "evicted":
+		loss = Evicted
+	}
+	s.losses.current(s.Now()).add(db, s.dbs[db].tables[values].Hash(key), loss)
+}
+
+// loseAll remembers the keys of a database that is about to be emptied.
+func (s *Store) loseAll(db int) {
+	t := s.dbs[db].tables[values]
+	if t.Len() > maxFlushed {
+		s.losses.current(s.Now()).unlisted[db] = true
+		return
+	}
+	for hash := range t.From(0) {
+		s.losses.current(s.Now()).add(db, hash, Flushed)
+	}
+}
+
+// Hash identifies a key to Fate, on any node.
+func (t *Txn) Hash(key []byte) uint64 { return t.keyHash(key) }
+
+// A Fate is what has become of a key since it was missed.
+type Fate struct {
+	Item    Item // what it holds, even if that has expired
+	Marked  bool // the origin does not have it
+	Loading bool // a load was granted, and has not succeeded
+	Loss    Loss
+}
+
+// Fate looks a key up by its hash.
+func (s *Store) Fate(db int, hash uint64) (f Fate) {
+	tables := &s.dbs[db].tables
+	f.Item, _ = tables[values].ByHash(hash)
+	_, f.Marked = tables[markers].ByHash(hash)
+	_, f.Loading = tables[loads].ByHash(hash)
+	f.Loss = s.losses.find(s.Now(), db, hash)
+	return f
+}

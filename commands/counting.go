@@ -1,0 +1,184 @@
+package commands
+
+import (
+	"strings"
+
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/meter"
+)
+
+// Handlers tell the session's meter what a command came to. Only the node that the
+// client called has the session, so only that node counts.
+
+func (c *Call) metered() bool { return meter.On && c.session != nil }
+
+func (c *Call) mark() (mark meter.Mark) {
+	if c.metered() {
+		mark = c.session.Meter.Mark
+	}
+	return mark
+}
+
+func (c *Call) note(n meter.Note, key []byte) {
+	if c.metered() {
+		n.DB, n.Hash = uint8(c.db.Index()), c.db.Hash(key)
+		c.session.Meter.Add(n, key)
+	}
+}
+
+func (c *Call) sample(key []byte) { c.session.Meter.Sample(c.db.Index(), c.db.Hash(key), key) }
+
+// countRead counts a plain read. If it found nothing, that is noted as miss.
+func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
+	if !c.metered() {
+		return
+	}
+	m := &c.session.Meter
+	if found {
+		m.Hits++
+	} else {
+		c.note(meter.Note{Kind: miss}, key)
+	}
+	if m.Due() {
+		c.sample(key)
+	}
+}
+
+// countLookup counts what Call.read found, unless that was only to change it.
+func (c *Call) countLookup(key []byte, found bool) {
+	if c.Cmd.Is(Reads) {
+		c.countRead(key, found, meter.NoKey)
+	} else if c.Cmd.Name == "getex" {
+		c.countRead(key, found, meter.Miss)
+	}
+}
+
+// countDecision counts GETORLOCK, or a plain read that a guard had a say in. The
+// error is the one that came with the decision.
+func (c *Call) countDecision(kind meter.Kind, key []byte, d *cachestore.Decision, err error) {
+	if !c.metered() {
+		return
+	}
+	m := &c.session.Meter
+	if d.Status == cachestore.Hit && err == nil {
+		m.HitReplies++
+	} else if err == nil || d.Cause != cachestore.NoCause {
+		c.note(decisionNote(kind, d, err), key)
+	}
+	if m.Due() {
+		c.sample(key)
+	}
+}
+
+func decisionNote(kind meter.Kind, d *cachestore.Decision, err error) meter.Note {
+	return meter.Note{Kind: kind, Status: d.Status, Cause: d.Cause, Granted: d.Granted, Trouble: err != nil, N: 1}
+}
+
+// countCheck counts a question to a filter that exists.
+func (c *Call) countCheck(filter []byte, rejected bool) {
+	if c.metered() {
+		c.session.Meter.Check(c.db.Index(), filter, rejected)
+	}
+}
+
+// checked counts, and returns, the answer of the filter that is the command's key.
+func (c *Call) checked(passed bool) bool {
+	c.countCheck(c.Args[1], !passed)
+	return passed
+}
+
+// filled answers and counts the end of a load. A token is the time of its grant.
+func (c *Call) filled(token uint64, stored, absent bool) {
+	c.Flag(stored)
+	filter, passed := c.machine.writer.passed.take(token)
+	if !stored {
+		c.note(meter.Note{Kind: meter.Refused}, nil)
+		return
+	}
+	c.note(meter.Note{Kind: meter.Filled, N: max(c.db.Store().Micros()-int64(token), 0)}, nil)
+	if absent && passed {
+		c.note(meter.Note{Kind: meter.FalsePositive}, filter)
+	}
+}
+
+// passes remembers which filter let each running load through, so that a
+// FILLABSENT can be held against it. Every node does, since any may get the fill.
+type passes map[uint64][]byte
+
+// rememberPass follows a grant. Loads that never report are forgotten in bulk.
+func (c *Call) rememberPass(key, filter []byte, token uint64) {
+	const maxPasses = 1 << 14
+	if filter == nil {
+		g := c.db.GuardOf(key)
+		if g == nil || g.Filter == nil {
+			return
+		}
+		filter = g.Filter
+	}
+	it, _ := c.db.Get(filter)
+	if it.Kind != object.Filter || it.Object.(*bloomstore.Filter).Incomplete() != bloomstore.Complete {
+		return
+	}
+	p := &c.machine.writer.passed
+	if *p == nil || len(*p) >= maxPasses {
+		*p = passes{}
+	}
+	(*p)[token] = append([]byte{}, filter[:min(len(filter), meter.MaxKey)]...)
+}
+
+func (p passes) take(token uint64) ([]byte, bool) {
+	filter, ok := p[token]
+	delete(p, token)
+	return filter, ok
+}
+
+func (c *Call) countFailure(cmd *Command, err error) {
+	if c.metered() {
+		c.session.CountError(meter.Error, cmd, err)
+	}
+}
+
+// CountError counts an error reply, as meter.Error or meter.Rejection. The command
+// is nil if it is not known.
+func (s *Session) CountError(kind meter.Kind, cmd *Command, err error) {
+	const maxCode = 32
+	if !meter.On {
+		return
+	}
+	n := meter.Note{Kind: kind, N: -1}
+	if cmd != nil {
+		n.N = int64(cmd.ID)
+	}
+	code, _, _ := strings.Cut(err.Error(), " ")
+	if code == "" || len(code) > maxCode || strings.ContainsFunc(code, func(r rune) bool { return r < 'A' || r > 'Z' }) {
+		code = "ERR" // a script may fail with any text
+	}
+	s.Meter.Add(n, []byte(code))
+}
+
+// CountWaiters counts n commands that have begun to wait for a load.
+func (s *Session) CountWaiters(w *Wait, n int) {
+	if meter.On && n > 0 {
+		s.Meter.Add(meter.Note{Kind: meter.Parked, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
+		s.Meter.Add(meter.Note{Kind: meter.Sample, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
+	}
+}
+
+// CountAnswer counts the reply that n waiting commands got. With no answer, that
+// is RETRY.
+func (s *Session) CountAnswer(a *Answer, n int) {
+	if !meter.On {
+		return
+	}
+	note := meter.Note{Kind: meter.Woken, Status: cachestore.Retry}
+	if a != nil {
+		note = decisionNote(meter.Woken, &a.decision, a.err)
+	}
+	note.N = int64(n)
+	s.Meter.Add(note, nil)
+	for i := 0; note.Trouble && i < n; i++ {
+		s.CountError(meter.Error, s.call.Cmd, a.err)
+	}
+}

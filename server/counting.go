@@ -1,0 +1,80 @@
+package server
+
+import (
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
+	"github.com/corral-cache/corral/server/monitor"
+)
+
+// counting is a connection's link to the monitor.
+type counting struct {
+	recorder *monitor.Recorder
+	run      monitor.Run
+	began    time.Duration      // since the server's start; moved on by any wait
+	skipped  bool               // the command was refused, or only queued
+	executed []commands.Request // by EXEC
+}
+
+// countedStep is step, with what it did recorded before any reply is sent.
+func (c *conn) countedStep() int {
+	if !meter.On {
+		return c.step()
+	}
+	c.counting.began = c.srv.uptime()
+	n := c.step()
+	reqs := c.pending[:n]
+	if c.counting.skipped {
+		reqs = nil
+	} else if c.counting.executed != nil {
+		reqs = append(c.counting.executed, reqs...)
+	}
+	c.collect(reqs, c.srv.uptime()-c.counting.began)
+	return n
+}
+
+// reject answers the next command with an error, without running it.
+func (c *conn) reject(err error) {
+	c.counting.skipped = true
+	c.session.CountError(meter.Rejection, c.pending[0].Cmd, err)
+	c.out.Fail(err)
+}
+
+// uptime reads only the monotonic clock, which costs half of time.Now.
+func (s *Server) uptime() time.Duration { return time.Since(s.started) }
+
+// collect hands the meter, and a run of commands, to the monitor.
+func (c *conn) collect(reqs []commands.Request, took time.Duration) {
+	k := &c.counting
+	if c.port == c.srv.data { // another port's commands have other IDs
+		k.run.Requests, k.run.Took = reqs, took
+		k.recorder.Record(&c.session.Meter, &k.run)
+		if slow := c.srv.monitor.Slow; len(reqs) > 0 && slow.Wants(took) {
+			slow.Add(reqs, monitor.SlowEntry{At: time.Now(), Took: took, Addr: c.socket.RemoteAddr().String(), Name: c.profile.name})
+		}
+	} else {
+		c.session.Meter.Reset()
+	}
+	k.run, k.skipped, k.executed = monitor.Run{}, false, nil
+}
+
+// untimed keeps a wait out of the command's latency, from now until the function
+// that it returns is called.
+func (c *conn) untimed() (resume func()) {
+	start := c.srv.uptime()
+	return func() { c.counting.began += c.srv.uptime() - start }
+}
+
+// countedWait is waitForLoad. A herd is recorded as it gathers, and not when the
+// load ends, which it may never do.
+func (c *conn) countedWait(w *waiter, wait commands.Wait, deadline time.Time) (int, *commands.Answer) {
+	c.session.CountWaiters(&wait, 1)
+	c.collect(nil, 0)
+	start := c.srv.uptime()
+	n, answer := c.waitForLoad(w, wait, deadline)
+	c.counting.run.Waited = c.srv.uptime() - start
+	c.session.CountWaiters(&wait, n-1)
+	c.session.CountAnswer(answer, n)
+	return n, answer
+}

@@ -1,0 +1,107 @@
+package diagnose
+
+import (
+	"strings"
+
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
+	"github.com/corral-cache/corral/server/inventory"
+)
+
+const surveySize = 4096
+
+// A survey is what the advice needs to know of the keyspace.
+type survey struct {
+	*inventory.Inventory
+	machine *commands.Machine
+	strings []heldKey
+	held    map[place]int // how many of the strings are under each prefix
+}
+
+// A heldKey is a sampled string.
+type heldKey struct {
+	Example
+	freshUntil int64 // 0 for ever
+	hasWindow  bool
+}
+
+// takeSurvey samples each database's first keys, which are in the order of a hash.
+func takeSurvey(machine *commands.Machine, inv *inventory.Inventory) *survey {
+	s := &survey{Inventory: inv, machine: machine, held: map[place]int{}}
+	total := inv.Total().Keys
+	for db, census := range inv.Databases {
+		if census.Keys == 0 {
+			continue
+		}
+		size := min(census.Keys, max(surveySize*census.Keys/total, surveySize/cachestore.Databases))
+		machine.View(func(view *cachestore.Txn) { s.sample(view.In(db), size, float64(census.Keys)/float64(size)) })
+	}
+	for _, k := range s.strings {
+		for prefix := range prefixes(k.Key) {
+			s.held[place{k.DB, prefix}]++
+		}
+	}
+	return s
+}
+
+func (s *survey) sample(db *cachestore.Txn, size int, weight float64) {
+	db.Scan(0, size, func(key []byte, it *cachestore.Item) {
+		if it.Kind != object.String || len(key) > meter.MaxKey || IsNull(it.Value) {
+			return
+		}
+		k := heldKey{Example{ID: ID{db.Index(), db.Hash(key)}, Key: string(key), Weight: weight}, it.FreshUntil, it.Window != 0}
+		if k.Plain = k.freshUntil == 0; k.Plain {
+			k.freshUntil = it.Deadline
+		}
+		s.strings = append(s.strings, k)
+	})
+}
+
+// IsNull reports whether a value is one that applications store for a missing row.
+func IsNull(value []byte) bool {
+	return len(value) == 0 || commands.Is(value, "null") || commands.Is(value, "nil") || commands.Is(value, "none")
+}
+
+func (s *survey) guardOf(db int, key string) (longest *inventory.Guard) {
+	for i := range s.Guards {
+		if g := &s.Guards[i]; g.DB == db && strings.HasPrefix(key, g.Prefix) {
+			longest = g // they are sorted, so a longer prefix comes later
+		}
+	}
+	return longest
+}
+
+// items returns what follows the prefix in the sampled keys under it.
+func (s *survey) items(p place) (items []string) {
+	for _, k := range s.strings {
+		if item, ok := strings.CutPrefix(k.Key, p.prefix); ok && k.DB == p.db {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func (s *survey) filter(db int, name string) *inventory.Filter {
+	for i := range s.Filters {
+		if f := &s.Filters[i]; f.DB == db && f.Name == name {
+			return f
+		}
+	}
+	return nil
+}
+
+// passes reports whether a filter lets every one of items through.
+func (s *survey) passes(f *inventory.Filter, items ...string) (all bool) {
+	s.machine.View(func(view *cachestore.Txn) {
+		it, _ := view.In(f.DB).Get([]byte(f.Name))
+		filter, ok := it.Object.(*bloomstore.Filter)
+		for i := 0; ok && i < len(items); i++ {
+			ok = filter.MayContain([]byte(items[i]))
+		}
+		all = ok
+	})
+	return all
+}

@@ -1,0 +1,131 @@
+// Package inventory copies from the keyspace what INFO, the metrics, the diagnosis
+// and the live page show of it.
+package inventory
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands"
+)
+
+// MaxFilters bounds the filters that are listed, besides those that guards name.
+const MaxFilters = 1000
+
+// An Inventory is a node's state at one moment.
+type Inventory struct {
+	Now       int64 // the log's time
+	Used      int64
+	Settings  cachestore.Settings
+	Counts    cachestore.Counts
+	Databases [cachestore.Databases]cachestore.Census
+	Guards    []Guard
+	Filters   []Filter
+}
+
+// A Guard is a rule and its counters.
+type Guard struct {
+	DB int
+	cachestore.Rule
+	Running, Recent int
+	Open            bool
+	Granted, Failed uint64
+	Tally           *cachestore.Tally
+}
+
+// A Filter is one that exists, or that a guard names.
+type Filter struct {
+	DB              int
+	Name            string
+	Missing         bool
+	Reason          bloomstore.Reason
+	Items, Capacity int64
+	Bytes           int64
+	Scales          bool
+}
+
+// Take makes an inventory.
+func Take(machine *commands.Machine) *Inventory {
+	inv := new(Inventory)
+	machine.View(func(view *cachestore.Txn) {
+		store := view.Store()
+		inv.Now, inv.Used, inv.Settings, inv.Counts = view.Now, store.Used(), store.Settings, store.Counts
+		for db := range inv.Databases {
+			inv.Databases[db] = store.Census(db)
+			inv.add(view.In(db))
+		}
+	})
+	order := func(a, b Filter) int { return cmp.Or(a.DB-b.DB, cmp.Compare(a.Name, b.Name)) }
+	slices.SortFunc(inv.Filters, order)
+	inv.Filters = slices.Compact(inv.Filters)
+	return inv
+}
+
+func (inv *Inventory) add(db *cachestore.Txn) {
+	for name := range db.Filters() {
+		if len(inv.Filters) >= MaxFilters {
+			break
+		}
+		inv.Filters = append(inv.Filters, describe(db, name))
+	}
+	for _, g := range db.Guards() {
+		inv.Guards = append(inv.Guards, Guard{
+			DB: db.Index(), Rule: g.Rule, Running: g.Running(db.Now), Recent: g.Recent(db.Now),
+			Open: g.Open(), Granted: g.Granted, Failed: g.Failed, Tally: g.Tally,
+		})
+		if g.Filter != nil {
+			inv.Filters = append(inv.Filters, describe(db, g.Filter))
+		}
+	}
+}
+
+func describe(db *cachestore.Txn, name []byte) Filter {
+	it, _ := db.Get(name)
+	f, ok := it.Object.(*bloomstore.Filter)
+	if !ok {
+		return Filter{DB: db.Index(), Name: string(name), Missing: true}
+	}
+	return Filter{
+		DB: db.Index(), Name: string(name), Reason: f.Incomplete(),
+		Items: f.Count(), Capacity: f.Capacity(), Bytes: f.Size(), Scales: f.Spec().Expansion != 0,
+	}
+}
+
+// Total sums the databases.
+func (inv *Inventory) Total() (total cachestore.Census) {
+	for _, c := range inv.Databases {
+		total.Keys, total.Markers = total.Keys+c.Keys, total.Markers+c.Markers
+		total.Loads, total.Guards = total.Loads+c.Loads, total.Guards+c.Guards
+	}
+	return total
+}
+
+// Gates reports whether the filter rules anything out.
+func (f *Filter) Gates() bool { return !f.Missing && f.Reason == bloomstore.Complete }
+
+// State is one word: complete, incomplete or missing.
+func (f *Filter) State() string {
+	switch {
+	case f.Missing:
+		return "missing"
+	case f.Gates():
+		return "complete"
+	}
+	return "incomplete"
+}
+
+// Trouble says why the filter does not gate.
+func (f *Filter) Trouble() string {
+	if f.Missing {
+		return "a guard names it, but it does not exist"
+	}
+	return f.Reason.String()
+}
+
+// Cure returns the shell command that loads the filter.
+func (f *Filter) Cure() string { return commands.FilterCure(f.DB, []byte(f.Name)) }
+
+// Fullness is the share of its present capacity that the filter has used.
+func (f *Filter) Fullness() float64 { return float64(f.Items) / float64(max(f.Capacity, 1)) }

@@ -1,0 +1,138 @@
+// Package monitor keeps a node's figures, and joins them with the other nodes' for
+// a diagnosis. It only ever reads the machine, so nothing here can reach the
+// replicated state.
+package monitor
+
+import (
+	"bytes"
+	"encoding/gob"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/diagnose"
+)
+
+// sampleSize bounds the reads, and the misses, that one tick keeps.
+const sampleSize = 1024
+
+// A Monitor watches one node.
+type Monitor struct {
+	Slow *SlowLog
+
+	machine   *commands.Machine
+	now       func() time.Time
+	recorders []*Recorder
+	handedOut atomic.Uint64
+
+	mu            sync.Mutex
+	collected     time.Time
+	counts        Counts // as of then,
+	lapses        uint64 // with the keys that had expired or been evicted
+	reads, misses sample
+	top           sketch
+	ticks         []*tick
+	throttled     map[guardName]time.Time // when each guard last turned a caller away
+
+	judging sync.Mutex
+	judge   diagnose.Judge
+}
+
+// New returns a monitor that tells the time by the keyspace's clock.
+func New(machine *commands.Machine, now func() time.Time) *Monitor {
+	m := &Monitor{
+		Slow: newSlowLog(), machine: machine, now: now, collected: now(),
+		reads: newSample(sampleSize), misses: newSample(sampleSize),
+		top: sketch{keys: map[diagnose.ID]*tally{}}, throttled: map[guardName]time.Time{},
+	}
+	for range runtime.GOMAXPROCS(0) {
+		m.recorders = append(m.recorders, &Recorder{totals: newTotals(), reads: newSample(sampleSize / 2), misses: newSample(sampleSize)})
+	}
+	return m
+}
+
+// Recorder returns one for a new connection.
+func (m *Monitor) Recorder() *Recorder {
+	return m.recorders[m.handedOut.Add(1)%uint64(len(m.recorders))]
+}
+
+// Totals adds the recorders up.
+func (m *Monitor) Totals() *Totals {
+	sum := newTotals()
+	for _, r := range m.recorders {
+		r.mu.Lock()
+		sum.add(&r.totals)
+		r.mu.Unlock()
+	}
+	return &sum
+}
+
+// Tick must be called as each diagnose.TickTime begins.
+func (m *Monitor) Tick() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.now()
+	m.collect(now)
+	// A value with a short ttl must be seen while it is there.
+	m.lookUp(m.ticks[len(m.ticks)-1], now)
+}
+
+// CommandRate is the commands per second, over the last whole ticks.
+func (m *Monitor) CommandRate() (rate float64) {
+	const ticks = 3
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	open := diagnose.TickAt(m.collected)
+	for _, t := range m.ticks {
+		if age := open - t.exact.Index; age > 0 && age <= ticks {
+			rate += t.exact.Commands / (ticks * diagnose.TickTime).Seconds()
+		}
+	}
+	return rate
+}
+
+// A report is what a node tells the others.
+type report struct {
+	Ticks []diagnose.Tick
+	Top   []TopKey
+}
+
+func (m *Monitor) report() report {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	now := m.now()
+	m.collect(now)
+	m.top.advance(now)
+	return report{m.review(now), m.top.top(now)}
+}
+
+// Report is this node's part of another's Assess.
+func (m *Monitor) Report() []byte {
+	var b bytes.Buffer
+	_ = gob.NewEncoder(&b).Encode(m.report()) // it has nothing that gob refuses
+	return b.Bytes()
+}
+
+// An Assessment is the whole cluster's traffic, as far as the nodes answered.
+type Assessment struct {
+	*diagnose.Judgement
+	Top   []TopKey
+	Nodes int
+}
+
+// Assess judges this node's traffic together with the reports of the others. It
+// must be called every second, or incidents pass unrecorded.
+func (m *Monitor) Assess(others [][]byte) *Assessment {
+	m.judging.Lock()
+	defer m.judging.Unlock()
+	all, nodes := m.report(), 1
+	for _, encoded := range others {
+		var r report
+		if gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r) == nil {
+			all.Ticks, all.Top, nodes = append(all.Ticks, r.Ticks...), append(all.Top, r.Top...), nodes+1
+		}
+	}
+	return &Assessment{m.judge.Judge(m.now(), all.Ticks), mergeTop(all.Top), nodes}
+}
