@@ -18,7 +18,9 @@ import (
 )
 
 type localCmd struct {
-	Port      uint16 `default:"6379" placeholder:"N" help:"The first node's client port (${default}); the others take the next two. 0 chooses free ports."`
+	// Kubernetes sets CORRAL_PORT to a URL beside a service of that name, and a
+	// variable that does not parse fails every subcommand.
+	Port      uint16 `env:"-" default:"6379" placeholder:"N" help:"The first node's client port (${default}); the others take the next two. 0 chooses free ports."`
 	Dir       string `default:"corral-cluster" placeholder:"DIR" help:"Where the nodes keep their data and logs (${default})."`
 	MaxMemory string `name:"maxmemory" default:"1GiB" placeholder:"SIZE" help:"Each node's limit on stored data (${default})."`
 	Password  string `placeholder:"P" help:"The password that clients must give."`

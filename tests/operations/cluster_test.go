@@ -105,6 +105,12 @@ func TestLocalClusterSaysWhyANodeCannotStart(t *testing.T) {
 	refused(t, "--maxmemory", "cluster", "local", "--port", "0", "--dir", t.TempDir(), "--maxmemory", "plenty")
 }
 
+func TestAKubernetesServiceVariableIsNotASetting(t *testing.T) {
+	t.Parallel()
+	n := harness.StartNode(t, harness.Options{Memory: true, Env: []string{"CORRAL_PORT=tcp://127.0.0.1:6379"}})
+	n.Dial().Expect("PONG", "PING")
+}
+
 func TestSaveAndShutdown(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNode(t, harness.Options{})
