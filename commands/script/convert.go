@@ -84,6 +84,7 @@ func (r *runner) write(out *resp.Writer, v lua.Value, depth int) {
 	r.Alloc(32)
 	if text, ok := v.AsString(); ok {
 		r.Alloc(len(text))
+		out.Buf = lua.Reserve(out.Buf, len(text)+32)
 		out.Text(text)
 	} else if n, ok := v.AsNumber(); ok {
 		out.Int(lua.Truncate(n))

@@ -66,7 +66,7 @@ func (r *runner) command(a lua.Args) (result lua.Value, isError bool) {
 		start := len(r.text)
 		if text, ok := v.AsString(); ok {
 			r.Alloc(len(text))
-			r.text = append(r.text, text...)
+			r.text = append(lua.Reserve(r.text, len(text)), text...)
 		} else if n, ok := v.AsNumber(); ok && float64(lua.Truncate(n)) == n {
 			r.text = strconv.AppendInt(r.text, int64(n), 10)
 		} else if ok {

@@ -67,9 +67,6 @@ func (e *Engine) release(r *runner) {
 }
 
 func (r *runner) list(all [][]byte) lua.Value {
-	if len(all) == 0 {
-		return r.NewTable(0, 0).Value()
-	}
 	t := r.NewTable(len(all), 0)
 	for _, b := range all {
 		r.Append(t, r.Copy(b))

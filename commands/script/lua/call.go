@@ -38,7 +38,7 @@ func (s *State) push(v Value) { s.stack = append(s.stack, v) }
 
 func (s *State) pushAll(values []Value) {
 	s.Step(len(values))
-	s.stack = append(s.stack, values...)
+	s.stack = append(Reserve(s.stack, len(values)), values...)
 	s.mark()
 }
 
@@ -53,10 +53,7 @@ func (s *State) mark() {
 // resize cuts the stack to n values, or pads it with nils.
 func (s *State) resize(n int) {
 	was := len(s.stack)
-	if n > cap(s.stack) {
-		s.stack = slices.Grow(s.stack, n)
-	}
-	if s.stack = s.stack[:n]; n > was {
+	if s.stack = Reserve(s.stack, n-was)[:n]; n > was {
 		clear(s.stack[was:])
 		s.mark()
 	}

@@ -3,13 +3,14 @@ package lua
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
 // The budget of one run. A step is about 4 ns of work.
 const (
 	MaxSteps = 12_000_000
-	MaxBytes = 128 << 20
+	MaxBytes = 64 << 20
 
 	bytesPerStep = 16
 	// maxDepth bounds the Go stack. A call takes as much as its function's code is nested.
@@ -103,6 +104,15 @@ func (s *State) Alloc(n int) {
 	}
 	s.bytes -= n
 	s.Scan(n)
+}
+
+// Reserve makes room for n more elements. It doubles a slice that is full, where
+// append would leave four times its final size behind as garbage.
+func Reserve[T any](list []T, n int) []T {
+	if cap(list)-len(list) < n {
+		return slices.Grow(list, len(list)+n)
+	}
+	return list
 }
 
 // Copy makes a string of b.

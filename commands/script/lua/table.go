@@ -150,7 +150,7 @@ func (t *Table) trim() {
 
 func (s *State) extend(t *Table, value Value) {
 	s.Alloc(2 * valueBytes)
-	t.array = append(t.array, value)
+	t.array = append(Reserve(t.array, 1), value)
 	s.absorb(t, len(t.array))
 }
 
@@ -167,7 +167,7 @@ func (s *State) absorb(t *Table, first int) {
 		if value := t.entries[i].value; !value.IsNil() {
 			if t.dead++; n > len(t.array) {
 				s.Alloc(2 * valueBytes)
-				t.array = append(t.array, value)
+				t.array = append(Reserve(t.array, 1), value)
 			}
 		}
 		t.entries[i] = entry{}
@@ -204,7 +204,7 @@ func (s *State) addEntry(t *Table, e entry) {
 		t.index, t.dead = nil, 0
 	}
 	s.Alloc(2 * entryBytes)
-	if t.entries = append(t.entries, e); t.index != nil {
+	if t.entries = append(Reserve(t.entries, 1), e); t.index != nil {
 		s.indexEntry(t, len(t.entries)-1)
 	} else if len(t.entries) > smallTable {
 		t.index = make(map[Value]int32, 2*len(t.entries))

@@ -121,14 +121,21 @@ func (s *State) ToNumber(v Value) (float64, bool) {
 		return v.AsNumber()
 	}
 	s.Step(16 + 2*len(text))
-	if len(text) > 19 || strings.Contains(text, "e") {
-		s.Step(slowNumeralSteps)
+	n, ok := parseNumber(text)
+	if ok && (len(text) > 19 || strings.ContainsAny(text, "eE")) {
+		s.StepDigits(n)
 	}
-	return parseNumber(text)
+	return n, ok
 }
 
-// slowNumeralSteps covers strconv's fallback to long arithmetic in common cases.
-const slowNumeralSteps = 200
+// StepDigits charges for the long arithmetic that many digits of n may take.
+func (s *State) StepDigits(n float64) {
+	_, exponent := math.Frexp(n)
+	if n == 0 || math.IsInf(n, 0) { // it may have been a near miss
+		exponent = 1024
+	}
+	s.Step(60 + exponent*exponent/128)
+}
 
 // ToText converts a string or a number.
 func (s *State) ToText(v Value) (string, bool) {

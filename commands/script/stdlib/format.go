@@ -107,8 +107,9 @@ func (d directive) float(a lua.Args, n float64) string {
 	if math.IsInf(n, 0) || math.IsNaN(n) {
 		return d.pad(lua.FormatNumber(n))
 	}
-	_, exponent := math.Frexp(n)
-	a.Step(60 + exponent*exponent/128) // digits beyond the 17th come from long arithmetic
+	if n != 0 {
+		a.StepDigits(n)
+	}
 	if d.precision == "" {
 		d.precision = ".6"
 	}
