@@ -23,13 +23,12 @@ install_all() {
   debian libevent-2.1-7 libsasl2-2 # for memcached
   unpack memcached memcached
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
-  node_modules node ioredis@6.2.0 redis@6.4.0 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1
+  node_modules node ioredis@6.2.0 redis@6.4.0 rate-limiter-flexible@11.7.1 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1
   debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop default-jdk-headless checkstyle curl
   debian postgresql
   debian ruby-activesupport php-illuminate-cache php-illuminate-redis php-predis
   unpack exporter prometheus-redis-exporter
   conda django python=3.11 redis-py=7.4.0 django=5.2
-  node_modules libraries ioredis@6.2.0 rate-limiter-flexible@11.7.1
 }
 
 need() {
