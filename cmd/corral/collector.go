@@ -72,7 +72,7 @@ func (p *pacer) pace(use memoryUse) {
 // If a trim finds the memory in use, the next waits for further growth.
 func (p *pacer) trim(use memoryUse) {
 	p.trimmed = min(p.trimmed, use.footprint)
-	if use.limit != 0 && use.footprint > max(use.limit+use.limit/5, p.trimmed+use.limit/8)+2*leastGarbage {
+	if use.limit != 0 && use.footprint > max(use.limit+use.limit/6, p.trimmed+use.limit/16)+leastGarbage {
 		debug.FreeOSMemory()
 		p.trimmed = p.measure().footprint
 	}
