@@ -87,15 +87,14 @@ func benchClusterHits(b *bench) {
 	single, keys := b.corral(harness.Options{}), usualKeyspace()
 	single.name, single.baseline = "Single node", true
 	cluster := harness.StartCluster(b, harness.Options{CPUs: b.cores})
-	member := func(name string, asked *harness.Node) target {
-		return target{Server: asked.Server, name: name, prepare: func() {
+	leader, follower := target{Server: cluster.Leader().Server, name: "Leader"}, target{Server: cluster.Followers()[0].Server, name: "Follower"}
+	for _, asked := range []*target{&leader, &follower, &single} {
+		asked.prepare = func() {
 			for _, n := range cluster.Nodes {
-				b.moveTo(pick(n == asked, serverCore, loadCore), n.PID())
+				b.moveTo(pick(n.Server == asked.Server, serverCore, loadCore), n.PID())
 			}
-		}}
+		}
 	}
-	leader, follower := member("Leader", cluster.Leader()), member("Follower", cluster.Followers()[0])
-	single.prepare = member("", nil).prepare
 	keys.fill(single, leader)
 	c := b.comparison()
 	for _, depth := range depths() {
