@@ -33,14 +33,7 @@ type figures struct {
 func info(c *conn, args [][]byte) error {
 	s := c.srv
 	f := figures{s, sync.OnceValue(s.monitor.Totals), sync.OnceValue(func() *inventory.Inventory { return inventory.Take(s.machine) })}
-	wants := func(names ...string) bool {
-		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return slices.Contains(names, strings.ToLower(string(arg))) })
-	}
-	var sections []string
-	for _, section := range []struct {
-		title string
-		write func(infoFunc)
-	}{
+	c.writeInfo(args, []infoSection{
 		{"Server", s.infoServer},
 		{"Clients", s.infoClients},
 		{"Memory", f.infoMemory},
@@ -53,7 +46,22 @@ func info(c *conn, args [][]byte) error {
 		{"Cluster", func(add infoFunc) { add("cluster_enabled", 0) }},
 		{"Corral", f.infoCorral},
 		{"Keyspace", f.infoKeyspace},
-	} {
+	})
+	return nil
+}
+
+type infoSection struct {
+	title string
+	write func(infoFunc)
+}
+
+// writeInfo writes the sections that INFO's arguments ask for.
+func (c *conn) writeInfo(args [][]byte, all []infoSection) {
+	wants := func(names ...string) bool {
+		return slices.ContainsFunc(args[1:], func(arg []byte) bool { return slices.Contains(names, strings.ToLower(string(arg))) })
+	}
+	var sections []string
+	for _, section := range all {
 		byDefault := section.title != "Commandstats" && (len(args) == 1 || wants("default"))
 		if byDefault || wants("all", "everything", strings.ToLower(section.title)) {
 			text := fmt.Appendf(nil, "# %s\r\n", section.title)
@@ -62,7 +70,6 @@ func info(c *conn, args [][]byte) error {
 		}
 	}
 	c.out.Verbatim(strings.Join(sections, "\r\n"))
-	return nil
 }
 
 func (s *Server) infoServer(add infoFunc) {

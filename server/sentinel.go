@@ -4,9 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
-	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/corral-cache/corral/commands"
 )
@@ -79,24 +77,21 @@ func (sen *sentinel) myID(c *conn, _ [][]byte) error {
 func (sen *sentinel) info(c *conn, args [][]byte) error {
 	v := sen.view()
 	_, port := splitAddr(sen.addr)
-	var sections []string
-	for _, section := range [][]string{
-		{
-			"# Server", "redis_version:" + redisVersion, "corral_version:" + sen.srv.config.Version, "redis_mode:sentinel",
-			"run_id:" + v.Self().ID, fmt.Sprint("tcp_port:", port),
-		},
-		{
-			"# Sentinel", "sentinel_masters:1", "sentinel_tilt:0", fmt.Sprintf("master0:name=%s,status=%s,address=%s,slaves=%d,sentinels=%d",
-				v.name, either(v.hasMaster(), "ok", "odown"), v.master.Addr, len(v.replicas()), len(v.sentinels())+1),
-		},
-	} {
-		if len(args) == 1 || slices.ContainsFunc(args[1:], func(arg []byte) bool {
-			return slices.Contains([]string{"all", "default", "everything", strings.ToLower(section[0][2:])}, strings.ToLower(string(arg)))
-		}) {
-			sections = append(sections, strings.Join(section, "\r\n")+"\r\n")
-		}
-	}
-	c.out.Verbatim(strings.Join(sections, "\r\n"))
+	c.writeInfo(args, []infoSection{
+		{"Server", func(add infoFunc) {
+			add("redis_version", redisVersion)
+			add("corral_version", sen.srv.config.Version)
+			add("redis_mode", "sentinel")
+			add("run_id", v.Self().ID)
+			add("tcp_port", port)
+		}},
+		{"Sentinel", func(add infoFunc) {
+			add("sentinel_masters", 1)
+			add("sentinel_tilt", 0)
+			add("master0", fmt.Sprintf("name=%s,status=%s,address=%s,slaves=%d,sentinels=%d",
+				v.name, either(v.hasMaster(), "ok", "odown"), v.master.Addr, len(v.replicas()), len(v.sentinels())+1))
+		}},
+	})
 	return nil
 }
 

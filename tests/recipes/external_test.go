@@ -77,12 +77,13 @@ func TestRecipes(t *testing.T) {
 
 func TestLintersAndTypeCheckers(t *testing.T) {
 	dir := workspace(t)
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../operations/clients")))
 	rbs, err := filepath.Glob("/usr/bin/rbs*") // Debian adds Ruby's version to the name
 	require.NoError(t, err)
 	require.NotEmpty(t, rbs, "Ruby's rbs is missing")
 	for _, check := range [][]string{
-		{harness.Tool(t, "python", "ruff"), "check", "--line-length=120", "fetch.py", "driver.py"},
-		{harness.Tool(t, "python", "mypy"), "--strict", "fetch.py", "driver.py"},
+		{harness.Tool(t, "python", "ruff"), "check", "--line-length=120", "fetch.py", "driver.py", "follow.py"},
+		{harness.Tool(t, "python", "mypy"), "--strict", "fetch.py", "driver.py", "follow.py"},
 		{"node_modules/.bin/eslint", "--max-warnings=0", "."},
 		{"node_modules/.bin/tsc"},
 		{"phpcs", "--standard=PSR12", "--exclude=PSR1.Files.SideEffects", "fetch.php", "driver.php"},
