@@ -14,9 +14,9 @@ func benchGet(b *bench) {
 	b.pin()
 	targets, keys := b.inMemory(), usualKeyspace()
 	keys.store(targets...)
-	c := b.comparison()
+	floor, c := b.floor(keys.get(0)), b.comparison()
 	for _, depth := range depths() {
-		c.add("GET", pipelined(depth), doing(keys.uniform(keys.get), targets...)...)
+		c.add("GET", pipelined(depth), append(doing(keys.uniform(keys.get), targets...), floor)...)
 	}
 }
 
