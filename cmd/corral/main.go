@@ -7,13 +7,21 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
 
-// version is set by the release build.
-var version = "0.1.0-dev"
+// version is set by the release script. Any other build asks Go, which knows the
+// commit that it was built from.
+var version string
+
+func init() {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		version = info.Main.Version
+	}
+}
 
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version." env:"-"`
@@ -32,15 +40,21 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop)
 
-	command := kong.Parse(new(cli),
+	parser := newParser(ctx)
+	command, err := parser.Parse(os.Args[1:])
+	parser.FatalIfErrorf(err)
+	if err := command.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, "corral:", err)
+		os.Exit(1)
+	}
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(new(cli),
 		kong.Name("corral"),
 		kong.Description("A cache server that speaks the Redis protocol, and keeps the database behind it alive."),
 		kong.DefaultEnvars("CORRAL"),
 		kong.Vars{"version": "corral " + version},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
-	if err := command.Run(); err != nil {
-		fmt.Fprintln(os.Stderr, "corral:", err)
-		os.Exit(1)
-	}
 }
