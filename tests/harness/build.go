@@ -17,7 +17,7 @@ import (
 
 var (
 	root   = sync.OnceValues(findRoot)
-	binary = sync.OnceValues(build)
+	binary = sync.OnceValues(func() (string, error) { return Build("corral") })
 )
 
 // Root returns the top folder of the source tree.
@@ -41,9 +41,10 @@ func findRoot() (string, error) {
 	return filepath.Dir(strings.TrimSpace(string(out))), err
 }
 
-// build always writes to the same path, since the go command does not link again
-// what is up to date. The lock lets one test package link for all.
-func build() (string, error) {
+// Build builds corral with flags of go build, and returns its path. That is always
+// the same for one name, since the go command does not link again what is up to
+// date. The lock lets one test package link for all.
+func Build(name string, flags ...string) (string, error) {
 	dir, err := root()
 	if err != nil {
 		return "", err
@@ -51,7 +52,7 @@ func build() (string, error) {
 	if err := declareSources(dir); err != nil {
 		return "", err
 	}
-	path := filepath.Join(dir, "tests", ".bin", "corral")
+	path := filepath.Join(dir, "tests", ".bin", name)
 	if Raced {
 		path += "-race"
 	}
@@ -64,7 +65,8 @@ func build() (string, error) {
 	}
 	defer lock.Close()
 
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-race="+strconv.FormatBool(Raced), "-o", path, "./cmd/corral")
+	args := []string{"build", "-buildvcs=false", "-race=" + strconv.FormatBool(Raced), "-o", path}
+	cmd := exec.Command("go", slices.Concat(args, flags, []string{"./cmd/corral"})...)
 	cmd.Dir = dir
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("building corral: %w\n%s", err, out)

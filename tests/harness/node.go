@@ -11,6 +11,7 @@ type Options struct {
 	Flags    []string // added to the command line
 	Env      []string // NAME=value
 	CPUs     string   // as in Process
+	Program  string   // another build than Binary
 }
 
 // A Node is one process of "corral serve". It keeps its addresses and its
@@ -29,7 +30,10 @@ func NewNode(t T, options Options) *Node {
 		Dir: filepath.Join(t.TempDir(), "data"),
 	}
 	addr := FreeAddr(t)
-	args := []string{Binary(t), "serve", "--listen", addr}
+	if options.Program == "" {
+		options.Program = Binary(t)
+	}
+	args := []string{options.Program, "serve", "--listen", addr}
 	if options.Memory {
 		args = append(args, "--memory")
 	} else {

@@ -86,16 +86,27 @@ func (s *Server) Client() *redis.Client {
 	return client
 }
 
+// Connect is Dial for a server that may be down: it soon gives up, and so does
+// the connection. The caller closes it.
+func (s *Server) Connect() (*Conn, error) {
+	conn, err := dial(s.t, s.Addr, probeTimeout)
+	if err != nil {
+		return nil, err
+	}
+	if err := conn.auth(s.Password); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return conn, nil
+}
+
 // Ask sends one command on a connection of its own, and soon gives up. An error
 // reply is an error. It suits polling a server that may be down.
 func (s *Server) Ask(args ...any) (Reply, error) {
-	conn, err := dial(s.t, s.Addr, probeTimeout)
+	conn, err := s.Connect()
 	if err != nil {
 		return Reply{}, err
 	}
 	defer conn.Close()
-	if err := conn.auth(s.Password); err != nil {
-		return Reply{}, err
-	}
 	return conn.Call(args...)
 }
