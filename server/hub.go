@@ -150,15 +150,15 @@ func (h *hub) audience(kind topic, channel []byte) iter.Seq2[set[*conn], []strin
 	}
 }
 
+// publish copies the message once, however many patterns it matches.
 func (h *hub) publish(kind topic, channel, message []byte) {
+	var shared resp.Writer
 	for group, lead := range h.audience(kind, channel) {
-		p := newPush(anyProtocol, len(lead)+2, func(w *resp.Writer) {
-			for _, item := range lead {
-				w.Text(item)
-			}
-			w.Bulk(channel)
-			w.Bulk(message)
-		})
+		if shared.Buf == nil {
+			shared.Bulk(channel)
+			shared.Bulk(message)
+		}
+		p := &push{lead: lead, items: 2, body: shared.Buf}
 		for c := range group {
 			c.post(p)
 		}

@@ -91,6 +91,7 @@ func (s *Server) infoClients(add infoFunc) {
 	add("connected_clients", len(s.connections()))
 	add("maxclients", s.config.MaxClients)
 	add("blocked_clients", s.waits.count.Load())
+	add("tracking_clients", s.data.tracking.count.Load())
 }
 
 func (f figures) infoMemory(add infoFunc) {
@@ -134,6 +135,10 @@ func (f figures) infoStats(add infoFunc) {
 	add("total_net_input_bytes", counts[monitor.BytesIn])
 	add("total_net_output_bytes", counts[monitor.BytesOut])
 	add("rejected_connections", f.rejected.Load())
+	add("pubsub_channels", f.data.hub.distinct(channels))
+	add("pubsub_patterns", f.data.hub.distinct(patterns))
+	add("pubsubshard_channels", f.data.hub.distinct(shardChannels))
+	add("tracking_total_keys", f.data.tracking.keys())
 	add("expired_keys", f.inventory().Counts.Expired)
 	add("evicted_keys", f.inventory().Counts.Evicted)
 	add("keyspace_hits", counts[monitor.Hits])

@@ -20,8 +20,9 @@ const (
 // header, which depends on the protocol, is written last.
 type push struct {
 	kind  pushKind
-	items int
-	body  []byte // the items, encoded
+	lead  []string // the first items
+	items int      // how many follow those
+	body  []byte   // these, encoded
 }
 
 type pushKind uint8
@@ -35,7 +36,7 @@ const (
 func newPush(kind pushKind, items int, write func(*resp.Writer)) *push {
 	var w resp.Writer
 	write(&w)
-	return &push{kind, items, w.Buf}
+	return &push{kind: kind, items: items, body: w.Buf}
 }
 
 // A mailbox holds the pushes that its connection has yet to write. Only that
@@ -126,7 +127,10 @@ func (c *conn) deliverFirst(n int) {
 func (c *conn) writePush(p *push) {
 	switch {
 	case p.kind == anyProtocol || p.kind == onlyRESP3 && c.out.RESP3:
-		c.out.Push(p.items)
+		c.out.Push(len(p.lead) + p.items)
+		for _, item := range p.lead {
+			c.out.Text(item)
+		}
 	case p.kind == invalidation && c.out.RESP3:
 		c.out.Push(2)
 		c.out.Text("invalidate")

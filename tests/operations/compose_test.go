@@ -17,8 +17,8 @@ import (
 
 type service struct {
 	Entrypoint, Command, Ports, Volumes []string
-	Environment                                   map[string]string
-	Healthcheck                                   struct{ Test []string }
+	Environment                         map[string]string
+	Healthcheck                         struct{ Test []string }
 }
 
 // A stack stands in for Docker. It gives each container's ports free addresses on
@@ -152,10 +152,8 @@ func TestComposeFileRunsACluster(t *testing.T) {
 	require.ErrorContains(t, conn.Do("PING").Err(), "NOAUTH")
 	conn.Expect("OK", "AUTH", password)
 	harness.Eventually(t, "Sentinel to name every published address", func() error {
-		said := ""
-		for _, what := range []string{"MASTER", "REPLICAS", "SENTINELS"} {
-			said += conn.Do("SENTINEL", what, "mymaster").String()
-		}
+		ask := func(what string) string { return conn.Do("SENTINEL", what, "mymaster").String() }
+		said := ask("MASTER") + ask("REPLICAS") + ask("SENTINELS")
 		for _, port := range []string{"6379", "6380", "6381", "26380", "26381"} {
 			if !strings.Contains(said, "ip 127.0.0.1 port "+harness.Port(host["127.0.0.1:"+port])) {
 				return fmt.Errorf("port %s is not among %s", port, said)

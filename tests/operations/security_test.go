@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/redis/go-redis/v9"
@@ -51,13 +52,14 @@ func TestSecretsComeFromFilesAndGoNowhere(t *testing.T) {
 	conn, backup := n.Dial(), filepath.Join(t.TempDir(), "backup")
 	conn.Do("HELLO", 3, "AUTH", "default", password)
 	conn.Expect("OK", "SET", "k", "v")
-	seen := succeed(t, "backup", backup, "--addr", n.Addr, "--password-file", passwordFile)
+	var seen strings.Builder
+	seen.WriteString(succeed(t, "backup", backup, "--addr", n.Addr, "--password-file", passwordFile))
 	for _, command := range [][]any{{"INFO", "everything"}, {"CONFIG", "GET", "*"}, {"CLIENT", "LIST"}, {"RAFT", "MEMBERS"}} {
-		seen += conn.Do(command...).Raw
+		seen.WriteString(conn.Do(command...).Raw)
 	}
 	for _, n := range c.Nodes {
 		n.Terminate()
-		seen += n.Log()
+		seen.WriteString(n.Log())
 	}
 	for _, root := range []string{n.Dir, backup} {
 		require.NoError(t, filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
@@ -65,12 +67,12 @@ func TestSecretsComeFromFilesAndGoNowhere(t *testing.T) {
 				return err
 			}
 			content, err := os.ReadFile(path)
-			seen += string(content)
+			seen.Write(content)
 			return err
 		}))
 	}
-	require.NotContains(t, seen, password)
-	require.NotContains(t, seen, harness.Secret)
+	require.NotContains(t, seen.String(), password)
+	require.NotContains(t, seen.String(), harness.Secret)
 }
 
 // certificate borrows httptest's, which is good for 127.0.0.1.

@@ -2,6 +2,7 @@ package operations
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"net"
 	"strings"
 	"testing"
@@ -145,6 +146,19 @@ func anys(texts []string) (all []any) {
 	return all
 }
 
+// highAddr returns a free address whose port cannot have 20000 added to it.
+func highAddr(t *testing.T) (addr string) {
+	harness.Eventually(t, "a free port", func() error {
+		addr = fmt.Sprint("127.0.0.1:", 61000+rand.IntN(4000))
+		ln, err := net.Listen("tcp", addr)
+		if err != nil {
+			return err
+		}
+		return ln.Close()
+	})
+	return addr
+}
+
 func TestSentinelFlags(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNode(t, harness.Options{Memory: true, Flags: []string{"--sentinel-name", "cache", "--advertise", "cache.example:7000"}})
@@ -157,8 +171,10 @@ func TestSentinelFlags(t *testing.T) {
 	_, err := net.Dial("tcp", off.SentinelAddr)
 	require.Error(t, err)
 
-	free := harness.Spawn(t, harness.Binary(t), "--memory", "--listen", "127.0.0.1:0")
-	harness.Dial(t, waitLog(free, `answering as Sentinel" addr=(\S+)`)[0]).Expect("[sentinel [mymaster]]", "ROLE")
+	for _, addr := range []string{"127.0.0.1:0", highAddr(t)} {
+		free := harness.Spawn(t, harness.Binary(t), "--memory", "--listen", addr, "--http", "off")
+		harness.Dial(t, waitLog(free, `answering as Sentinel" addr=(\S+)`)[0]).Expect("[sentinel [mymaster]]", "ROLE")
+	}
 
 	serve := []string{"--memory", "--listen", "127.0.0.1:0", "--sentinel"}
 	refused(t, "already in use", append(serve, n.SentinelAddr)...)

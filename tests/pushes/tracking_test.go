@@ -85,13 +85,17 @@ func TestNoOldValueOutlivesRacingWrites(t *testing.T) {
 }
 
 func TestAFullTableInvalidatesToMakeRoom(t *testing.T) {
-	c := track(startAlone(t))
+	n := startAlone(t)
+	c := track(n)
 	const keys, keySize = 2500, 32 << 10
 	for i := range keys {
 		c.read(fmt.Sprintf("%0*d", keySize, i))
 	}
 	c.settle()
 	require.InDelta(t, 64<<20/keySize, len(c.values), 50)
+	require.EqualValues(t, len(c.values), n.Count("tracking_total_keys"))
+	c.Close()
+	n.WaitInfo("tracking_total_keys", 0)
 }
 
 func TestEvictionInvalidates(t *testing.T) {
