@@ -46,6 +46,7 @@ func (n *Node) propose(r *reign) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
+	n.gatherer.gather(n.outbox, !n.replicating())
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
 	if own := n.outbox.next(0); own != nil {
 		batches = append(batches, own.data)

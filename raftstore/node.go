@@ -84,10 +84,11 @@ type Node struct {
 	transport *replication.Transport
 	raft      *raft.Raft
 
-	work   signal.Bell // there is something in a box
-	outbox *outbox
-	inbox  inbox
-	tasks  chan func(*reign) // for the leader to run between two entries
+	work     signal.Bell // there is something in a box
+	outbox   *outbox
+	gatherer gatherer
+	inbox    inbox
+	tasks    chan func(*reign) // for the leader to run between two entries
 
 	readable *signal.Horizon // reads that arrived before it are safe
 	wanted   *signal.Horizon // a read that arrived then is waiting

@@ -32,6 +32,10 @@ type outbox struct {
 	closed  bool
 	buffer  []byte
 	writes  []commands.Write
+
+	crowd    int // the writers there were at the last commit
+	awaited  int // the length of queue at which gathered rings
+	gathered signal.Bell
 }
 
 type waiter struct {
@@ -49,7 +53,7 @@ type batch struct {
 }
 
 func newOutbox(work signal.Bell) *outbox {
-	o := &outbox{origin: 1 + rand.Uint64N(math.MaxUint64), work: work}
+	o := &outbox{origin: 1 + rand.Uint64N(math.MaxUint64), work: work, gathered: signal.NewBell()}
 	o.spare.New = func() any { return &waiter{done: make(chan error, 1)} }
 	return o
 }
@@ -65,6 +69,9 @@ func (o *outbox) submit(write commands.Write, arrived time.Time) error {
 	}
 	o.queue = append(o.queue, w)
 	first := o.current == nil && len(o.queue) == 1
+	if len(o.queue) == o.awaited {
+		o.gathered.Ring()
+	}
 	o.mu.Unlock()
 	if first {
 		o.work.Ring()
@@ -135,6 +142,7 @@ func (o *outbox) claim(seq uint64, writes []commands.Write) []*waiter {
 			writes[w.slot].Result = w.write.Result
 		}
 	}
+	o.crowd = len(o.current.waiters) + len(o.queue)
 	return o.takeCurrent()
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
 )
 
@@ -39,6 +40,7 @@ func Open(dir string, fatal func(error)) (*Store, error) {
 	options := &pebble.Options{
 		// Pinned, so that a newer Pebble does not change the files.
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		FS:                 vfs.Default, // without the default's goroutine to time each write
 		Logger:             report,
 		EventListener:      report.listener(),
 		MemTableSize:       4 << 20,

@@ -34,6 +34,16 @@ func (l *Leadership) Expect(id raft.ServerID, index uint64) {
 	}
 }
 
+// sending notes a commit index that is about to travel with entries. Should that
+// fail, Raft sends them again.
+func (l *Leadership) sending(id raft.ServerID, commit uint64) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if f := l.followers[id]; f != nil {
+		f.told = max(f.told, commit)
+	}
+}
+
 // tellable is the commit index that f can be given without a check of its log.
 func (l *Leadership) tellable(f *follower) uint64 { return min(f.match, l.t.local.Applied()) }
 

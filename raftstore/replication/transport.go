@@ -134,6 +134,7 @@ func (t *Transport) AppendEntries(id raft.ServerID, addr raft.ServerAddress, req
 		// would miss it. Nor may it commit past what this request shows it to
 		// hold, as the library would let it.
 		req.LeaderCommitIndex = min(req.LeaderCommitIndex, t.local.Applied(), lastIndex(req))
+		l.sending(id, req.LeaderCommitIndex)
 	}
 	sent := time.Now()
 	err := t.appendEntries(id, addr, req, resp)

@@ -21,6 +21,14 @@ func (b Bell) Ring() {
 	}
 }
 
+// Reset forgets a ring that was not heard.
+func (b Bell) Reset() {
+	select {
+	case <-b:
+	default:
+	}
+}
+
 // A Broadcast wakes all who wait. While nobody does, firing is an atomic load.
 type Broadcast struct{ next atomic.Pointer[chan struct{}] }
 
