@@ -168,11 +168,11 @@ func TestAnotherProcesssFailureIsOriginDown(t *testing.T) {
 
 func TestALongLoadKeepsItsLock(t *testing.T) {
 	node, conn := startNode(t)
-	const lock = 1500 * time.Millisecond
+	const lock = 3 * time.Second
 	c, g := connect(t, node.Client(), client.Options{LockTime: lock}), newGate()
 	outcome := begin(t.Context(), c, "k", g.then("v", nil))
 	g.await(t, 1)
-	conn.Expect("[RETRY nil nil]", "GETORLOCK", "k", "WAIT", lock*3/2)
+	conn.Expect("[RETRY nil nil]", "GETORLOCK", "k", "WAIT", lock*4/3)
 	assert.Equal(t, "LOADING", conn.Do("PEEK", "k").Items[0].Text)
 	g.open()
 	assert.Equal(t, "v", outcome())

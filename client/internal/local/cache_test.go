@@ -149,7 +149,7 @@ func TestEntriesLiveShorterThanTheServers(t *testing.T) {
 			s.send(c.reply)
 			time.Sleep(c.life - heartbeat/2 - 1)
 			s.expect("k", c.want)
-			time.Sleep(1)
+			time.Sleep(time.Nanosecond)
 			s.expect("k", "unknown")
 		})
 	}
@@ -161,7 +161,7 @@ func TestASilentConnectionIsTrustedOnlyForTheLease(t *testing.T) {
 		close(s.silent)
 		time.Sleep(lease - 1)
 		s.expect("k", "v")
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		s.expect("k", "unknown")
 
 		time.Sleep(3 * time.Second)

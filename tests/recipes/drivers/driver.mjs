@@ -1,6 +1,7 @@
 import { get } from "node:http";
 import { buffer } from "node:stream/consumers";
 import { setImmediate } from "node:timers/promises";
+import { fetchCached } from "./fetch.mjs";
 
 const [library, port, origin, key, timeout, callers] = process.argv.slice(2);
 
@@ -20,10 +21,10 @@ function load(signal) {
   return loading;
 }
 
-/** @param {() => Promise<Buffer | null>} fetch */
-async function report(fetch) {
+/** @param {import("./fetch.mjs").Send} send */
+async function report(send) {
   const outcome = () =>
-    fetch().then(
+    fetchCached(send, key, 600, load, Number(timeout) * 1000).then(
       (value) => (value === null ? "absent" : `value ${value.toString("hex")}`),
       (error) => `error ${error}`,
     );
@@ -33,13 +34,13 @@ async function report(fetch) {
 }
 
 if (library === "ioredis") {
-  const [{ Redis }, { fetchCached }] = await Promise.all([import("ioredis"), import("./ioredis.mjs")]);
+  const [{ Redis }, { sendWith }] = await Promise.all([import("ioredis"), import("./ioredis.mjs")]);
   const redis = new Redis(Number(port), "127.0.0.1");
-  await report(() => fetchCached(redis, key, 600, load, Number(timeout) * 1000));
+  await report(sendWith(redis));
   await redis.quit();
 } else {
-  const [{ createClient }, { fetchCached }] = await Promise.all([import("redis"), import("./node-redis.mjs")]);
+  const [{ createClient }, { sendWith }] = await Promise.all([import("redis"), import("./node-redis.mjs")]);
   const redis = await createClient({ url: `redis://127.0.0.1:${port}` }).connect();
-  await report(() => fetchCached(redis, key, 600, load, Number(timeout) * 1000));
+  await report(sendWith(redis));
   await redis.close();
 }
