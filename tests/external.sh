@@ -29,7 +29,7 @@ install_all() {
   debian postgresql
   debian ruby-activesupport php-illuminate-cache php-illuminate-redis php-predis
   unpack exporter prometheus-redis-exporter
-  unpack prometheus prometheus promtool
+  unpack prometheus prometheus
   debian chromium fonts-dejavu-core
   node_modules browser playwright-core@1.64.1 @types/node@20.19.43
   conda django python=3.11 redis-py=7.4.0 django=5.2
