@@ -19,6 +19,7 @@ type operand struct {
 
 type scoredMembers interface {
 	Len() int
+	Encoding() string
 	All() iter.Seq2[[]byte, float64]
 	Get(member []byte) (score float64, ok bool)
 }
@@ -52,7 +53,7 @@ func readFormula(c *Call, keys [][]byte, takesSorted bool) (formula, error) {
 			f.operands[i].scoredMembers, err = readAs[*collection.SortedSet](c, key)
 		}
 		if err != nil {
-			return f, err
+			return formula{}, err
 		}
 	}
 	return f, nil
@@ -120,9 +121,10 @@ type scoredMember struct {
 }
 
 func union(f formula) (iter.Seq2[[]byte, float64], error) {
+	f.smallestFirst()
 	return func(yield func([]byte, float64) bool) {
-		var all []scoredMember
-		places := map[string]int{}
+		least := f.operands[len(f.operands)-1].Len()
+		all, places := make([]scoredMember, 0, least), make(map[string]int, least)
 		for _, o := range f.operands {
 			for member, score := range o.All() {
 				score = orZero(o.weigh(score))
@@ -141,9 +143,19 @@ func union(f formula) (iter.Seq2[[]byte, float64], error) {
 	}, checkVisits(totalLen(f.operands))
 }
 
-func weightedUnion(f formula) (iter.Seq2[[]byte, float64], error) {
-	f.smallestFirst()
-	return union(f)
+// plainUnion is union without the scores.
+func plainUnion(operands []operand) *collection.Set {
+	s := collection.NewSet()
+	for _, o := range operands {
+		addAll(s, o.All())
+	}
+	return s
+}
+
+func addAll(s *collection.Set, members iter.Seq2[[]byte, float64]) {
+	for member := range members {
+		s.Add(member)
+	}
 }
 
 func difference(f formula) (iter.Seq2[[]byte, float64], error) {
@@ -151,8 +163,7 @@ func difference(f formula) (iter.Seq2[[]byte, float64], error) {
 	probes, total := first.Len()*len(f.operands), totalLen(f.operands)
 	return func(yield func([]byte, float64) bool) {
 		if probes > 4*total { // many small operands are quicker to probe as one
-			merged, _ := union(formula{rest, sumScores})
-			rest = []operand{{unscored{setOf(merged)}, 1}}
+			rest = []operand{{unscored{plainUnion(rest)}, 1}}
 		}
 		for member, score := range first.All() {
 			has := func(o operand) bool { _, held := o.Get(member); return held }
@@ -161,12 +172,4 @@ func difference(f formula) (iter.Seq2[[]byte, float64], error) {
 			}
 		}
 	}, checkVisits(min(probes, total))
-}
-
-func setOf(members iter.Seq2[[]byte, float64]) *collection.Set {
-	s := collection.NewSet()
-	for member := range members {
-		s.Add(member)
-	}
-	return s
 }

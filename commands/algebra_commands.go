@@ -28,11 +28,37 @@ func combineSets(op operation) func(*Call) error {
 			return err
 		}
 		if c.Cmd.Is(Writes) {
-			return c.storeResult(c.Args[1], setOf(members), c.Cmd.Name)
+			s := collection.NewSet()
+			addAll(s, members)
+			return c.storeResult(c.Args[1], s, c.Cmd.Name)
 		}
-		c.members(setOf(members))
+		c.distinct(collect(members))
 		return nil
 	}
+}
+
+func (c *Call) distinct(members []scoredMember) {
+	c.Set(len(members))
+	for _, m := range members {
+		c.Bulk(m.member)
+	}
+}
+
+func sunion(c *Call) error {
+	f, err := readFormula(c, operandArgs(c), false)
+	if err = cmp.Or(err, checkVisits(totalLen(f.operands))); err != nil {
+		return err
+	}
+	switch {
+	case c.Cmd.Is(Writes):
+		return c.storeResult(c.Args[1], plainUnion(f.operands), c.Cmd.Name)
+	case f.operands[0].Encoding() == "intset": // a Set is slower to fill, but sorts integers as Redis does
+		c.members(plainUnion(f.operands))
+	default:
+		members, _ := union(f)
+		c.distinct(collect(members))
+	}
+	return nil
 }
 
 func combineSortedSets(op operation, weighted bool) func(*Call) error {
@@ -56,7 +82,9 @@ func combineSortedSets(op operation, weighted bool) func(*Call) error {
 		if err != nil {
 			return err
 		}
-		return c.deliverRanked(rank(members), withScores)
+		ranked := collect(members)
+		slices.SortFunc(ranked, compareScored)
+		return c.deliverRanked(ranked, withScores)
 	}
 }
 
@@ -99,12 +127,14 @@ func (f *formula) parseOption(o *options) error {
 	return nil
 }
 
-func rank(members iter.Seq2[[]byte, float64]) (ranked []scoredMember) {
+func collect(members iter.Seq2[[]byte, float64]) (all []scoredMember) {
 	for member, score := range members {
-		ranked = append(ranked, scoredMember{member, score})
+		if len(all) == cap(all) {
+			all = slices.Grow(all, len(all)+32) // append alone would copy a long one many more times
+		}
+		all = append(all, scoredMember{member, score})
 	}
-	slices.SortFunc(ranked, compareScored)
-	return ranked
+	return all
 }
 
 func compareScored(a, b scoredMember) int {
@@ -118,7 +148,7 @@ func (c *Call) deliverRanked(ranked []scoredMember, withScores bool) error {
 	if c.Cmd.Is(Writes) {
 		z := collection.NewSortedSet()
 		for _, m := range ranked {
-			z.Set(m.member, m.score)
+			z.Append(m.member, m.score)
 		}
 		return c.storeResult(c.Args[1], z, c.Cmd.Name)
 	}

@@ -22,10 +22,10 @@ func setCommands() []Command {
 		{Name: "srandmember", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[set]("", nil), Summary: "Returns random members; with a negative count they may repeat."},
 		{Name: "sscan", Args: scanUsage, Arity: -3, Keys: oneKey, Flags: Reads, Run: scanMembers[set](nil), Summary: "Returns some members, and a cursor."},
 		{Name: "sinter", Args: keys, Arity: -2, Keys: allKeys, Flags: Reads, Run: combineSets(intersection), Summary: "Returns the members that all the sets have."},
-		{Name: "sunion", Args: keys, Arity: -2, Keys: allKeys, Flags: Reads, Run: combineSets(union), Summary: "Returns the members that any of the sets has."},
+		{Name: "sunion", Args: keys, Arity: -2, Keys: allKeys, Flags: Reads, Run: sunion, Summary: "Returns the members that any of the sets has."},
 		{Name: "sdiff", Args: keys, Arity: -2, Keys: allKeys, Flags: Reads, Run: combineSets(difference), Summary: "Returns the members that only the first set has."},
 		{Name: "sinterstore", Args: stored, Arity: -3, Keys: allKeys, Flags: grows, Run: combineSets(intersection), Summary: "Stores what SINTER would return."},
-		{Name: "sunionstore", Args: stored, Arity: -3, Keys: allKeys, Flags: grows, Run: combineSets(union), Summary: "Stores what SUNION would return."},
+		{Name: "sunionstore", Args: stored, Arity: -3, Keys: allKeys, Flags: grows, Run: sunion, Summary: "Stores what SUNION would return."},
 		{Name: "sdiffstore", Args: stored, Arity: -3, Keys: allKeys, Flags: grows, Run: combineSets(difference), Summary: "Stores what SDIFF would return."},
 		{Name: "sintercard", Args: "numkeys key [key ...] [LIMIT limit]", Arity: -3, Keys: Keys{Count: 1}, Flags: Reads, Run: sinterCard, Summary: "Counts the members that all the sets have."},
 	}

@@ -113,11 +113,10 @@ func sortKey(c *Call) (err error) {
 	return nil
 }
 
-// A sortItem is an element and what it is sorted by, in that order.
+// A sortItem is an element and what it is sorted by.
 type sortItem struct {
 	element []byte
-	score   float64
-	text    []byte
+	key     scoredMember
 	place   int // where it was, which breaks ties in either direction
 }
 
@@ -128,11 +127,13 @@ func (q *sortQuery) elements(c *Call) (items []sortItem, err error) {
 	switch v := it.Object.(type) {
 	case *collection.List:
 		from, to := q.narrow(v.Len())
+		items = make([]sortItem, 0, to-from)
 		for element := range v.Range(from, to, q.unsorted && q.descending) {
 			add(element)
 		}
 	case *collection.SortedSet:
 		from, to := q.narrow(v.Len())
+		items = make([]sortItem, 0, to-from)
 		for member := range v.Range(from, to, q.unsorted && q.descending) {
 			add(member)
 		}
@@ -140,6 +141,7 @@ func (q *sortQuery) elements(c *Call) (items []sortItem, err error) {
 		if q.unsorted && (q.stores || c.atomic) { // Redis gives these an order that can be relied on
 			q.unsorted, q.alpha, q.by = false, true, nil
 		}
+		items = make([]sortItem, 0, v.Len())
 		for member := range v.All() {
 			add(member)
 		}
@@ -176,27 +178,26 @@ func (q *sortQuery) sort(c *Call, items []sortItem) error {
 			text, ok = q.lookUp(c, q.by, item.element)
 		}
 		if q.alpha {
-			if item.text = text; !ok {
-				item.score = -1 // before any text
+			if item.key.member = text; !ok {
+				item.key.score = -1 // before any text
 			}
 			continue
 		}
-		item.text = item.element
-		if item.score, ok, _ = parseLooseDouble(text); !ok {
+		item.key.member = item.element
+		if item.key.score, ok, _ = parseLooseDouble(text); !ok {
 			return Error("ERR One or more scores can't be converted into double")
 		}
 	}
-	slices.SortFunc(items, func(a, b sortItem) int {
-		order := cmp.Compare(a.score, b.score)
-		if order == 0 {
-			order = bytes.Compare(a.text, b.text)
-		}
-		if q.descending {
-			order = -order
-		}
-		return cmp.Or(order, a.place-b.place)
-	})
+	slices.SortFunc(items, q.compare)
 	return nil
+}
+
+func (q *sortQuery) compare(a, b sortItem) int {
+	order := compareScored(a.key, b.key)
+	if q.descending {
+		order = -order
+	}
+	return cmp.Or(order, a.place-b.place)
 }
 
 func (q *sortQuery) reply(c *Call, items []sortItem) {

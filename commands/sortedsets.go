@@ -47,10 +47,10 @@ func sortedSetCommands() []Command {
 		{Name: "zrandmember", Args: "key [count [WITHSCORES]]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[zset]("withscores", (*Call).Double), Summary: "Returns random members; with a negative count they may repeat."},
 		{Name: "zscan", Args: scanUsage, Arity: -3, Keys: oneKey, Flags: Reads, Run: scanMembers[zset](scoreText), Summary: "Returns some members with their scores, and a cursor."},
 		{Name: "zinter", Args: weighted + withScores, Arity: -3, Keys: read, Flags: Reads, Run: combineSortedSets(intersection, true), Summary: "Returns the members that all the sets have."},
-		{Name: "zunion", Args: weighted + withScores, Arity: -3, Keys: read, Flags: Reads, Run: combineSortedSets(weightedUnion, true), Summary: "Returns the members that any of the sets has."},
+		{Name: "zunion", Args: weighted + withScores, Arity: -3, Keys: read, Flags: Reads, Run: combineSortedSets(union, true), Summary: "Returns the members that any of the sets has."},
 		{Name: "zdiff", Args: counted + withScores, Arity: -3, Keys: read, Flags: Reads, Run: combineSortedSets(difference, false), Summary: "Returns the members that only the first set has."},
 		{Name: "zinterstore", Args: "destination " + weighted, Arity: -4, Keys: stored, Flags: grows, Run: combineSortedSets(intersection, true), Summary: "Stores what ZINTER would return."},
-		{Name: "zunionstore", Args: "destination " + weighted, Arity: -4, Keys: stored, Flags: grows, Run: combineSortedSets(weightedUnion, true), Summary: "Stores what ZUNION would return."},
+		{Name: "zunionstore", Args: "destination " + weighted, Arity: -4, Keys: stored, Flags: grows, Run: combineSortedSets(union, true), Summary: "Stores what ZUNION would return."},
 		{Name: "zdiffstore", Args: "destination " + counted, Arity: -4, Keys: stored, Flags: grows, Run: combineSortedSets(difference, false), Summary: "Stores what ZDIFF would return."},
 		{Name: "zintercard", Args: counted + " [LIMIT limit]", Arity: -3, Keys: read, Flags: Reads, Run: zinterCard, Summary: "Counts the members that all the sets have."},
 	}

@@ -200,7 +200,7 @@ func (q rangeQuery) run(c *Call) error {
 	}
 	from, to := q.ranks(z)
 	if stores {
-		return c.deliverRanked(rank(z.Range(from, to, false)), false)
+		return c.deliverRanked(collect(z.Range(from, to, false)), false)
 	}
 	c.pairs(to-from, q.withScores)
 	for member, score := range z.Range(from, to, q.reverse) {

@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"bytes"
 	"iter"
 	"math/rand/v2"
 	"slices"
@@ -202,7 +201,7 @@ func (d *dictionary) find(field []byte) (off int, ok bool) {
 	// No compact item is long, so its first byte is its length.
 	for p := d.pack; off < len(p); {
 		end := off + int(p[off]) + 2
-		if held := p[off+1 : end-1]; len(held) == len(field) && p[end-2] == lastByte(field) && bytes.Equal(held, field) {
+		if sameItem(p[off+1:end-1], field) {
 			return off, true
 		}
 		if off = end; d.valued {
@@ -210,15 +209,6 @@ func (d *dictionary) find(field []byte) (off int, ok bool) {
 		}
 	}
 	return off, false
-}
-
-// lastByte returns the byte before an item's closing length, which tells most
-// items apart at little cost. For the empty item that is its opening length.
-func lastByte(item []byte) byte {
-	if len(item) == 0 {
-		return 0
-	}
-	return item[len(item)-1]
 }
 
 // put stores a field, and reports whether it is new.

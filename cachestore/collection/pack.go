@@ -80,3 +80,9 @@ func (p pack) cut(start, end int) pack {
 	}
 	return p
 }
+
+// sameItem compares the last bytes first, since names tend to share a prefix and
+// that saves a call.
+func sameItem(a, b []byte) bool {
+	return len(a) == len(b) && (len(a) == 0 || a[len(a)-1] == b[len(b)-1] && string(a) == string(b))
+}

@@ -61,3 +61,20 @@ func (n *node) kidFor(member []byte, score float64) (k int) {
 		return rest[i].lead > score || bytes.Compare(rest[i].first()[scoreSize:], member) >= 0
 	})
 }
+
+// findMember reads a compact set from its start. It returns the member's item, or
+// nil, and how many came before that.
+func (n *node) findMember(member []byte) (item []byte, rank int) {
+	for i := range n.kids {
+		item, before := n.kids[i].findMember(member)
+		if rank += before; item != nil {
+			return item, rank
+		}
+	}
+	for off := 0; off < len(n.pack); rank++ {
+		if item, off = n.pack.next(off); sameItem(item[scoreSize:], member) {
+			return item, rank
+		}
+	}
+	return nil, rank
+}

@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"bytes"
 	"encoding/binary"
 	"iter"
 	"math"
@@ -80,33 +79,44 @@ func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
 		}
 		return rank, score, ok
 	}
-	for held, score := range z.All() {
-		if len(held) == len(member) && lastByte(held) == lastByte(member) && bytes.Equal(held, member) {
-			return rank, score, true
-		}
-		rank++
+	item, rank := z.order.root.findMember(member)
+	if item == nil {
+		return 0, 0, false
 	}
-	return 0, 0, false
+	return rank, unpackScore(item), true
 }
 
 // Set gives a member its score, and reports whether the member is new.
 func (z *SortedSet) Set(member []byte, score float64) bool {
-	had := z.scores == nil && z.Delete(member)
-	if z.scores == nil && (z.Len() >= compactMembers || len(member) > compactItemSize) {
+	wasCompact := z.scores == nil && z.Delete(member)
+	packed, wasLarge := z.enter(member, score)
+	z.order.insert(z.place(member, score), packed[:], member)
+	return !wasCompact && !wasLarge
+}
+
+// Append is a quicker Set, for a member that is new and ranks last.
+func (z *SortedSet) Append(member []byte, score float64) {
+	packed, _ := z.enter(member, score)
+	z.order.insert(z.Len(), packed[:], member)
+}
+
+// enter does all that comes before a member is put in the order.
+func (z *SortedSet) enter(member []byte, score float64) (packed [scoreSize]byte, replaced bool) {
+	if z.scores == nil && z.Len() < compactMembers && len(member) <= compactItemSize {
+		if score == 0 {
+			score = 0 // as in Redis, a compact set has no negative zero
+		}
+		return packScore(score), false
+	}
+	if z.scores == nil {
 		z.expand()
 	}
-	if z.scores == nil && score == 0 {
-		score = 0 // as in Redis, a compact set has no negative zero
+	packed = packScore(score)
+	old, replaced := z.scores.set(member, packed[:])
+	if replaced {
+		z.unlink(member, old)
 	}
-	packed := packScore(score)
-	if z.scores != nil {
-		var old []byte
-		if old, had = z.scores.set(member, packed[:]); had {
-			z.unlink(member, old)
-		}
-	}
-	z.order.insert(z.place(member, score), packed[:], member)
-	return !had
+	return packed, replaced
 }
 
 func (z *SortedSet) expand() {
