@@ -143,8 +143,6 @@ func (f figures) infoStats(add infoFunc) {
 	add("evicted_keys", f.inventory().Counts.Evicted)
 	add("keyspace_hits", counts[monitor.Hits])
 	add("keyspace_misses", counts[monitor.Misses]+counts[monitor.AbsentReads])
-	add("pubsub_channels", f.data.hub.distinct(channels))
-	add("pubsub_patterns", f.data.hub.distinct(patterns))
 	add("total_error_replies", counts[monitor.Errors])
 }
 
