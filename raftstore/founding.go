@@ -12,7 +12,6 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/raftstore/peer"
-	"github.com/corral-cache/corral/raftstore/replication"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
@@ -54,7 +53,7 @@ func (n *Node) findCluster() error {
 // from starting a second cluster after it has lost its disk.
 func (n *Node) listenForKnock() *peer.Knock {
 	if n.options.PeerListener != nil {
-		time.Sleep(replication.Timeout) // a leader retries twice as often
+		time.Sleep(patience) // long enough for the others to miss it, even if it led
 	}
 	return n.network.Knocked()
 }

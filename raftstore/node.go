@@ -191,7 +191,7 @@ func (n *Node) startRaft() (err error) {
 	if err != nil {
 		return err
 	}
-	if n.raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, checkedSnapshots{n.storage.snapshots, n}, n.transport); err != nil {
+	if n.raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, snapshotStore{n.storage.snapshots, n}, n.transport); err != nil {
 		return err
 	}
 	n.observe()

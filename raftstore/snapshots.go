@@ -3,8 +3,6 @@ package raftstore
 import (
 	"errors"
 	"fmt"
-	"io"
-	"math"
 	"math/rand/v2"
 	"time"
 
@@ -70,20 +68,4 @@ func (n *Node) takeSnapshot() error {
 		return n.storage.log.DeleteRange(first, before.Index-1)
 	}
 	return nil
-}
-
-// checkedSnapshots replaces a snapshot that turns out to be damaged when a
-// follower needs it. The state in memory is still good.
-type checkedSnapshots struct {
-	raft.SnapshotStore
-	node *Node
-}
-
-func (s checkedSnapshots) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
-	meta, source, err := s.SnapshotStore.Open(id)
-	if err != nil {
-		s.node.warnings.warn(fmt.Errorf("cannot read the snapshot %s, so another will be taken: %w", id, err))
-		s.node.fsm.backlog.Store(math.MaxInt64 / 4)
-	}
-	return meta, source, err
 }

@@ -121,13 +121,13 @@ func (d *Dir) write(id identity) error {
 	data, _ := json.Marshal(id)
 	err := os.WriteFile(name+".tmp", append(data, '\n'), 0o600)
 	if err == nil {
-		err = syncPath(name + ".tmp")
+		err = Sync(name + ".tmp")
 	}
 	if err == nil {
 		err = os.Rename(name+".tmp", name)
 	}
 	if err == nil {
-		err = syncPath(d.path)
+		err = Sync(d.path)
 	}
 	if err == nil {
 		d.identity = id
@@ -135,7 +135,8 @@ func (d *Dir) write(id identity) error {
 	return err
 }
 
-func syncPath(path string) error {
+// Sync makes a file or a folder durable.
+func Sync(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err

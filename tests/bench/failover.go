@@ -127,12 +127,12 @@ func benchSaturation(b *bench) {
 	sets, gets := keys.uniform(keys.set), keys.uniform(keys.get)
 	tape := append(record(sets, depth, nil), record(gets, depth, nil)...)
 	rand.Shuffle(len(tape), func(i, j int) { tape[i], tape[j] = tape[j], tape[i] })
-	duration := time.Duration(b.size(60)) * time.Second
+	duration := time.Duration(pick(b.short, 15, 60)) * b.duration
 	latencies := b.play(&player{tape: tape, conns: harness.DialMany(b, 150, cluster.Addrs()...)}, duration)
 
 	elections := cluster.Leader().Count("raft_term") - term
 	b.table("Time", "Keys", "Requests/s", "p99", "Worst", "Snapshots", "Elections").row(duration, keys.keys,
-		len(latencies)*depth/int(duration.Seconds()), quantile(latencies, 0.99), slices.Max(latencies), count("raft_snapshots")-snapshots, elections)
+		int(float64(len(latencies)*depth)/duration.Seconds()), quantile(latencies, 0.99), slices.Max(latencies), count("raft_snapshots")-snapshots, elections)
 	require.Zero(b, elections)
 	cluster.WaitConverged()
 }

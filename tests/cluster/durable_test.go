@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -80,6 +81,25 @@ func TestDiskIsBoundedAndPrivate(t *testing.T) {
 		}
 		return nil
 	})
+}
+
+// A limit on the size of its files stands in for a full disk.
+func TestNodeWhoseDiskFailsStopsAndTheOthersGoOn(t *testing.T) {
+	c := start(t)
+	leader, n := c.Leader(), c.Followers()[0]
+	n.Kill()
+	args := n.Args
+	n.Args = append([]string{"sh", "-c", `ulimit -f 1024 && exec "$@"`, "sh"}, args...)
+	n.Restart()
+	conn := leader.Dial()
+	for i := 0; n.Running(); i++ {
+		require.Less(t, i, 1000, "the node ignores its disk")
+		conn.Expect("OK", "SET", i, strings.Repeat("v", 100<<10))
+	}
+	require.Equal(t, 1, n.Wait())
+	require.Regexp(t, "corral: the log in "+n.Dir+".*file too large.*if the disk is full, make room", n.Log())
+	conn.Expect("OK", "SET", "k", "v")
+	n.Args = args
 }
 
 func TestSecondProcessIsRefused(t *testing.T) {
