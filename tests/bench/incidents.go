@@ -44,6 +44,7 @@ func benchIncidents(b *bench) {
 func playHerd(b *bench, addrs []string) string {
 	conns := harness.DialMany(b, b.size(10_000), addrs...)
 	r := scenario.Herd(b, conns, "hot", scenario.Caller{Wait: true}.Fetch)
+	require.Equal(b, 1, r.Loads, "loads")
 	return sentence("%v callers, %v requests, %v load", len(conns), r.Requests, r.Loads)
 }
 
