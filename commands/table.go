@@ -32,10 +32,12 @@ func (t *Table) add(cmd *Command) {
 	slot := t.slot([]byte(name))
 	switch {
 	case isSub && *slot == nil:
-		t.addParent(name, cmd.Family)
+		t.add(&Command{Name: name, Family: cmd.Family, Arity: -2, Summary: "Groups the " + strings.ToUpper(name) + " subcommands."})
 		fallthrough
 	case isSub:
-		(*slot).Subs = append((*slot).Subs, cmd)
+		if (*slot).Subs = append((*slot).Subs, cmd); len((*slot).Subs) == 1 {
+			t.addHelp(*slot)
+		}
 	case *slot != nil:
 		panic("commands: " + name + " is declared twice")
 	default:
@@ -44,11 +46,9 @@ func (t *Table) add(cmd *Command) {
 	cmd.ID, t.All = len(t.All), append(t.All, cmd)
 }
 
-func (t *Table) addParent(name, family string) {
-	parent := &Command{Name: name, Family: family, Arity: -2, Summary: "Groups the " + strings.ToUpper(name) + " subcommands."}
-	t.add(parent)
+func (t *Table) addHelp(parent *Command) {
 	t.add(&Command{
-		Name: name + "|help", Family: family, Arity: 2, Flags: Stateless, Summary: "Lists the subcommands.",
+		Name: parent.Name + "|help", Family: parent.Family, Arity: 2, Flags: Stateless, Summary: "Lists the subcommands.",
 		Run: func(c *Call) error {
 			c.Array(2 * len(parent.Subs))
 			for _, sub := range parent.Subs {

@@ -33,6 +33,8 @@ func Omissions() []Omission {
 		omit("WAITAOF", "unless it runs with --memory, a write is on disk before its reply", "waitaof"),
 		omit("modules", "the BF commands are built in", "module"),
 		omit("Redis's memory reports", "see INFO memory", "memory|doctor memory|malloc-stats memory|purge memory|stats"),
+		omit("latency reports", "see LATENCY HISTOGRAM and DIAGNOSE", "latency|doctor latency|graph"),
+		omit("pausing clients", "see corral cluster transfer", "client|unpause"),
 		omit("key flags", "use COMMAND GETKEYS", "command|getkeysandflags"),
 		omit("LOLWUT", "see INFO server", "lolwut"),
 	}
