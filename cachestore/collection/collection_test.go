@@ -45,10 +45,10 @@ func fieldsOf[V any](all iter.Seq2[[]byte, V]) (fields []string) {
 
 // A model is a plain structure that a collection must agree with.
 type model[T object.Value] interface {
-	// step picks one change, makes it to itself and returns it. While growing is
+	// Step picks one change, makes it to itself and returns it. While growing is
 	// set, most changes add.
-	step(t *testing.T, rng *rand.Rand, growing bool) func(T)
-	check(t *testing.T, rng *rand.Rand, v T)
+	Step(t *testing.T, rng *rand.Rand, growing bool) func(T)
+	Check(t *testing.T, rng *rand.Rand, v T)
 }
 
 // exercise grows and shrinks a collection beside its model. A twin takes the
@@ -58,13 +58,13 @@ func exercise[T object.Value](t *testing.T, seed uint64, steps int, v T, m model
 	rng, twin := seeded(seed), restore(t, v)
 	clones := map[object.Value][]byte{}
 	for i := range steps {
-		change := m.step(t, rng, i*4/steps%2 == 0)
+		change := m.Step(t, rng, i*4/steps%2 == 0)
 		change(v)
 		change(twin)
 		if rng.IntN(steps) >= 30 {
 			continue
 		}
-		m.check(t, rng, v)
+		m.Check(t, rng, v)
 		snapshot := encode(t, v)
 		require.True(t, bytes.Equal(snapshot, encode(t, twin)), "the twin differs")
 		require.Equal(t, v.Size(), twin.Size())
@@ -74,7 +74,7 @@ func exercise[T object.Value](t *testing.T, seed uint64, steps int, v T, m model
 		}
 		clones[clone] = snapshot
 	}
-	m.check(t, rng, v)
+	m.Check(t, rng, v)
 	for clone, snapshot := range clones {
 		require.True(t, bytes.Equal(snapshot, encode(t, clone)), "a change reached a clone")
 	}

@@ -69,21 +69,21 @@ func (m *dictionaryModel) compare(t *testing.T, rng *rand.Rand, d *dictionary) {
 
 type hashModel struct{ dictionaryModel }
 
-func (m *hashModel) step(t *testing.T, rng *rand.Rand, growing bool) func(*Hash) {
+func (m *hashModel) Step(t *testing.T, rng *rand.Rand, growing bool) func(*Hash) {
 	change := m.change(t, rng, growing)
 	return func(h *Hash) { change(&h.dictionary) }
 }
 
-func (m *hashModel) check(t *testing.T, rng *rand.Rand, h *Hash) { m.compare(t, rng, &h.dictionary) }
+func (m *hashModel) Check(t *testing.T, rng *rand.Rand, h *Hash) { m.compare(t, rng, &h.dictionary) }
 
 type setModel struct{ dictionaryModel }
 
-func (m *setModel) step(t *testing.T, rng *rand.Rand, growing bool) func(*Set) {
+func (m *setModel) Step(t *testing.T, rng *rand.Rand, growing bool) func(*Set) {
 	change := m.change(t, rng, growing)
 	return func(s *Set) { change(&s.dictionary) }
 }
 
-func (m *setModel) check(t *testing.T, rng *rand.Rand, s *Set) { m.compare(t, rng, &s.dictionary) }
+func (m *setModel) Check(t *testing.T, rng *rand.Rand, s *Set) { m.compare(t, rng, &s.dictionary) }
 
 func TestHashAgreesWithAMap(t *testing.T) {
 	atEachScale(t, func(t *testing.T, seed uint64, scale int) {

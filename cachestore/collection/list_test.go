@@ -24,7 +24,7 @@ func randomRange(rng *rand.Rand, n, longest int) (from, to int) {
 	return from, from + rng.IntN(min(n-from, longest)+1)
 }
 
-func (m *listModel) step(t *testing.T, rng *rand.Rand, growing bool) func(*List) {
+func (m *listModel) Step(t *testing.T, rng *rand.Rand, growing bool) func(*List) {
 	n, element := len(m.elements), randomElement(rng)
 	i := []int{0, n, rng.IntN(n + 1)}[rng.IntN(3)]
 	switch choice := rng.IntN(1000); {
@@ -59,7 +59,7 @@ func (m *listModel) deleteEqual(element string, limit int, reverse bool) (remove
 	return removed
 }
 
-func (m *listModel) check(t *testing.T, rng *rand.Rand, l *List) {
+func (m *listModel) Check(t *testing.T, rng *rand.Rand, l *List) {
 	require.Equal(t, len(m.elements), l.Len())
 	for from, to, round := 0, l.Len(), 0; round < 6; round++ {
 		var got []string

@@ -29,7 +29,7 @@ func (m *sortedSetModel) score(rng *rand.Rand) float64 {
 	return []float64{math.Inf(-1), math.Inf(1), 0, float64(rng.IntN(m.scale)), rng.NormFloat64()}[rng.IntN(5)]
 }
 
-func (m *sortedSetModel) step(t *testing.T, rng *rand.Rand, growing bool) func(*SortedSet) {
+func (m *sortedSetModel) Step(t *testing.T, rng *rand.Rand, growing bool) func(*SortedSet) {
 	if !growing && rng.IntN(200) == 0 {
 		from, to := randomRange(rng, len(m.order), len(m.order)/4)
 		for _, s := range m.order[from:to] {
@@ -53,7 +53,7 @@ func (m *sortedSetModel) step(t *testing.T, rng *rand.Rand, growing bool) func(*
 	return func(z *SortedSet) { require.Equal(t, !had, z.Set([]byte(s.member), s.score)) }
 }
 
-func (m *sortedSetModel) check(t *testing.T, rng *rand.Rand, z *SortedSet) {
+func (m *sortedSetModel) Check(t *testing.T, rng *rand.Rand, z *SortedSet) {
 	var got []scored
 	for member, score := range z.All() {
 		got = append(got, scored{string(member), score})
