@@ -18,7 +18,7 @@ type operand struct {
 }
 
 type scoredMembers interface {
-	Len() int
+	container
 	Encoding() string
 	All() iter.Seq2[[]byte, float64]
 	Get(member []byte) (score float64, ok bool)
@@ -87,9 +87,10 @@ func (f formula) smallestFirst() {
 	slices.SortStableFunc(f.operands, func(a, b operand) int { return cmp.Compare(a.Len(), b.Len()) })
 }
 
-func totalLen(operands []operand) (n int) {
+// visits is what it costs to go through the operands.
+func visits(operands ...operand) (n int) {
 	for _, o := range operands {
-		n += o.Len()
+		n += o.Len() + int(o.Size()/visitBytes)
 	}
 	return n
 }
@@ -112,7 +113,7 @@ func intersection(f formula) (iter.Seq2[[]byte, float64], error) {
 				return
 			}
 		}
-	}, checkVisits(first.Len() * len(f.operands))
+	}, checkVisits(visits(first) * len(f.operands))
 }
 
 type scoredMember struct {
@@ -140,7 +141,7 @@ func union(f formula) (iter.Seq2[[]byte, float64], error) {
 				return
 			}
 		}
-	}, checkVisits(totalLen(f.operands))
+	}, checkVisits(visits(f.operands...))
 }
 
 // plainUnion is union without the scores.
@@ -160,7 +161,7 @@ func addAll(s *collection.Set, members iter.Seq2[[]byte, float64]) {
 
 func difference(f formula) (iter.Seq2[[]byte, float64], error) {
 	first, rest := f.operands[0], f.operands[1:]
-	probes, total := first.Len()*len(f.operands), totalLen(f.operands)
+	probes, total := visits(first)*len(f.operands), visits(f.operands...)
 	return func(yield func([]byte, float64) bool) {
 		if probes > 4*total { // many small operands are quicker to probe as one
 			rest = []operand{{unscored{plainUnion(rest)}, 1}}

@@ -46,7 +46,7 @@ func (c *Call) distinct(members []scoredMember) {
 
 func sunion(c *Call) error {
 	f, err := readFormula(c, operandArgs(c), false)
-	if err = cmp.Or(err, checkVisits(totalLen(f.operands))); err != nil {
+	if err = cmp.Or(err, checkVisits(visits(f.operands...))); err != nil {
 		return err
 	}
 	switch {

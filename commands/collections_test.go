@@ -77,6 +77,8 @@ func TestJobsThatWouldStallANodeAreRefused(t *testing.T) {
 	r := newRig(t, Options{})
 	r.fillEach(2000)
 	r.do("SET", "long", strings.Repeat("x", 1<<20))
+	r.do("SADD", "wide", strings.Repeat("x", 1<<20))
+	r.do(append([]string{"RPUSH", "names"}, slices.Repeat([]string{"long"}, 1000)...)...)
 	const many = 20_000
 	repeat := func(words ...string) []string { return slices.Repeat(words, many) }
 	before := r.store.Used()
@@ -87,6 +89,8 @@ func TestJobsThatWouldStallANodeAreRefused(t *testing.T) {
 		append([]string{"SORT", "list"}, repeat("GET", "#")...),
 		append([]string{"BITOP", "OR", "out"}, repeat("long")...),
 		{"SORT", "list", "STORE", strings.Repeat("k", 1<<16)},
+		append([]string{"SUNION"}, repeat("wide")...),
+		{"SORT", "names", "BY", "*", "ALPHA"},
 		{"HRANDFIELD", "hash", "-2000000"},
 	} {
 		assert.Regexp(t, "^-ERR .*over the limit", r.do(words...), words[0])

@@ -103,7 +103,11 @@ func sortKey(c *Call) (err error) {
 	if q.gets == nil {
 		q.gets = []keyPattern{{itself: true}}
 	}
-	if err := checkVisits(len(elements) * len(q.gets)); err != nil {
+	size := 0
+	for _, item := range elements {
+		size += (visitBytes + len(item.element)) * len(q.gets)
+	}
+	if err := checkVisits((size + len(elements)*sizeOf(c.Args)) / visitBytes); err != nil {
 		return err
 	}
 	if q.stores {
@@ -171,11 +175,15 @@ func (q *sortQuery) narrow(length int) (from, to int) {
 }
 
 func (q *sortQuery) sort(c *Call, items []sortItem) error {
+	size := 0 // BY can name one long value again and again
 	for i := range items {
 		item := &items[i]
 		text, ok := item.element, true
 		if q.by != nil {
 			text, ok = q.lookUp(c, q.by, item.element)
+		}
+		if size += len(q.space) + len(text); size > MaxString {
+			return Error("ERR the values to sort by are over the limit of 512 MiB")
 		}
 		if q.alpha {
 			if item.key.member = text; !ok {

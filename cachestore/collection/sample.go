@@ -8,10 +8,12 @@ func sample(rng *rand.Rand, n, count int, repeats bool, yield func(pos int) bool
 	switch {
 	case n == 0:
 	case repeats:
-		for ; count > 0 && yield(rng.IntN(n)); count-- {
+		for count > 0 && yield(rng.IntN(n)) {
+			count--
 		}
 	case count >= n:
-		for pos := 0; pos < n && yield(pos); pos++ {
+		for pos := 0; pos < n && yield(pos); {
+			pos++
 		}
 	default:
 		shuffle(rng, n, count, yield)
