@@ -4,6 +4,11 @@
 # Sentinel    127.0.0.1:26379, 26380, 26381, with the master name mymaster
 # Live page   http://127.0.0.1:8379, 8380, 8381
 # Password    docker compose exec corral1 cat /secrets/password
+#
+# With Prometheus and Grafana: docker compose --profile monitoring up
+#
+# Prometheus  http://127.0.0.1:9090
+# Grafana     http://127.0.0.1:3000, as admin with the same password
 
 x-node: &node
   build: .
@@ -96,6 +101,37 @@ services:
       - 127.0.0.1:8381:8379
     volumes:
       - data3:/data
+      - secrets:/secrets:ro
+
+  # Both run as Corral's user, who alone can read the password.
+  prometheus:
+    profiles: [monitoring]
+    image: prom/prometheus:v2.42.0
+    user: "10001:65534"
+    command: [--config.file=/etc/prometheus/prometheus.yml, --storage.tsdb.path=/prometheus/data]
+    depends_on: [corral1, corral2, corral3]
+    ports:
+      - 127.0.0.1:9090:9090
+    tmpfs:
+      - /prometheus/data:mode=1777
+    volumes:
+      - ./docs/monitoring:/etc/prometheus:ro
+      - secrets:/secrets:ro
+
+  grafana:
+    profiles: [monitoring]
+    image: grafana/grafana:11.6.0
+    user: "10001:0"
+    depends_on: [prometheus]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD__FILE: /secrets/password
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /var/lib/grafana/dashboards/corral.json
+    ports:
+      - 127.0.0.1:3000:3000
+    volumes:
+      - ./docs/monitoring/grafana/datasources.yml:/etc/grafana/provisioning/datasources/corral.yml:ro
+      - ./docs/monitoring/grafana/dashboards.yml:/etc/grafana/provisioning/dashboards/corral.yml:ro
+      - ./docs/monitoring/grafana/corral.json:/var/lib/grafana/dashboards/corral.json:ro
       - secrets:/secrets:ro
 
 volumes:

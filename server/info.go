@@ -181,8 +181,8 @@ func (f figures) infoCorral(add infoFunc) {
 	add("load_records", census.Loads)
 	add("guards", census.Guards)
 	f.infoFilters(add)
-	for kind := range diagnose.Kinds {
-		add("incident_"+kind.String(), either(f.incidents[kind].Load(), "1", "0"))
+	for kind, incidents := range f.monitor.Incidents() {
+		add("incident_"+diagnose.Kind(kind).String(), either(incidents.Active, "1", "0"))
 	}
 	infoRaft(f.backend.Status(), add)
 }

@@ -43,14 +43,19 @@ func (s *Server) startMonitor() {
 		s.monitor = monitor.New(s.machine, func() time.Time { return s.clock(time.Now()) })
 	}
 	s.running.Go(func() { s.everyTick(1, s.monitor.Tick) })
-	s.running.Go(func() { s.everyTick(2, s.watchTraffic) })
+	s.running.Go(func() { s.everyTick(2, s.watchTraffic()) })
 }
 
-func (s *Server) watchTraffic() {
-	a := s.assess()
-	for kind := range diagnose.Kinds {
-		if has := a.Has(kind); s.incidents[kind].Swap(has) != has && has {
-			s.log.Warn("the origin is at risk: run DIAGNOSE", "verdict", kind)
+// watchTraffic logs each incident once. It names no key, since a key can be a secret.
+func (s *Server) watchTraffic() func() {
+	var logged [diagnose.Kinds]uint64
+	return func() {
+		s.assess()
+		for kind, incidents := range s.monitor.Incidents() {
+			if incidents.Begun > logged[kind] {
+				logged[kind] = incidents.Begun
+				s.log.Warn("the origin is at risk: run DIAGNOSE", "verdict", diagnose.Kind(kind))
+			}
 		}
 	}
 }
@@ -82,7 +87,7 @@ func topKeys(c *conn, args [][]byte) (err error) {
 		}
 	}
 	top := slices.DeleteFunc(c.srv.assess().Top, func(k monitor.TopKey) bool { return k.DB != c.session.DB })
-	top = top[:min(int64(len(top)), count)]
+	top = first(top, int(count))
 	c.out.Array(len(top))
 	for _, k := range top {
 		c.out.Array(2)

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/server/diagnose"
 	"github.com/corral-cache/corral/server/monitor"
 )
 
@@ -83,7 +82,6 @@ type Server struct {
 
 	accepted, rejected atomic.Int64
 	monitor            *monitor.Monitor
-	incidents          [diagnose.Kinds]atomic.Bool // the last verdict
 
 	// life ends when the server starts to drain.
 	life    context.Context

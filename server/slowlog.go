@@ -70,7 +70,7 @@ func slowGet(c *conn, args [][]byte) (err error) {
 		}
 	}
 	if count >= 0 {
-		entries = entries[:min(int64(len(entries)), count)]
+		entries = first(entries, int(count))
 	}
 	c.out.Array(len(entries))
 	for _, e := range entries {

@@ -84,7 +84,8 @@ func point(t Tick) Point {
 // half, or the start of an incident would pass for normal.
 func (s *state) step(t Tick) []finding {
 	second := s.previous.Merge(t)
-	found := examine(&second, &s.usual)
+	wave := s.latest(Avalanche)
+	found := examine(&second, &s.usual, wave != nil && t.Index-wave.last <= Span)
 	for _, f := range found {
 		s.record(f, &second, t.Index)
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // A place is a prefix in a database.
@@ -36,7 +37,7 @@ func prefixes(key string) iter.Seq[string] {
 			case strings.IndexByte("_-.#=", b) >= 0 && i > word:
 				end, word = i+1, i+1
 			case isDigit(b) && isVersion(key[word:]):
-			case isDigit(b) && i > word && key[word] != '-':
+			case isDigit(b) && i > word && key[word] != '-' && isNumber(key[i:]):
 				end, word = i, -1
 			case isDigit(b):
 				word = -1
@@ -50,9 +51,28 @@ func prefixes(key string) iter.Seq[string] {
 
 func isDigit(b byte) bool { return b >= '0' && b <= '9' }
 
+// isNumber reports whether text starts with digits that no letter follows.
+func isNumber(text string) bool {
+	rest := strings.TrimLeft(text, "0123456789")
+	return rest == "" || !unicode.IsLetter(rune(rest[0]))
+}
+
 // isVersion reports whether text starts with a word such as "v2", and goes on.
 func isVersion(text string) bool {
 	return len(text) > 2 && text[0] == 'v' && isDigit(text[1]) && !isDigit(text[2])
+}
+
+// prefixesOf adds, for a key that may be malformed, the prefixes of held keys with
+// which it starts.
+func (s *survey) prefixesOf(e Example, rooted bool) []string {
+	all := slices.Collect(prefixes(e.Key))
+	for i := 1; rooted && i < len(e.Key); i++ {
+		if s.held[place{e.DB, e.Key[:i]}] > 0 {
+			all = append(all, e.Key[:i])
+		}
+	}
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 // families sorts examples by the longest prefix that each shares with a fair part
@@ -64,7 +84,7 @@ func (s *survey) families(examples []Example, rooted bool) []family {
 	var total float64
 	weights, keys, seen := map[place]float64{}, map[place]int{}, map[ID]bool{}
 	for _, e := range examples {
-		for prefix := range prefixes(e.Key) {
+		for _, prefix := range s.prefixesOf(e, rooted) {
 			if weights[place{e.DB, prefix}] += e.Weight; !seen[e.ID] {
 				keys[place{e.DB, prefix}]++
 			}
@@ -98,7 +118,7 @@ func (s *survey) families(examples []Example, rooted bool) []family {
 // It is never shorter than that of the key's guard, which would override it.
 func (s *survey) placeOf(e Example, rooted bool, common func(place) bool) place {
 	var longest, longestHeld string
-	for prefix := range prefixes(e.Key) {
+	for _, prefix := range s.prefixesOf(e, rooted) {
 		if p := (place{e.DB, prefix}); common(p) {
 			if longest = prefix; s.held[p] > 0 {
 				longestHeld = prefix

@@ -76,15 +76,16 @@ type finding struct {
 }
 
 // examine judges one second. Each kind is measured with the others' misses left
-// out, so that none hides behind another.
-func examine(second *Tick, u *usual) (found []finding) {
+// out, so that none hides behind another. The herds of an avalanche outlast its loads,
+// so it matters whether one has just been seen.
+func examine(second *Tick, u *usual, afterWave bool) (found []finding) {
 	if f, ok := penetration(second, u); ok {
 		found = append(found, f)
 	}
 	herds := largeHerds(second, u)
 	standouts := standingOut(herds, second)
 	wave, isWave := avalanche(second, u, standouts)
-	if isWave {
+	if isWave || afterWave {
 		herds = standouts // every popular key has a herd then
 	}
 	if len(herds) > 0 {
@@ -105,26 +106,30 @@ func penetration(second *Tick, u *usual) (finding, bool) {
 	return f, rise*reads >= minMissing && rise >= clamp((u.known+u.missing)/2, 0.01, 0.125)
 }
 
-// largeHerds leaves out the herds that are lost in the origin's usual work.
+// largeHerds leaves out the herds that are lost in the origin's usual work, and those
+// that a lock holds back, unless they stall a fair part of the callers.
 func largeHerds(second *Tick, u *usual) []Herd {
+	const stalledShare = 0.02
 	least := max(minHerd, min(u.loads(second), second.Loads)/5)
-	return slices.DeleteFunc(slices.Clone(second.Herds), func(h Herd) bool { return h.Weight < least || h.Samples < minSamples })
+	return slices.DeleteFunc(slices.Clone(second.Herds), func(h Herd) bool {
+		return h.Samples < minSamples || h.Loads < least && h.Weight < max(least, stalledShare*second.Hits)
+	})
 }
 
 // standingOut picks the herds that the ordinary skew of popularity does not explain.
 func standingOut(herds []Herd, second *Tick) []Herd {
 	const rank, factor, share = 8, 20, 0.25
-	ordinary := 1.0
+	ordinary, misses := 1.0, second.Reads-second.Hits-second.Absent-second.Groups[Missing].Loads
 	if len(second.Herds) >= rank {
 		ordinary = second.Herds[rank-1].Weight
 	}
 	return slices.DeleteFunc(slices.Clone(herds), func(h Herd) bool {
-		return h.Weight < factor*ordinary && h.Weight < share*second.known()
+		return h.Weight < factor*ordinary && h.Weight < share*misses
 	})
 }
 
 // avalanche wants loads of many rows that exist to have tripled, or to have risen
-// by a quarter of the reads.
+// by a quarter of the reads. When many keys lapse together, doubling is enough.
 func avalanche(second *Tick, u *usual, standouts []Herd) (finding, bool) {
 	lapsed, cold := second.Groups[Lapsed], second.Groups[Cold]
 	f := finding{kind: Avalanche, rate: second.known(), usual: u.known}
@@ -136,14 +141,14 @@ func avalanche(second *Tick, u *usual, standouts []Herd) (finding, bool) {
 
 	// New and deleted keys are a cache's daily work, unless they are most of it.
 	// Lapsed keys are too, unless there are many, or many went together.
-	floor := 0.5
+	floor, growth := 0.5, 2.0
 	if f.examples = slices.Concat(lapsed.Examples, cold.Examples); lapsed.Loads-(second.known()-f.rate) >= excess/2 {
 		if floor, f.examples = 0.1, slices.Clone(lapsed.Examples); second.Lapses >= (second.Keys+second.Lapses)/10 {
-			floor = 0.01
+			floor, growth = 0.01, 1
 		}
 	}
 	f.examples = slices.DeleteFunc(f.examples, func(e Example) bool {
 		return slices.ContainsFunc(standouts, func(h Herd) bool { return h.ID == e.ID })
 	})
-	return f, excess >= minKnown && lapsed.Keys+cold.Keys >= minSpread && f.share >= max(floor, u.known+min(2*u.known, 0.25))
+	return f, excess >= minKnown && lapsed.Keys+cold.Keys >= minSpread && f.share >= max(floor, u.known+min(growth*u.known, 0.25))
 }

@@ -36,8 +36,9 @@ type Monitor struct {
 	ticks         []*tick
 	throttled     map[guardName]time.Time // when each guard last turned a caller away
 
-	judging sync.Mutex
-	judge   diagnose.Judge
+	judging   sync.Mutex
+	judge     diagnose.Judge
+	incidents [diagnose.Kinds]Incidents
 }
 
 // New returns a monitor that tells the time by the keyspace's clock.
@@ -134,5 +135,7 @@ func (m *Monitor) Assess(others [][]byte) *Assessment {
 			all.Ticks, all.Top, nodes = append(all.Ticks, r.Ticks...), append(all.Top, r.Top...), nodes+1
 		}
 	}
-	return &Assessment{m.judge.Judge(m.now(), all.Ticks), mergeTop(all.Top), nodes}
+	j := m.judge.Judge(m.now(), all.Ticks)
+	m.noteVerdict(j)
+	return &Assessment{j, mergeTop(all.Top), nodes}
 }

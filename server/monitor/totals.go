@@ -148,6 +148,11 @@ func (t *Totals) command(id int) *CommandStats {
 	return &t.ByCommand[id]
 }
 
+// Filter returns one filter's counts.
+func (t *Totals) Filter(name FilterName) FilterCounts {
+	return *cmp.Or(t.ByFilter[name], new(FilterCounts))
+}
+
 func (t *Totals) countError(code []byte) {
 	if t.Counts[Errors]++; t.ByError[string(code)] > 0 || len(t.ByError) < maxErrorCodes {
 		t.ByError[string(code)]++

@@ -28,8 +28,11 @@ type Site struct {
 	Accepts func(password []byte) bool
 	// Names are the host names under which the node is known.
 	Names []string
-	TLS   *tls.Config
-	Log   *slog.Logger
+	// Live returns the live page's data, for JSON.
+	Live    func() any
+	Metrics http.Handler
+	TLS     *tls.Config
+	Log     *slog.Logger
 }
 
 // Serve answers the listener's clients, until the function that it returns is called.
@@ -58,7 +61,9 @@ func (s *Site) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /", s.private(http.NotFoundHandler()))
+	mux.Handle("GET /metrics", s.private(s.Metrics))
+	mux.Handle("GET /live.json", s.private(s.liveData()))
+	mux.Handle("GET /", s.private(pageFiles()))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

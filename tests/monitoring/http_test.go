@@ -60,7 +60,7 @@ func TestReadinessFollowsQuorum(t *testing.T) {
 	require.Equal(t, http.StatusOK, status(t, node.HTTPAddr, "/healthz"))
 }
 
-func privatePaths() []string { return []string{"/"} }
+func privatePaths() []string { return []string{"/", "/live.json", "/metrics"} }
 
 func TestPasswordGuardsAllButTheProbes(t *testing.T) {
 	t.Parallel()
@@ -68,7 +68,7 @@ func TestPasswordGuardsAllButTheProbes(t *testing.T) {
 	for _, path := range privatePaths() {
 		require.Equal(t, http.StatusUnauthorized, status(t, addr, path), path)
 		require.Equal(t, http.StatusUnauthorized, status(t, addr, path, withPassword("wrong")), path)
-		require.Equal(t, http.StatusNotFound, status(t, addr, path, withPassword("sé:same"), withHost("cache.example.com")), path)
+		require.Equal(t, http.StatusOK, status(t, addr, path, withPassword("sé:same"), withHost("cache.example.com")), path)
 	}
 }
 
@@ -77,7 +77,7 @@ func TestWithoutPasswordOnlyTheNodesOwnNamesAreAnswered(t *testing.T) {
 	addr := harness.StartNode(t, harness.Options{Memory: true, Flags: []string{"--advertise", "cache.example.com:6379"}}).HTTPAddr
 	for _, path := range privatePaths() {
 		for _, host := range []string{"localhost:8379", "10.1.2.3", "[::1]:8379", "corral1:8379", "Cache.example.com:8379"} {
-			require.Equal(t, http.StatusNotFound, status(t, addr, path, withHost(host)), host)
+			require.Equal(t, http.StatusOK, status(t, addr, path, withHost(host)), host)
 		}
 		for _, host := range []string{"other.example.com:8379", "127.0.0.1.example.com", "localhost.example.com"} {
 			require.Equal(t, http.StatusMisdirectedRequest, status(t, addr, path, withHost(host)), host)
