@@ -1,9 +1,6 @@
 package commands
 
-import (
-	"github.com/corral-cache/corral/commands/script"
-	"github.com/corral-cache/corral/commands/script/lua"
-)
+import "github.com/corral-cache/corral/commands/script"
 
 const errNoScript = Error("NOSCRIPT No matching script. Please use EVAL.")
 
@@ -58,7 +55,7 @@ func byDigest(c *Call) (*script.Script, error) {
 	if source == nil {
 		return nil, errNoScript
 	}
-	return c.machine.scripts.Compile(digest, source)
+	return c.compile(digest, source)
 }
 
 // parseDigest returns a digest of no script if arg is not one.
@@ -77,10 +74,7 @@ func parseDigest(arg []byte) (digest script.Digest) {
 func (c *Call) keepScript(source []byte, pin bool) (*script.Script, script.Digest, error) {
 	digest := script.DigestOf(source)
 	held, pinned := c.db.Script(digest[:])
-	if held == nil {
-		c.scripting.spent += lua.StepsPerByte * min(len(source), lua.MaxSource)
-	}
-	s, err := c.machine.scripts.Compile(digest, source)
+	s, err := c.compile(digest, source)
 	if err == nil && (held == nil || pin && !pinned) {
 		if err = c.needLog(); err == nil {
 			err = c.db.PutScript(digest[:], source, pin)

@@ -50,8 +50,8 @@ func priceOf(cmd *Command) price {
 }
 
 // measure counts the elements under a command's keys, if its price depends on them.
-func (c *Call) measure(cmd *Command, args [][]byte) (elements int) {
-	if p := priceOf(cmd); p.perElement == 0 && p.perGrowth == 0 {
+func (c *Call) measure(p price, cmd *Command, args [][]byte) (elements int) {
+	if p.perElement == 0 && p.perGrowth == 0 {
 		return 0
 	}
 	for key := range cmd.Keys.In(args) {
@@ -67,8 +67,7 @@ func (c *Call) measure(cmd *Command, args [][]byte) (elements int) {
 }
 
 // extraSteps prices a command that has run.
-func (c *Call) extraSteps(cmd *Command, args [][]byte, before int) int {
-	p := priceOf(cmd)
+func (c *Call) extraSteps(p price, cmd *Command, args [][]byte, before int) int {
 	if p == (price{}) {
 		return 0
 	}
@@ -79,7 +78,7 @@ func (c *Call) extraSteps(cmd *Command, args [][]byte, before int) int {
 	}
 	steps := p.flat + (p.perElement*elements+p.perKey*keys)*(1+sizeOf(args)/256) // a long pattern is slow to match
 	if p.perGrowth > 0 {
-		steps += p.perGrowth * max(c.measure(cmd, args)-before, 0)
+		steps += p.perGrowth * max(c.measure(p, cmd, args)-before, 0)
 	}
 	return min(steps, maxCommandSteps)
 }

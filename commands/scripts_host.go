@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/commands/script"
 	"github.com/corral-cache/corral/commands/script/lua"
 )
@@ -13,6 +14,9 @@ import (
 // before the next is refused.
 const maxTransactionSteps = 2 * lua.MaxSteps
 
+// keptScriptReply is the largest buffer that a connection keeps for its next script.
+const keptScriptReply = 4 << 10
+
 // scripting is a Call as the script that it runs sees it.
 type scripting struct {
 	call     *Call
@@ -20,6 +24,33 @@ type scripting struct {
 	wrote    bool
 	// spent counts steps since the machine was locked for this client.
 	spent int
+	// compiled has the scripts that spent has counted the compiling of.
+	compiled map[script.Digest]bool
+	// aside is the client's Writer during a run, and between runs the one for a
+	// script's commands. They cannot share one: how full the client's is, and so
+	// whether a reply overflows it, differs from node to node.
+	aside resp.Writer
+}
+
+// compile charges as if the node had not kept the script from an earlier turn,
+// since some node may not have.
+func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, error) {
+	h := &c.scripting
+	if c.atomic && h.spent > maxTransactionSteps {
+		return nil, errorf("ERR the scripts of this transaction are over the limit of %d steps", maxTransactionSteps)
+	}
+	if h.compiled == nil || len(h.compiled) > 8 && h.spent == 0 {
+		h.compiled = map[script.Digest]bool{}
+	} else if h.spent == 0 {
+		clear(h.compiled)
+	}
+	if h.compiled[digest] {
+		return c.machine.scripts.Compile(digest, source)
+	}
+	h.spent += lua.StepsPerByte * (32 + min(len(source), lua.MaxSource))
+	s, err := c.machine.scripts.Compile(digest, source)
+	h.compiled[digest] = err == nil
+	return s, err
 }
 
 // scriptsHaveHadTheirTurn reports whether a pipeline should let other clients in
@@ -30,45 +61,45 @@ func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 	if !readOnly && !c.db.Writable && s.Wrote.Load() { // it would most likely run twice
 		return ErrNeedsLog
 	}
-	if c.atomic && c.scripting.spent > maxTransactionSteps {
-		return errorf("ERR the scripts of this transaction are over the limit of %d steps", maxTransactionSteps)
-	}
-	defer func(cmd *Command, args [][]byte, db int, atomic, resp3 bool) {
-		c.Cmd, c.Args, c.atomic, c.RESP3 = cmd, args, atomic, resp3
-		c.db.Select(db)
-	}(c.Cmd, c.Args, c.db.Index(), c.atomic, c.RESP3)
 	h := &c.scripting
+	c.Writer, h.aside = h.aside, c.Writer
+	defer func(cmd *Command, args [][]byte, db int, atomic bool) {
+		c.Cmd, c.Args, c.atomic = cmd, args, atomic
+		c.db.Select(db)
+		if c.Writer, h.aside = h.aside, c.Writer; cap(h.aside.Buf) > keptScriptReply {
+			h.aside.Buf = nil
+		}
+	}(c.Cmd, c.Args, c.db.Index(), c.atomic)
 	h.call, h.readOnly, h.wrote, c.atomic = c, readOnly, false, true
-	steps, err := c.machine.scripts.Run(s, script.Request{Host: h, Keys: keys, Args: args, Seed: c.db.Rand.Uint64(), Out: &c.Writer})
+	steps, err := c.machine.scripts.Run(s, script.Request{Host: h, Keys: keys, Args: args, Seed: c.db.Rand.Uint64(), Out: &h.aside})
 	if h.spent += steps; c.db.Writable {
 		s.Wrote.Store(h.wrote)
 	}
 	return err
 }
 
-// Call runs a command for a script. The reply lies just past the end of the client's.
+// Call runs a command for a script.
 func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, err error) {
-	c, start := h.call, len(h.call.Buf)
+	c := h.call
+	c.Truncate(0)
+	c.RESP3 = resp3
 	cmd, err := h.resolve(args)
 	if steps = callSteps(args); err == nil {
 		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.db.Writable {
 			return nil, 0, ErrNeedsLog
 		}
-		before := c.measure(cmd, args)
-		c.RESP3, resp3 = resp3, c.RESP3
+		p := priceOf(cmd)
+		before := c.measure(p, cmd, args)
 		err = c.run(cmd, args)
-		c.RESP3 = resp3
-		steps += c.extraSteps(cmd, args, before)
+		steps += c.extraSteps(p, cmd, args, before)
 	}
 	if errors.Is(err, ErrNeedsLog) {
 		return nil, 0, err
 	} else if err != nil {
-		c.Truncate(start)
+		c.Truncate(0)
 		c.Fail(err)
 	}
-	reply = c.Buf[start:]
-	c.Truncate(start)
-	return reply, steps, nil
+	return c.Buf, steps, nil
 }
 
 func (h *scripting) resolve(args [][]byte) (*Command, error) {
