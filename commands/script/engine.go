@@ -17,7 +17,7 @@ import (
 )
 
 // maxCompiled bounds the compiled scripts that a node keeps, in bytes of source.
-const maxCompiled = 2 << 20
+const maxCompiled = 1 << 20
 
 // A Digest is a script's SHA-1, in lower-case hex.
 type Digest [2 * sha1.Size]byte

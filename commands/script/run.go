@@ -46,9 +46,9 @@ func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
 	r := <-e.idle
 	defer e.release(r)
 	r.host, r.Seed = req.Host, req.Seed
-	stopped := r.State.Run(func() {
-		r.SetInput(0, r.list(req.Keys))
-		r.SetInput(1, r.list(req.Args))
+	stopped := r.Run(func() {
+		r.SetInput(0, req.Keys)
+		r.SetInput(1, req.Args)
 		r.write(req.Out, r.Call(s.main), 0)
 	})
 	if err = r.hostErr; err == nil && stopped != nil {
@@ -64,14 +64,6 @@ func (e *Engine) release(r *runner) {
 	}
 	r.host, r.hostErr, r.resp3, r.logged = nil, nil, false, 0
 	e.idle <- r
-}
-
-func (r *runner) list(all [][]byte) lua.Value {
-	t := r.NewTable(len(all), 0)
-	for _, b := range all {
-		r.Append(t, r.Copy(b))
-	}
-	return t.Value()
 }
 
 // failure words what stopped a script as Redis does.

@@ -61,8 +61,11 @@ func goRedis(protocol int) check {
 		require.ErrorContains(t, client.XLen(ctx, "s").Err(), "does not support streams")
 
 		var keys []string
-		for it := client.Scan(ctx, 0, "*", 1).Iterator(); it.Next(ctx); {
-			keys = append(keys, it.Val())
+		for cursor, first := uint64(0), true; cursor != 0 || first; first = false {
+			var page []string
+			page, cursor, err = client.Scan(ctx, cursor, "*", 1).Result()
+			require.NoError(t, err)
+			keys = append(keys, page...)
 		}
 		require.ElementsMatch(t, []string{"k", "h", "z"}, keys)
 
@@ -96,7 +99,7 @@ func rueidisCache(t *testing.T, node *harness.Node) {
 		harness.Eventually(t, "the client's cache to hold "+want, func() error {
 			reply := client.DoCache(t.Context(), client.B().Get().Key("k").Cache(), time.Hour)
 			if got, _ := reply.ToString(); got != want || !reply.IsCacheHit() {
-				return fmt.Errorf("got %q, %v", got, reply.Error())
+				return fmt.Errorf("got %q, %w", got, reply.Error())
 			}
 			return nil
 		})

@@ -63,7 +63,14 @@ func TestSlowScripts(t *testing.T) {
 			conn.Expect("QUEUED", "EVAL", spin, 0)
 		}
 		require.ErrorContains(t, conn.Do("EXEC").Items[99].Err(), "the scripts of this transaction are over the limit")
-		conn.Expect("3", "GETDEL", "runs")
+		conn.Expect("2", "GETDEL", "runs")
+	})
+	t.Run("compiling counts towards it", func(t *testing.T) {
+		conn.Expect("OK", "MULTI")
+		for i := range 10 {
+			conn.Expect("QUEUED", "EVAL", fmt.Sprint("return ", i, strings.Repeat(" ", 200<<10)), 0)
+		}
+		require.ErrorContains(t, conn.Do("EXEC").Items[9].Err(), "over the limit")
 	})
 	t.Run("a costly command works, but not in a loop", func(t *testing.T) {
 		conn.Expect("OK", "EVAL", `for i = 1, 20000 do redis.call('SADD', 'set', i) redis.call('SET', i, i) end return 'OK'`, 0)

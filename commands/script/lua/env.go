@@ -37,7 +37,7 @@ func (l Library) Freeze() Value {
 	return t.Value()
 }
 
-// NewEnv makes an Env. The inputs are further globals, which each run sets anew.
+// NewEnv makes an Env. The inputs are further globals: lists of strings, which each run sets anew.
 func NewEnv(globals Library, inputs ...string) *Env {
 	env := &Env{inputs: inputs, stringMeta: Library{"__index": globals["string"]}.Freeze().AsTable()}
 	globals["_G"] = Bool(true) // keeps a place for the table itself
@@ -54,7 +54,7 @@ func (s *State) input(name string) Value {
 	if i < 0 {
 		s.Errorf("Script attempted to access nonexistent global variable '%s'", name)
 	}
-	return s.inputs[i]
+	return s.inputs[i].Value()
 }
 
 // Load compiles source during a run, and charges for it.

@@ -103,21 +103,51 @@ func (c *compiler) name(e ast.Expr) string {
 	return ""
 }
 
-func (c *compiler) ident(e *ast.IdentExpr) expr {
-	v, name, line := c.visible[e.Value], e.Value, e.Line()
-	switch {
-	case v == nil:
+// An operand is an expr that spares the call when it is a plain local.
+type operand struct {
+	eval expr
+	slot int
+}
+
+func (c *compiler) operand(e ast.Expr) operand {
+	if slot, ok := c.plainLocal(e); ok {
 		c.nodes++
-		return func(s *State) Value {
-			s.line = line
-			return s.input(name)
+		return operand{slot: slot}
+	}
+	return operand{eval: c.expr(e)}
+}
+
+// plainLocal returns e's slot, if it is a local that no closure shares.
+func (c *compiler) plainLocal(e ast.Expr) (slot int, ok bool) {
+	if ident, ok := e.(*ast.IdentExpr); ok {
+		if v := c.visible[ident.Value]; v != nil && v.owner == c.fn && !v.captured {
+			return v.slot, true
 		}
-	case v.owner == c.fn && !v.captured:
-		slot := v.slot
+	}
+	return 0, false
+}
+
+func (o operand) get(s *State) Value {
+	if o.eval == nil {
+		return s.stack[s.base+o.slot]
+	}
+	return o.eval(s)
+}
+
+func (c *compiler) ident(e *ast.IdentExpr) expr {
+	if slot, ok := c.plainLocal(e); ok {
 		return func(s *State) Value { return s.stack[s.base+slot] }
 	}
-	cell := c.cell(e, v)
-	return func(s *State) Value { return *cell(s) }
+	if v := c.visible[e.Value]; v != nil {
+		cell := c.cell(e, v)
+		return func(s *State) Value { return *cell(s) }
+	}
+	name, line := e.Value, e.Line()
+	c.nodes++
+	return func(s *State) Value {
+		s.line = line
+		return s.input(name)
+	}
 }
 
 func (c *compiler) index(e *ast.AttrGetExpr) expr {
@@ -205,26 +235,25 @@ func bothNumbers(a, b Value) bool {
 }
 
 func (c *compiler) arithmetic(e *ast.ArithmeticOpExpr) expr {
-	left, right, op, line := c.expr(e.Lhs), c.expr(e.Rhs), arithmeticOf(e.Operator), e.Line()
-	nameA, nameB := c.name(e.Lhs), c.name(e.Rhs)
+	left, right, op := c.operand(e.Lhs), c.operand(e.Rhs), arithmeticOf(e.Operator)
+	op.line, op.nameA, op.nameB = e.Line(), c.name(e.Lhs), c.name(e.Rhs)
 	c.nodes += op.steps
 	return func(s *State) Value {
-		a, b := left(s), right(s)
+		a, b := left.get(s), right.get(s)
 		if bothNumbers(a, b) {
-			return Number(op.apply(a.num, b.num))
+			return Value{number{}, op.apply(a.num, b.num)}
 		}
-		s.line = line
-		return s.arithmetic(op, a, b, nameA, nameB)
+		return s.arithmetic(&op, a, b)
 	}
 }
 
 func (c *compiler) negation(e *ast.UnaryMinusOpExpr) expr {
-	operand, op, name, line := c.expr(e.Expr), arithmeticOf("unary -"), c.name(e.Expr), e.Line()
+	operand, op := c.expr(e.Expr), arithmeticOf("unary -")
+	op.line, op.nameA = e.Line(), c.name(e.Expr)
 	c.nodes += 2
 	return func(s *State) Value {
 		v := operand(s)
-		s.line = line
-		return s.arithmetic(op, v, v, name, name)
+		return s.arithmetic(&op, v, v)
 	}
 }
 

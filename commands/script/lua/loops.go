@@ -73,8 +73,11 @@ func (c *compiler) numericFor(st *ast.NumberForStmt) stmt {
 	return func(s *State) flow {
 		i, limit, step := first(s), last(s), by(s)
 		for ; step > 0 && i <= limit || step <= 0 && i >= limit; i += step {
-			s.Step(1)
-			counter.start(s, Number(i))
+			if s.Step(1); counter.captured {
+				s.capture(counter.slot, Number(i))
+			} else {
+				s.stack[s.base+counter.slot] = Value{number{}, i}
+			}
 			if how := body(s); how != goesOn {
 				return leave(how)
 			}

@@ -87,28 +87,33 @@ type arithmetic struct {
 	apply func(a, b float64) float64
 	event string
 	steps int
+
+	// Where it is used, for messages.
+	line         int
+	nameA, nameB string
 }
 
 func arithmeticOf(operator string) arithmetic {
 	switch operator {
 	case "+":
-		return arithmetic{func(a, b float64) float64 { return a + b }, "__add", 0}
+		return arithmetic{apply: func(a, b float64) float64 { return a + b }, event: "__add"}
 	case "-":
-		return arithmetic{func(a, b float64) float64 { return a - b }, "__sub", 0}
+		return arithmetic{apply: func(a, b float64) float64 { return a - b }, event: "__sub"}
 	case "*":
-		return arithmetic{func(a, b float64) float64 { return a * b }, "__mul", 0}
+		return arithmetic{apply: func(a, b float64) float64 { return a * b }, event: "__mul"}
 	case "/":
-		return arithmetic{func(a, b float64) float64 { return a / b }, "__div", 1}
+		return arithmetic{apply: func(a, b float64) float64 { return a / b }, event: "__div", steps: 1}
 	case "%": // the conversion keeps arm64 from fusing two roundings into one
-		return arithmetic{func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }, "__mod", 2}
+		return arithmetic{apply: func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }, event: "__mod", steps: 2}
 	case "^":
-		return arithmetic{portable.Pow, "__pow", portable.Steps}
+		return arithmetic{apply: portable.Pow, event: "__pow", steps: portable.Steps}
 	}
-	return arithmetic{func(a, _ float64) float64 { return -a }, "__unm", 0}
+	return arithmetic{apply: func(a, _ float64) float64 { return -a }, event: "__unm"}
 }
 
 // arithmetic is for operands that are not both numbers.
-func (s *State) arithmetic(op arithmetic, a, b Value, nameA, nameB string) Value {
+func (s *State) arithmetic(op *arithmetic, a, b Value) Value {
+	s.line = op.line
 	x, okA := s.ToNumber(a)
 	y, okB := s.ToNumber(b)
 	if okA && okB {
@@ -116,9 +121,9 @@ func (s *State) arithmetic(op arithmetic, a, b Value, nameA, nameB string) Value
 	}
 	handler := s.either(a, b, op.event)
 	if handler.IsNil() && okA {
-		s.typeError("perform arithmetic on", nameB, b)
+		s.typeError("perform arithmetic on", op.nameB, b)
 	} else if handler.IsNil() {
-		s.typeError("perform arithmetic on", nameA, a)
+		s.typeError("perform arithmetic on", op.nameA, a)
 	}
 	return s.Call(handler, a, b)
 }

@@ -27,7 +27,7 @@ type State struct {
 	Seed uint64
 
 	env    *Env
-	inputs []Value
+	inputs []Table
 	stack  []Value // each call's locals, and above them arguments and results in transit
 	frame
 	callers []int // the line of each call in progress; 0 where Go made it
@@ -51,7 +51,7 @@ type frame struct {
 
 // NewState returns a State that runs programs compiled for env.
 func (env *Env) NewState() *State {
-	s := &State{env: env, ids: map[any]int64{}, inputs: make([]Value, len(env.inputs))}
+	s := &State{env: env, ids: map[any]int64{}, inputs: make([]Table, len(env.inputs))}
 	s.Reset()
 	return s
 }
@@ -63,13 +63,27 @@ func (s *State) Reset() {
 		s.stack, s.ids = nil, map[any]int64{}
 	}
 	clear(s.stack[:min(s.used, cap(s.stack))])
-	clear(s.inputs)
+	for i := range s.inputs {
+		array := s.inputs[i].array
+		if cap(array) > smallTable {
+			array = nil
+		}
+		clear(array[:cap(array)])
+		s.inputs[i] = Table{array: array[:0]}
+	}
 	s.stack, s.callers, s.frame, s.used = s.stack[:0], s.callers[:0], frame{}, 0
 	s.steps, s.bytes, s.raised = MaxSteps, MaxBytes, nil
 }
 
-// SetInput gives a value to the i'th of the Env's inputs.
-func (s *State) SetInput(i int, v Value) { s.inputs[i] = v }
+// SetInput fills the i'th of the Env's inputs.
+func (s *State) SetInput(i int, list [][]byte) {
+	t := &s.inputs[i]
+	s.Alloc(len(list) * valueBytes)
+	t.array = Reserve(t.array, len(list))
+	for _, b := range list {
+		t.array = append(t.array, s.Copy(b))
+	}
+}
 
 // Spent returns the steps taken since Reset.
 func (s *State) Spent() int { return MaxSteps - s.steps }

@@ -142,14 +142,11 @@ func (p *place) locate(s *State) (object, key Value) {
 }
 
 func (c *compiler) store(target ast.Expr, value expr) stmt {
-	if ident, ok := target.(*ast.IdentExpr); ok {
-		if v := c.visible[ident.Value]; v != nil && v.owner == c.fn && !v.captured { // the commonest statement
-			slot := v.slot
-			return func(s *State) flow {
-				result := value(s) // may move the stack
-				s.stack[s.base+slot] = result
-				return goesOn
-			}
+	if slot, ok := c.plainLocal(target); ok { // the commonest statement
+		return func(s *State) flow {
+			result := value(s) // may move the stack
+			s.stack[s.base+slot] = result
+			return goesOn
 		}
 	}
 	p := c.place(target)
