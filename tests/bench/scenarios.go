@@ -19,6 +19,7 @@ func benchmarks() []benchmark {
 		{"sizes", "GET and SET of values from 10 B to 1 MB", benchSizes},
 		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
 		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
+		{"counting", "Hits beside those of a build that counts nothing", benchCounting},
 		{"rss", "Bytes of resident memory for each key", benchRSS},
 		{"overfill", "Resident memory while five times --maxmemory is written", benchOverfill},
 		{"misses", "The miss ratio of a full cache, at equal resident memory", benchMisses},
