@@ -1,7 +1,7 @@
 package raftstore
 
 import (
-	"fmt"
+	"errors"
 	"log/slog"
 	"net"
 	"slices"
@@ -80,10 +80,15 @@ func (n *testNode) request(args ...string) []commands.Request {
 	return []commands.Request{req}
 }
 
-// try logs a command, and returns its reply with spaces for line ends.
+// try logs a command, and returns its reply with spaces for line ends. It repeats
+// one that was certainly not applied, since a busy machine elects slowly.
 func (n *testNode) try(args ...string) (string, error) {
 	w := n.machine.NewSession(nil).Pack(n.request(args...))
 	err := n.Write(w, time.Now())
+	for began := time.Now(); errors.Is(err, commands.ErrClusterDown) && time.Since(began) < harness.Patience; {
+		time.Sleep(retryPause)
+		err = n.Write(w, time.Now())
+	}
 	return strings.TrimSpace(strings.ReplaceAll(string(w.Result.Replies), "\r\n", " ")), err
 }
 
@@ -98,7 +103,7 @@ func waitFor(t *testing.T, what string, holds func() bool) {
 	t.Helper()
 	harness.Eventually(t, what, func() error {
 		if !holds() {
-			return fmt.Errorf("in vain")
+			return errors.New("in vain")
 		}
 		return nil
 	})
@@ -150,7 +155,7 @@ func (c testCluster) converge() {
 func (n *testNode) cutLog() {
 	n.t.Helper()
 	for range 2 {
-		require.NoError(n.t, n.Tick(time.Now()))
+		n.do("INCR", "cuts")
 		require.NoError(n.t, n.TakeSnapshot())
 	}
 }

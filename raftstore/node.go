@@ -126,7 +126,7 @@ func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
 	n.close = sync.OnceValue(n.shutDown)
 	n.outbox = newOutbox(n.work)
 	n.warnings.log = n.options.Log
-	n.view.begin(n.ctx)
+	n.beginView(n.ctx)
 	defer func() {
 		if err != nil {
 			_ = n.close()

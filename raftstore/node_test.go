@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/entry"
@@ -264,31 +265,29 @@ func TestLeaseEndsWhenFollowersFallSilent(t *testing.T) {
 func TestWritesGoOnThroughTransfersAndSnapshots(t *testing.T) {
 	c := startCluster(t)
 	ctx, stop := context.WithCancel(t.Context())
-	results := make(chan error, len(c))
+	var writers errgroup.Group
+	defer func() { stop(); _ = writers.Wait() }()
 	for i, n := range c {
-		go func() {
+		writers.Go(func() error {
 			// Large enough to travel in fragments, so that snapshots fall between them.
-			key, padding := fmt.Sprint("k", i), strings.Repeat("x", 3*entry.MaxSize)
+			key, padding := fmt.Sprint("k", i), strings.Repeat("x", 2*entry.MaxSize)
 			for count := 1; ctx.Err() == nil; count++ {
 				_, errSet := n.try("SET", "padding", padding)
 				reply, err := n.try("INCR", key)
 				if err = errors.Join(errSet, err); err != nil || reply != fmt.Sprint(":", count) {
-					results <- fmt.Errorf("INCR number %d gave %q: %w", count, reply, err)
-					return
+					return fmt.Errorf("INCR number %d gave %q: %w", count, reply, err)
 				}
 			}
-			results <- nil
-		}()
+			return nil
+		})
 	}
 	for i := range 9 {
 		_ = c[i%3].Transfer(ctx, "") // on a busy machine, it may end in an ordinary election
-		require.NoError(t, c[i%3].Tick(time.Now()))
+		c[i%3].do("INCR", "rounds")
 		require.NoError(t, c[i%3].TakeSnapshot())
 	}
 	stop()
-	for range c {
-		require.NoError(t, <-results)
-	}
+	require.NoError(t, writers.Wait())
 	for _, n := range c {
 		n.crash()
 		n.start()

@@ -35,7 +35,7 @@ type view struct {
 	lastLed  uint64 // the last term that was seen to have a leader
 }
 
-func (v *view) begin(ctx context.Context) {
+func (v *view) beginView(ctx context.Context) {
 	r := new(reign)
 	r.ctx, r.end = context.WithCancel(ctx)
 	v.reign.Store(r)

@@ -53,14 +53,14 @@ func TestInterruptedEntryIsDropped(t *testing.T) {
 		"s": {a[0], small, a[1]},
 	} {
 		var joiner Joiner
-		got := ""
+		var got []byte
 		for _, data := range log {
 			if whole, ok := joiner.Add(data); ok {
 				require.Equal(t, len(whole) > MaxSize, bytes.Count(whole, whole[:1]) == 2*MaxSize)
-				got += string(whole[:1])
+				got = append(got, whole[0])
 			}
 		}
-		require.Equal(t, want, got)
+		require.Equal(t, want, string(got))
 	}
 }
 

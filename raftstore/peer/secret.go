@@ -18,7 +18,7 @@ const MinSecret = 16
 
 // keyRounds makes each guess at a secret cost tens of milliseconds for someone
 // who has seen the certificate.
-const keyRounds = 200_000
+const keyRounds = 100_000
 
 // credentials turns a secret into a TLS configuration for both ends. Every
 // holder of the secret derives the same key, and trusts only that key. The
