@@ -53,7 +53,7 @@ type Settings struct {
 // alone.
 type Store struct {
 	dbs       [Databases]database
-	usage     table.Usage
+	tables    table.Group
 	seed      uint64 // of every table's hash; 0 until the first entry
 	micros    int64  // the log's time
 	lastToken uint64
@@ -80,7 +80,7 @@ func (s *Store) reset(seed uint64) {
 	s.seed = seed
 	for i := range s.dbs {
 		for space := range spaces {
-			s.dbs[i].tables[space] = table.New(seed, &s.usage)
+			s.dbs[i].tables[space] = table.New(seed, &s.tables)
 		}
 	}
 }
@@ -106,7 +106,7 @@ func (s *Store) Advance(micros int64, seed uint64) {
 }
 
 // Compact ends a log entry.
-func (s *Store) Compact() { s.eachTable(func(_ int, _ Space, t *table.Table) { t.Compact() }) }
+func (s *Store) Compact() { s.tables.Compact() }
 
 // Micros is the log's time.
 func (s *Store) Micros() int64 { return s.micros }
@@ -115,7 +115,7 @@ func (s *Store) Micros() int64 { return s.micros }
 func (s *Store) Now() int64 { return s.micros / 1000 }
 
 // Used is the bytes that count against the memory limit.
-func (s *Store) Used() int64 { return s.usage.Total() }
+func (s *Store) Used() int64 { return s.tables.Total() }
 
 // A Census counts what a database holds, expired or not.
 type Census struct{ Keys, Expiring, Markers, Loads, Guards, Watches int }
@@ -136,15 +136,6 @@ func (s *Store) sum(space Space) (count int, bytes int64) {
 		count, bytes = count+t.Len(), bytes+t.Usage().Total()
 	}
 	return count, bytes
-}
-
-// Warm prepares the processor's cache for lookups of these keys.
-func (s *Store) Warm(db int, keys [][]byte, scratch []uint64) {
-	t := s.dbs[db].tables[values]
-	for i, key := range keys {
-		scratch[i] = t.Hash(key)
-	}
-	t.Warm(scratch[:len(keys)])
 }
 
 // drop removes a key from one table, with all that follows from that.

@@ -27,13 +27,15 @@ type Txn struct {
 	Local bool
 	// Checked, if set, is told of each question that a load puts to a filter.
 	Checked func(filter []byte, rejected bool)
+	// Hint, from Warm, speeds up the lookups of one key.
+	Hint table.Hint
 
 	horizon int64
 }
 
 // Open points the Txn at one of a store's databases.
 func (t *Txn) Open(s *Store, db int) {
-	t.store, t.horizon = s, 0
+	t.store, t.horizon, t.Hint = s, 0, table.Hint{}
 	t.Select(db)
 }
 
@@ -75,7 +77,7 @@ func (t *Txn) NextToken() uint64 {
 }
 
 func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
-	if !t.db.tables[space].Get(key, it, use) {
+	if !t.db.tables[space].GetNear(t.Hint, key, it, use) {
 		if use {
 			t.store.missed(t.index, key)
 		}
@@ -92,6 +94,12 @@ func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 
 func (t *Txn) has(space Space, key []byte) bool { return t.find(space, key, new(Item), false) }
 
+// Warm prepares for lookups of these keys, and gives each a hint that is good until
+// the Txn is next opened.
+func (t *Txn) Warm(keys [][]byte, hints *[table.WarmBatch]table.Hint) {
+	t.db.tables[values].Warm(keys, hints)
+}
+
 // Get returns what key holds.
 func (t *Txn) Get(key []byte) (it Item, ok bool) {
 	ok = t.find(values, key, &it, false)
@@ -100,9 +108,12 @@ func (t *Txn) Get(key []byte) (it Item, ok bool) {
 
 // Read is Get for a client that wants the content, which makes it worth keeping.
 func (t *Txn) Read(key []byte) (it Item, ok bool) {
-	ok = t.find(values, key, &it, t.Local)
+	ok = t.ReadInto(key, &it)
 	return it, ok
 }
+
+// ReadInto is Read into a zero Item, for GET, where copying one would show.
+func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(values, key, it, t.Local) }
 
 // Put replaces what key holds. The event names the change; with none, the caller
 // reports it through Announce.
@@ -113,7 +124,7 @@ func (t *Txn) Put(key []byte, it *Item, event string) {
 
 func (t *Txn) put(key []byte, it *Item, event string) {
 	s, tab := t.store, t.db.tables[values]
-	was, deadline := tab.Put(key, it)
+	was, deadline := tab.PutNear(t.Hint, key, it)
 	switch {
 	case was == object.None:
 		s.admit(t.index, key)
@@ -266,6 +277,6 @@ func (t *Txn) stores(key []byte) bool { return t.db.tables[values].Get(key, new(
 func (t *Txn) clear(all ...Space) {
 	for _, space := range all {
 		t.db.tables[space].Release()
-		t.db.tables[space] = table.New(t.store.seed, &t.store.usage)
+		t.db.tables[space] = table.New(t.store.seed, &t.store.tables)
 	}
 }

@@ -1,7 +1,6 @@
 package commands
 
 import (
-	"bytes"
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
@@ -37,11 +36,13 @@ type Machine struct {
 
 // writer is what Apply reuses from one entry to the next.
 type writer struct {
-	call    Call
-	seed    rand.PCG
-	args    [][]byte
-	discard []byte
-	passed  passes
+	call     Call
+	seed     rand.PCG
+	args     [][]byte
+	requests [warmBatch]Request
+	hints    hints
+	discard  Result // for the writes of other nodes
+	passed   passes
 }
 
 // An Observer hears of changes as they are applied. It is called with the
@@ -64,6 +65,7 @@ func NewMachine(options Options) *Machine {
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
 	m.writer.call.db.Checked = m.writer.call.countCheck
+	m.upkeep.evict = func(v cachestore.Victim) bool { return m.upkeep.take(evictStep, v) }
 	return m
 }
 
@@ -120,7 +122,8 @@ func (m *Machine) apply(w Write) {
 	}
 	result := w.Result
 	if result == nil {
-		result = &Result{Replies: m.writer.discard[:0]}
+		result = &m.writer.discard
+		*result = Result{Replies: result.Replies[:0]}
 	}
 	c.db.Open(m.store, int(p.byte())%cachestore.Databases)
 	c.db.Now, c.db.Local = m.store.Now(), w.Result != nil
@@ -137,49 +140,59 @@ func (m *Machine) apply(w Write) {
 	}
 	m.publish()
 	result.Replies, result.db = c.Buf, c.db.Index()
-	if c.Buf = nil; w.Result == nil && cap(result.Replies) <= keptBuffer {
-		m.writer.discard = result.Replies
+	if c.Buf = nil; w.Result == nil && cap(result.Replies) > keptBuffer {
+		result.Replies = nil
 	}
 }
 
 func (m *Machine) applyCommands(p payload, result *Result) {
-	c := &m.writer.call
-	m.warm(p)
+	w, c := &m.writer, &m.writer.call
 	for c.scripting.spent = 0; len(p) > 0 && !c.scriptsHaveHadTheirTurn(); {
-		m.writer.args = p.args(m.writer.args[:0])
-		if len(m.writer.args) == 0 {
-			break
+		reqs := m.decode(&p)
+		clear(w.hints[c.warm(reqs, &w.hints):])
+		for i := 0; i < len(reqs) && !c.scriptsHaveHadTheirTurn(); i++ {
+			c.db.Hint = w.hints[i]
+			m.applyCommand(&reqs[i], result)
 		}
-		began := c.mark()
-		cmd, err := m.table.Resolve(m.writer.args)
-		if c.logged = cmd; err == nil {
-			err = c.reply(cmd, m.writer.args)
-		} else {
-			c.Fail(err)
-		}
-		if result == nil {
-			c.Truncate(0)
-		} else {
-			result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil, Began: began})
-		}
-		if !c.atomic {
-			m.publish()
-		}
+		clear(w.args)
+		clear(reqs)
 	}
-	if c.Args = nil; cap(m.writer.args) > keptArgs {
-		m.writer.args = nil
+	if c.Args = nil; cap(w.args) > keptArgs {
+		w.args = nil
 	}
-	clear(m.writer.args)
 }
 
-// warm overlaps the cache misses of a run's first arguments, which are nearly
-// always its keys.
-func (m *Machine) warm(p payload) {
-	var w warmer
-	for len(p) > 0 && w.add(p.second()) {
-		continue
+// decode reads as many commands as can be warmed at once.
+func (m *Machine) decode(p *payload) []Request {
+	w, n := &m.writer, 0
+	for w.args = w.args[:0]; n < len(w.requests) && len(*p) > 0; n++ {
+		start, req := len(w.args), &w.requests[n]
+		if w.args = p.args(w.args); len(w.args) == start {
+			*p = nil
+			break
+		}
+		req.Args = w.args[start:len(w.args):len(w.args)]
+		req.Cmd, req.Err = m.table.Resolve(req.Args)
 	}
-	w.warm(&m.writer.call.db)
+	return w.requests[:n]
+}
+
+func (m *Machine) applyCommand(req *Request, result *Result) {
+	c, err := &m.writer.call, req.Err
+	began := c.mark()
+	if c.logged = req.Cmd; err == nil {
+		err = c.reply(req.Cmd, req.Args)
+	} else {
+		c.Fail(err)
+	}
+	if result == nil {
+		c.Truncate(0)
+	} else {
+		result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil, Began: began})
+	}
+	if !c.atomic {
+		m.publish()
+	}
 }
 
 func (m *Machine) publish() {
@@ -197,25 +210,3 @@ const (
 	keptBuffer = 1 << 20
 	keptArgs   = 1 << 14
 )
-
-// A warmer gathers keys that are about to be looked up.
-type warmer struct {
-	keys [64][]byte
-	n    int
-}
-
-func (w *warmer) add(key []byte) (room bool) {
-	if w.n == 1 && bytes.Equal(key, w.keys[0]) {
-		return true // a run on one key, such as a filter, has no misses to overlap
-	}
-	w.keys[w.n] = key
-	w.n++
-	return w.n < len(w.keys)
-}
-
-func (w *warmer) warm(db *cachestore.Txn) {
-	if w.n > 1 {
-		var scratch [len(w.keys)]uint64
-		db.Store().Warm(db.Index(), w.keys[:w.n], scratch[:])
-	}
-}

@@ -30,10 +30,11 @@ func (p *payload) putBytes(b []byte) {
 }
 
 func (p *payload) putArgs(args [][]byte) {
-	p.putUint(uint64(len(args)))
+	b := binary.AppendUvarint(*p, uint64(len(args)))
 	for _, arg := range args {
-		p.putBytes(arg)
+		b = append(binary.AppendUvarint(b, uint64(len(arg))), arg...)
 	}
+	*p = b
 }
 
 func (p *payload) byte() byte { return byte(p.uint()) }
@@ -60,19 +61,21 @@ func (p *payload) bytes() []byte {
 	return b
 }
 
+// args is on the path of every write, so it keeps its place in a register and has
+// the short lengths inline.
 func (p *payload) args(args [][]byte) [][]byte {
-	for n := p.uint(); n > 0 && len(*p) > 0; n-- {
-		args = append(args, p.bytes())
-	}
-	return args
-}
-
-// second skips a command, and returns the argument after its name.
-func (p *payload) second() (second []byte) {
-	for i, n := uint64(0), p.uint(); i < n && len(*p) > 0; i++ {
-		if arg := p.bytes(); i == 1 {
-			second = arg
+	count := p.uint()
+	b, at := *p, 0
+	for ; count > 0 && at < len(b); count-- {
+		size := uint64(b[at])
+		if at++; size >= 0x80 {
+			rest := b[at-1:]
+			size = rest.uint()
+			at = len(b) - len(rest)
 		}
+		end := at + int(min(size, uint64(len(b)-at)))
+		args, at = append(args, b[at:end:end]), end
 	}
-	return second
+	*p = b[at:]
+	return args
 }

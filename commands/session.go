@@ -109,14 +109,16 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 	if c.db.Now = m.store.Now(); trust != Ticked {
 		c.db.Now = max(c.db.Now, c.micros/1000)
 	}
-	for warmed := 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.scriptsHaveHadTheirTurn(); n++ {
+	var found hints
+	for first, warmed := 0, 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.scriptsHaveHadTheirTurn(); n++ {
 		req := &reqs[n]
 		if req.Cmd == nil || !req.Cmd.Is(Reads|MayWrite|Stateless) {
 			break
 		}
 		if n == warmed {
-			warmed += s.warm(reqs[n:])
+			first, warmed = n, n+c.warm(reqs[n:], &found)
 		}
+		c.db.Hint = found[n-first]
 		start, mark := len(c.Buf), s.Meter.Mark
 		if err = s.readOne(req); err != nil {
 			c.Truncate(start)
@@ -148,21 +150,6 @@ func (s *Session) readOne(req *Request) error {
 		return ErrWaits
 	}
 	return nil
-}
-
-// warm overlaps the cache misses of the next requests, and returns how many.
-func (s *Session) warm(reqs []Request) (n int) {
-	if len(reqs) == 1 {
-		return 1
-	}
-	var w warmer
-	for room := true; room && n < len(reqs); n++ {
-		if req := &reqs[n]; req.Cmd != nil && req.Cmd.Is(Reads|MayWrite) && req.Cmd.Keys.First == 1 {
-			room = w.add(req.Args[1])
-		}
-	}
-	w.warm(&s.call.db)
-	return n
 }
 
 // Pack makes a Write of commands. It is good until the session's next one.

@@ -40,8 +40,8 @@ func stringCommands() []Command {
 }
 
 func get(c *Call) error {
-	it, held := c.db.Read(c.Args[1])
-	if held && it.Kind != object.String {
+	var it cachestore.Item
+	if c.db.ReadInto(c.Args[1], &it) && it.Kind != object.String {
 		return errWrongType
 	}
 	return c.guardedValue(c.Args[1], &it)

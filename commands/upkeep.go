@@ -26,6 +26,8 @@ const (
 )
 
 type upkeep struct {
+	steps     payload
+	evict     func(cachestore.Victim) bool // made once, since it is needed for every entry
 	lastSweep time.Time
 	reporting sync.Mutex
 	reads     cachestore.Cursor
@@ -36,39 +38,42 @@ type upkeep struct {
 func (m *Machine) Upkeep(f Facts) []byte {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	var p payload
-	step := func(kind byte) {
-		if p == nil {
-			p = payload{upkeepPayload}
-		}
-		p = append(p, kind)
-	}
-	take := func(kind byte, v cachestore.Victim) bool {
-		step(kind)
-		p = append(p, byte(v.DB), byte(v.Space))
-		p.putBytes(v.Key)
-		return len(p) < maxUpkeepBytes
-	}
-
+	u := &m.upkeep
+	u.steps = nil
 	if want := (cachestore.Settings{MaxMemory: f.MaxMemory, Evict: m.options.Evict}); want != m.store.Settings {
-		step(settingsStep)
-		p.putUint(uint64(want.MaxMemory))
-		p.putUint(uint64(want.Evict))
+		u.begin(settingsStep)
+		u.steps.putUint(uint64(want.MaxMemory))
+		u.steps.putUint(uint64(want.Evict))
 	}
-	if f.Now.Sub(m.upkeep.lastSweep).Abs() >= sweepEvery {
+	if f.Now.Sub(u.lastSweep).Abs() >= sweepEvery {
 		swept, more := 0, true
 		m.store.Expired(max(f.Now.UnixMilli(), m.store.Now()), func(v cachestore.Victim) bool {
 			swept++
-			more = take(expireStep, v) && swept < maxSwept
+			more = u.take(expireStep, v) && swept < maxSwept
 			return more
 		})
 		if more {
-			m.upkeep.lastSweep = f.Now
+			u.lastSweep = f.Now
 		}
 	}
 	// A payload takes up about half as much again once it is stored.
-	m.store.Victims(int64(f.Incoming+f.Incoming/2), func(v cachestore.Victim) bool { return take(evictStep, v) })
-	return p
+	m.store.Victims(int64(f.Incoming+f.Incoming/2), u.evict)
+	return u.steps
+}
+
+func (u *upkeep) begin(kind byte) {
+	if u.steps == nil {
+		u.steps = payload{upkeepPayload}
+	}
+	u.steps = append(u.steps, kind)
+}
+
+// take adds a step, and reports whether there is room for more.
+func (u *upkeep) take(kind byte, v cachestore.Victim) bool {
+	u.begin(kind)
+	u.steps = append(u.steps, byte(v.DB), byte(v.Space))
+	u.steps.putBytes(v.Key)
+	return len(u.steps) < maxUpkeepBytes
 }
 
 func (m *Machine) applyUpkeep(p payload) {

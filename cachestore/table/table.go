@@ -25,7 +25,7 @@ type Table struct {
 	count    int
 	expiring int
 	usage    Usage
-	total    *Usage
+	group    *Group
 
 	epoch    Flags
 	walk     *Walk
@@ -41,14 +41,19 @@ func (u *Usage) Total() int64 { return u[Cache] + u[Data] + u[Pinned] }
 
 const slotOverhead = 12 // a slot, at the index's mean load
 
-// New returns an empty table that adds its usage to total. Tables with the same
-// seed and keys scan alike.
-func New(seed uint64, total *Usage) *Table { return &Table{seed: seed, total: total} }
+// A Group is tables that are counted and compacted together.
+type Group struct {
+	Usage
+	holed []*Table
+}
+
+// New returns an empty table. Tables with the same seed and keys scan alike.
+func New(seed uint64, group *Group) *Table { return &Table{seed: seed, group: group} }
 
 // Release gives the table's memory back, as soon as no Walk needs it.
 func (t *Table) Release() {
 	for tier, n := range t.usage {
-		t.total[tier] -= n
+		t.group.Usage[tier] -= n
 	}
 	if t.released = true; t.walk == nil && len(t.arena.pages) > 0 {
 		go t.arena.release() // unmapping gigabytes would stall the readers
@@ -105,10 +110,15 @@ func (t *Table) read(rec record, it *Item) {
 
 // Get fills in it, which must be zero, and reports whether key is there. With
 // use, it also counts one read towards keeping the key.
-func (t *Table) Get(key []byte, it *Item, use bool) bool {
-	rec := t.lookup(key)
+func (t *Table) Get(key []byte, it *Item, use bool) bool { return t.GetNear(Hint{}, key, it, use) }
+
+// GetNear is Get with a hint.
+func (t *Table) GetNear(h Hint, key []byte, it *Item, use bool) bool {
+	rec := t.hinted(h, key)
 	if rec == nil {
-		return false
+		if rec = t.lookup(key); rec == nil {
+			return false
+		}
 	}
 	if use {
 		Entry{t, rec}.AddReads(1)
@@ -120,6 +130,11 @@ func (t *Table) Get(key []byte, it *Item, use bool) bool {
 // Put stores a copy of it, whose Object it takes over, and returns the kind and
 // the deadline of what it replaced.
 func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
+	return t.PutNear(Hint{}, key, it)
+}
+
+// PutNear is Put with a hint.
+func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline int64) {
 	if len(key) > MaxKey {
 		panic("table: the key is too long")
 	}
@@ -131,20 +146,15 @@ func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
 	}
 	class := classOf(recordSize(len(key), len(value), flags))
 
-	hash := t.Hash(key)
-	s := t.index.shard(hash)
-	old, i := t.find(hash, key)
-	var at ref
+	at, from, old := h.at, h.at, t.hinted(h, key)
+	if old == nil || old[classAt] != class {
+		at, from, old = t.place(key, class)
+	}
 	reads := byte(0)
-	if old == nil {
-		at = t.arena.alloc(class)
-		s.insert(tagOf(hash) | uint64(at))
-	} else {
-		at, was, deadline, reads = ref(s.slots[i]&refMask), old.kind(), old.deadline(), old[readsAt]
-		if t.forget(old); old[classAt] != class {
-			t.arena.free(at)
-			at = t.arena.alloc(class)
-			s.slots[i] = tagOf(hash) | uint64(at)
+	if old != nil {
+		was, deadline, reads = old.kind(), old.deadline(), old[readsAt]
+		if t.forget(old); from != at {
+			t.free(from)
 		}
 	}
 	rec := t.arena.at(at)
@@ -153,6 +163,32 @@ func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
 	t.arena.watch(at, it.Deadline)
 	t.tally(rec, 1)
 	return was, deadline
+}
+
+// place points key's slot at a record of the class, and returns that, with where
+// the key was and its record there, if it had one.
+func (t *Table) place(key []byte, class uint8) (at, from ref, old record) {
+	hash := t.Hash(key)
+	s := t.index.shard(hash)
+	old, i := t.find(hash, key)
+	if old == nil {
+		at = t.arena.alloc(class)
+		s.insert(tagOf(hash) | uint64(at))
+		return at, at, nil
+	}
+	from = ref(s.slots[i] & refMask)
+	if at = from; old[classAt] != class {
+		at = t.arena.alloc(class)
+		s.slots[i] = tagOf(hash) | uint64(at)
+	}
+	return at, from, old
+}
+
+func (t *Table) free(at ref) {
+	if len(t.arena.holed) == 0 {
+		t.group.holed = append(t.group.holed, t)
+	}
+	t.arena.free(at)
 }
 
 // Delete removes key, and returns the kind that it held.
@@ -167,7 +203,7 @@ func (t *Table) Delete(key []byte) object.Kind {
 	}
 	s, was := t.index.shard(hash), rec.kind()
 	t.forget(rec)
-	t.arena.free(ref(s.slots[i] & refMask))
+	t.free(ref(s.slots[i] & refMask))
 	s.remove(i)
 	return was
 }
@@ -188,7 +224,7 @@ func (t *Table) tally(rec record, sign int) {
 	}
 	size, tier := int64(sign)*Entry{t, rec}.Size(), rec.tier()
 	t.usage[tier] += size
-	t.total[tier] += size
+	t.group.Usage[tier] += size
 }
 
 // Edit must come before a change to the Object under key, and Settle after it.
@@ -242,10 +278,14 @@ func (t *Table) Extend(key []byte, size int) []byte {
 func padded(b []byte, size int) []byte { return append(b, make([]byte, max(size-len(b), 0))...) }
 
 // Compact closes the gaps that changes have left, which moves records.
-func (t *Table) Compact() {
-	if len(t.arena.holed) > 0 {
-		t.arena.compact(t.move)
+func (g *Group) Compact() {
+	for _, t := range g.holed {
+		if !t.released {
+			t.arena.compact(t.move)
+		}
 	}
+	clear(g.holed)
+	g.holed = g.holed[:0]
 }
 
 func (t *Table) move(from, to ref) {
@@ -256,36 +296,4 @@ func (t *Table) move(from, to ref) {
 	copy(t.arena.at(to), rec[:rec.size()])
 	t.index.shard(hash).slots[i] = tagOf(hash) | uint64(to)
 	t.arena.watch(to, rec.deadline())
-}
-
-// WarmBatch is the most hashes that Warm takes.
-const WarmBatch = 64
-
-// Warm pulls the slots and then the records of these hashes into the processor's
-// cache. The loads of one pass do not depend on each other, so their misses
-// overlap, where lookups would take them one at a time. The result only keeps
-// the loads from being optimised away.
-//
-//go:noinline
-func (t *Table) Warm(hashes []uint64) (sink uint64) {
-	for _, hash := range hashes {
-		if s := t.index.shard(hash); s.count != 0 {
-			sink += s.slots[s.home(tagOf(hash))]
-		}
-	}
-	var lines [3 * WarmBatch]*byte
-	n := 0
-	for _, hash := range hashes {
-		if s := t.index.shard(hash); s.count != 0 {
-			if slot := s.slots[s.seek(tagOf(hash))]; slot != vacant {
-				rec := t.arena.at(ref(slot & refMask))
-				lines[n], lines[n+1], lines[n+2] = &rec[0], &rec[min(64, len(rec)-1)], &rec[min(128, len(rec)-1)]
-				n += 3
-			}
-		}
-	}
-	for _, line := range lines[:n] {
-		sink += uint64(*line)
-	}
-	return sink
 }

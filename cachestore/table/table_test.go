@@ -46,11 +46,16 @@ func randomItem(r *rand.Rand) Item {
 
 func change(r *rand.Rand, table *Table, model map[string]Item, deletes int) {
 	key := fmt.Appendf(nil, "key:%d", r.IntN(6000))
+	var hints [WarmBatch]Hint // the key's own, and another's
+	table.Warm([][]byte{key, fmt.Appendf(nil, "key:%d", r.IntN(6000))}, &hints)
 	it, held := model[string(key)]
 	switch n := r.IntN(10); {
 	case n < deletes:
 		table.Delete(key)
 		delete(model, string(key))
+		if table.GetNear(hints[0], key, new(Item), false) {
+			panic("a hint found a deleted key")
+		}
 		return
 	case n == 9 && held:
 		size := len(it.Value) + r.IntN(50) + 1
@@ -62,15 +67,15 @@ func change(r *rand.Rand, table *Table, model map[string]Item, deletes int) {
 		table.Settle(key, it.Deadline)
 	default:
 		it = randomItem(r)
-		table.Put(key, &it)
+		table.PutNear(hints[r.IntN(2)], key, &it)
 	}
 	model[string(key)] = it
 }
 
 func TestTableFollowsAMapAndAWalkSeesItsStart(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	var usage Usage
-	table, model := New(7, &usage), map[string]Item{}
+	var group Group
+	table, model := New(7, &group), map[string]Item{}
 	defer table.Release()
 	for _, deletes := range []int{1, 1, 4, 8, 10, 2, 10, 10} {
 		before, seen := maps.Clone(model), map[string]Item{}
@@ -79,7 +84,7 @@ func TestTableFollowsAMapAndAWalkSeesItsStart(t *testing.T) {
 			for range 4 {
 				change(r, table, model, deletes)
 			}
-			table.Compact()
+			table.group.Compact()
 			more = walk.Next(&batch)
 			for key, it := range batch.All() {
 				_, twice := seen[string(key)]
@@ -96,21 +101,21 @@ func TestTableFollowsAMapAndAWalkSeesItsStart(t *testing.T) {
 			require.LessOrEqual(t, model[string(key)].Deadline, int64(10))
 			expired++
 		}
-		var rebuiltUsage Usage
-		rebuilt := New(7, &rebuiltUsage)
+		var rebuiltGroup Group
+		rebuilt := New(7, &rebuiltGroup)
 		for key, it := range model {
 			if rebuilt.Put([]byte(key), &it); it.Deadline != 0 && it.Deadline <= 10 {
 				expired--
 			}
 		}
 		require.Zero(t, expired)
-		require.Equal(t, rebuiltUsage, usage, "usage must not depend on history")
+		require.Equal(t, rebuiltGroup.Usage, group.Usage, "usage must not depend on history")
 		rebuilt.Release()
 	}
 }
 
 func TestDeletingGivesPagesBack(t *testing.T) {
-	table := New(1, new(Usage))
+	table := New(1, new(Group))
 	defer table.Release()
 	it := Item{Kind: object.String, Value: make([]byte, 100)}
 	for i := range 100_000 {
@@ -122,13 +127,13 @@ func TestDeletingGivesPagesBack(t *testing.T) {
 			table.Delete(fmt.Appendf(nil, "key:%016d", i))
 		}
 	}
-	table.Compact()
+	table.group.Compact()
 	require.Len(t, slices.DeleteFunc(slices.Clone(table.arena.pages), func(p *page) bool { return p == nil }), 1)
 	require.Len(t, contents(table), 1000)
 }
 
 func TestAWalkOutlivesItsTablesRelease(t *testing.T) {
-	table := New(1, new(Usage))
+	table := New(1, new(Group))
 	table.Put([]byte("k"), &Item{Kind: object.String, Value: []byte("v")})
 	walk := table.Walk()
 	table.Release()

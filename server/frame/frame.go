@@ -64,7 +64,10 @@ func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]
 		if buf[at] != '$' {
 			return nil, 0, Error(fmt.Sprintf("expected '$', got '%c'", buf[at]))
 		}
-		size, start := length(buf, at)
+		size, start := shortLength(buf[at:])
+		if start += at; start == at {
+			size, start = length(buf, at)
+		}
 		end := start + size
 		switch {
 		case start < 0 || size < 0:
@@ -110,4 +113,17 @@ func length(buf []byte, at int) (n, end int) {
 		return 0, -1
 	}
 	return sign * n, i + 2
+}
+
+// shortLength is length for the one or two digits of nearly every key and name, small
+// enough to be inlined. For anything else it returns 0 as the end.
+func shortLength(b []byte) (n, end int) {
+	switch {
+	case len(b) < 5 || b[1]-'0' > 9:
+	case b[2] == '\r' && b[3] == '\n':
+		return int(b[1] - '0'), 4
+	case b[2]-'0' <= 9 && b[3] == '\r' && b[4] == '\n':
+		return int(b[1]-'0')*10 + int(b[2]-'0'), 5
+	}
+	return 0, 0
 }

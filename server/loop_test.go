@@ -1,0 +1,82 @@
+package server
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"net"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/redcon"
+
+	"github.com/corral-cache/corral/commands"
+)
+
+// newLoop returns a function that takes one batch through a connection's loop, with
+// no socket, and returns the replies.
+func newLoop(t testing.TB) func(batch []byte) []byte {
+	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
+	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
+	srv := New(machine, driver, Config{})
+	t.Cleanup(func() {
+		srv.Shutdown(t.Context())
+		require.NoError(t, driver.Close())
+		machine.Close()
+	})
+	srv.monitor.Slow.SlowerThan.Store(-1) // it would ask for the address
+	c := newConn(srv, srv.data, new(net.TCPConn), 1)
+	return func(batch []byte) []byte {
+		c.out.Truncate(0)
+		c.in.buf, c.in.parsed = append(c.in.buf[:0], batch...), 0
+		c.parse()
+		c.answer()
+		return c.out.Buf
+	}
+}
+
+const (
+	loopKeys  = 100_000
+	loopDepth = 64
+)
+
+// batchOf makes a pipeline of one command, in which %k is a key and %v a value.
+func batchOf(command string, key func() int) (batch []byte) {
+	for range loopDepth {
+		words := strings.Fields(strings.NewReplacer("%k", fmt.Sprintf("product:%012d", key()), "%v", strings.Repeat("v", 100)).Replace(command))
+		batch = redcon.AppendArray(batch, len(words))
+		for _, word := range words {
+			batch = redcon.AppendBulkString(batch, word)
+		}
+	}
+	return batch
+}
+
+func TestABatchOfHitsOrWritesAllocatesNothing(t *testing.T) {
+	run := newLoop(t)
+	for _, command := range []string{"SET %k %v EX 3600", "GET %k", "GETORLOCK %k LOCK 5s ID call"} {
+		batch := batchOf(command, func() int { return 1 })
+		require.NotContains(t, string(run(batch)), "-ERR")
+		require.Zero(t, testing.AllocsPerRun(200, func() { run(batch) }), command)
+	}
+}
+
+// BenchmarkLoop is for profiles. Figures come from tests/bench, which has sockets.
+func BenchmarkLoop(b *testing.B) {
+	run, next := newLoop(b), 0
+	for next < loopKeys {
+		run(batchOf("SET %k %v EX 3600", func() int { next++; return next }))
+	}
+	for _, command := range []string{"GET %k", "GETORLOCK %k", "SET %k %v EX 3600"} {
+		batches := make([][]byte, 1024)
+		for i := range batches {
+			batches[i] = batchOf(command, func() int { return 1 + rand.IntN(loopKeys) })
+		}
+		b.Run(strings.Fields(command)[0], func(b *testing.B) {
+			for i := 0; i < b.N; i += loopDepth {
+				run(batches[i/loopDepth%len(batches)])
+			}
+		})
+	}
+}
