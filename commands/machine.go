@@ -164,17 +164,15 @@ func (m *Machine) applyCommands(p payload, result *Result) {
 
 // decode reads as many commands as can be warmed at once.
 func (m *Machine) decode(p *payload) []Request {
-	w, n := &m.writer, 0
-	for w.args = w.args[:0]; n < len(w.requests) && len(*p) > 0; n++ {
-		start, req := len(w.args), &w.requests[n]
-		if w.args = p.args(w.args); len(w.args) == start {
-			*p = nil
-			break
+	w := &m.writer
+	reqs := w.requests[:0]
+	for w.args = w.args[:0]; len(reqs) < cap(reqs) && len(*p) > 0; {
+		start := len(w.args)
+		if w.args = p.args(w.args); len(w.args) > start {
+			reqs = m.table.Append(reqs, w.args[start:len(w.args):len(w.args)])
 		}
-		req.Args = w.args[start:len(w.args):len(w.args)]
-		req.Cmd, req.Err = m.table.Resolve(req.Args)
 	}
-	return w.requests[:n]
+	return reqs
 }
 
 func (m *Machine) applyCommand(req *Request, result *Result) {

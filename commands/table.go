@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
@@ -105,6 +106,23 @@ func (t *Table) Resolve(args [][]byte) (*Command, error) {
 		}
 		cmd = sub
 	}
+	return cmd.check(args)
+}
+
+// Append resolves args onto the end of a batch. Most pipelines repeat one command,
+// so the one before is tried first.
+func (t *Table) Append(batch []Request, args [][]byte) []Request {
+	req := Request{Args: args}
+	if n := len(batch) - 1; n >= 0 && batch[n].Cmd != nil && batch[n].Cmd.Subs == nil &&
+		len(batch[n].Cmd.Name) == len(args[0]) && bytes.Equal(batch[n].Args[0], args[0]) {
+		req.Cmd, req.Err = batch[n].Cmd.check(args)
+	} else {
+		req.Cmd, req.Err = t.Resolve(args)
+	}
+	return append(batch, req)
+}
+
+func (cmd *Command) check(args [][]byte) (*Command, error) {
 	if len(args) != cmd.Arity && (cmd.Arity > 0 || len(args) < -cmd.Arity) {
 		return nil, cmd.ErrArity()
 	}

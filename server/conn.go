@@ -117,8 +117,7 @@ func (c *conn) parse() {
 		if args == nil {
 			break
 		}
-		cmd, err := c.port.table.Resolve(args)
-		c.pending = append(c.pending, commands.Request{Args: args, Cmd: cmd, Err: err})
+		c.pending = c.port.table.Append(c.pending, args)
 	}
 	c.in.keep(c.pending)
 }

@@ -65,9 +65,20 @@ func (w *Writer) Bool(b bool) {
 
 // Bulk writes a bulk string.
 func (w *Writer) Bulk(b []byte) {
-	if w.fits(len(b)) {
-		w.Buf = redcon.AppendBulk(w.Buf, b)
+	// Formatting the length is a tenth of a hit, so the usual ones are spelled out.
+	buf, n := w.Buf, uint(len(b))
+	switch {
+	case !w.fits(len(b)):
+		return
+	case n < 10 || n >= 1000:
+		w.Buf = redcon.AppendBulk(buf, b)
+		return
+	case n < 100:
+		buf = append(buf, '$', '0'+byte(n/10), '0'+byte(n%10), '\r', '\n')
+	default:
+		buf = append(buf, '$', '0'+byte(n/100), '0'+byte(n/10%10), '0'+byte(n%10), '\r', '\n')
 	}
+	w.Buf = append(append(buf, b...), '\r', '\n')
 }
 
 // Text writes a Go string as a bulk string.
