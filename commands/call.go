@@ -27,6 +27,7 @@ type Call struct {
 	wait    Wait     // set by a handler that would rather wait than give its reply
 
 	scripting scripting
+	replied   int // bytes, in this turn
 
 	lastFilter foundFilter
 }
@@ -52,18 +53,22 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 // reply runs a command, and makes any error its reply. A bug in a handler must
 // not bring the node down, since it would do so again at every replay.
 func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
-	start := len(c.Buf)
+	c.Start = len(c.Buf)
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.machine.log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
 			err = errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
 		if err != nil {
-			c.Truncate(start)
+			c.Truncate(c.Start)
 			c.Fail(err)
 			c.countFailure(cmd, err)
 		}
+		c.countReply()
 	}()
+	if c.repliesFull() {
+		return errBigReply
+	}
 	return c.run(cmd, args)
 }
 

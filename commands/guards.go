@@ -28,7 +28,7 @@ func guardCommands() []Command {
 			Summary: "Removes a prefix's rule. Returns 1, or 0 if it had none.",
 		},
 		{
-			Name: "guard.list", Arity: 1, Flags: Reads | NoScript, Run: guardList,
+			Name: "guard.list", Arity: 1, Flags: Reads | NoScript | NoMulti, Run: guardList,
 			Summary: "Lists each guard as the command that would set it, with its counters.",
 		},
 	}

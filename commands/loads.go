@@ -170,7 +170,8 @@ func parseToken(c *Call) (uint64, error) {
 // parseLife reads a ttl and what may follow it.
 func parseLife(c *Call, o options) (ttl int64, a cachestore.Aging, err error) {
 	ttl, err = o.ttl()
-	for found := true; len(o) > 0 && err == nil; {
+	for len(o) > 0 && err == nil {
+		var found bool
 		if found, err = o.aging(&a); !found {
 			err = c.errUsage()
 		}

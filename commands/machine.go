@@ -147,10 +147,10 @@ func (m *Machine) apply(w Write) {
 
 func (m *Machine) applyCommands(p payload, result *Result) {
 	w, c := &m.writer, &m.writer.call
-	for c.scripting.spent = 0; len(p) > 0 && !c.scriptsHaveHadTheirTurn(); {
+	for c.beginTurn(); len(p) > 0 && !c.turnIsOver(); {
 		reqs := m.decode(&p)
 		clear(w.hints[c.warm(reqs, &w.hints):])
-		for i := 0; i < len(reqs) && !c.scriptsHaveHadTheirTurn(); i++ {
+		for i := 0; i < len(reqs) && !c.turnIsOver(); i++ {
 			c.db.Hint = w.hints[i]
 			m.applyCommand(&reqs[i], result)
 		}

@@ -216,3 +216,16 @@ func TestAScanVisitsEachKeyOnceWhileTheTableGrows(t *testing.T) {
 	}
 	require.Len(t, seen, held)
 }
+
+func TestARunStopsBeforeItsRepliesPileUp(t *testing.T) {
+	r := newRig(t, Options{})
+	var reqs []Request
+	for i := range 5 {
+		r.do("SETRANGE", fmt.Sprint(i), fmt.Sprint(turnReplies/2), "x")
+		reqs = append(reqs, r.request("GETDEL", fmt.Sprint(i)))
+	}
+	w := r.session.Pack(reqs)
+	r.Apply(Stamp{}, []Write{w})
+	require.Len(t, w.Result.Outcomes, 2)
+	require.Equal(t, ":3\r\n", r.do("DBSIZE"), "what was not delivered is still there")
+}

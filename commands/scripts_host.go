@@ -53,10 +53,6 @@ func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, err
 	return s, err
 }
 
-// scriptsHaveHadTheirTurn reports whether a pipeline should let other clients in
-// before it goes on.
-func (c *Call) scriptsHaveHadTheirTurn() bool { return !c.atomic && c.scripting.spent > lua.MaxSteps/2 }
-
 func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
 	if !readOnly && !c.db.Writable && s.Wrote.Load() { // it would most likely run twice
 		return ErrNeedsLog

@@ -102,7 +102,8 @@ func (s *Session) ReadAll(reqs []Request, now time.Time, trust Trust) (*Result, 
 
 func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) (n int, err error) {
 	c, m := &s.call, s.call.machine
-	c.trust, c.atomic, c.micros, c.scripting.spent = trust, atomic, now.UnixMicro(), 0
+	c.trust, c.atomic, c.micros = trust, atomic, now.UnixMicro()
+	c.beginTurn()
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	c.db.Open(m.store, s.DB)
@@ -110,7 +111,7 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 		c.db.Now = max(c.db.Now, c.micros/1000)
 	}
 	var found hints
-	for first, warmed := 0, 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.scriptsHaveHadTheirTurn(); n++ {
+	for first, warmed := 0, 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.turnIsOver(); n++ {
 		req := &reqs[n]
 		if req.Cmd == nil || !req.Cmd.Is(Reads|MayWrite|Stateless) {
 			break

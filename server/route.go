@@ -159,7 +159,7 @@ func (c *conn) write(reqs []commands.Request) int {
 	c.session.Follow(result)
 	// Nothing can wait inside the log. The commands at the end of the run that
 	// wanted to wait have changed nothing, and are read again so that they can.
-	n := len(result.Outcomes) // fewer than reqs after slow scripts; the rest are sent again
+	n := len(result.Outcomes) // fewer than reqs if its turn ended; the rest are sent again
 	for n > 0 && result.Outcomes[n-1].Waits {
 		n--
 		c.session.Meter.Rewind(result.Outcomes[n].Began)

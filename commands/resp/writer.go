@@ -9,13 +9,15 @@ import (
 	"github.com/tidwall/redcon"
 )
 
-// MaxReply bounds a Writer's buffer. It leaves room for the longest string.
+// MaxReply bounds one reply. It leaves room for the longest string.
 const MaxReply = 513 << 20
 
 // A Writer appends replies to Buf.
 type Writer struct {
 	Buf   []byte
 	RESP3 bool
+	// Start is where in Buf the present reply begins.
+	Start int
 	// Overflow is set when a string was left out for passing MaxReply. The
 	// reply is then broken, and must be taken back.
 	Overflow bool
@@ -97,7 +99,7 @@ func (w *Writer) Texts(all ...string) {
 }
 
 func (w *Writer) fits(n int) bool {
-	if len(w.Buf)+n > MaxReply {
+	if len(w.Buf)-w.Start+n > MaxReply {
 		w.Overflow = true
 	}
 	return !w.Overflow
