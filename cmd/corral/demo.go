@@ -19,7 +19,7 @@ func (demoCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn}))
+	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	machine := commands.NewMachine(commands.Options{Log: log})
 	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
 	defer driver.Close()
