@@ -24,7 +24,6 @@ const (
 // live is the data of the live page, whose script declares the same types.
 type live struct {
 	*diagnose.Diagnosis
-	Version         string
 	Answered        int
 	Points          []diagnose.Point
 	Keys            int
@@ -65,7 +64,7 @@ type liveNode struct {
 func (s *Server) live() any {
 	a, inv := s.assess(), inventory.Take(s.machine)
 	l := &live{
-		Diagnosis: a.Explain(s.machine, inv), Version: s.config.Version, Answered: a.Nodes, Points: a.Points,
+		Diagnosis: a.Explain(s.machine, inv), Answered: a.Nodes, Points: a.Points,
 		Keys: inv.Total().Keys, Used: inv.Used, MaxMemory: inv.Settings.MaxMemory, Running: s.runningLoads(), Nodes: liveNodes(s.backend.Status()),
 	}
 	for _, k := range first(a.Top, liveRows) {

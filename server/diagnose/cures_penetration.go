@@ -47,8 +47,8 @@ func (s *survey) curePenetration(f family) []Step {
 		return shareOf(f.examples, func(e Example) bool { return !passes(strings.TrimPrefix(e.Key, rule.Prefix)) })
 	}
 	if addMatch(&rule, held, stops) >= enough {
-		return []Step{setGuard(fmt.Sprintf("Turn malformed ids away. All %d sampled keys that are held match this; check that every real id does%s:",
-			len(held), caveat), f.db, rule)}
+		return []Step{setGuard(fmt.Sprintf("Turn malformed ids away. All %s sampled keys that are held match this; check that every real id does%s:",
+			number(float64(len(held))), caveat), f.db, rule)}
 	}
 
 	filter := s.filterFor(&rule, f.db, held)

@@ -14,6 +14,11 @@ import (
 
 const spanTime = Span * TickTime
 
+// perSecond turns a count over the span, whose last tick is still open, into a rate.
+func (j *Judgement) perSecond(n float64) float64 {
+	return n / j.Now.Sub(startOf(TickAt(j.Now)-Span+1)).Seconds()
+}
+
 // A Diagnosis is a Judgement in words. Every name in it is quoted for redis-cli.
 type Diagnosis struct {
 	Verdict []string
@@ -40,8 +45,8 @@ type Advice struct {
 func (j *Judgement) Explain(machine *commands.Machine, inv *inventory.Inventory) *Diagnosis {
 	s, t := takeSurvey(machine, inv), &j.recent
 	d := &Diagnosis{
-		Reads: t.Reads / spanTime.Seconds(), Loads: t.Loads / spanTime.Seconds(), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,
-		Warnings: slices.Concat(s.comingWaves(), s.containment(t), s.steadyMisses(j), s.troubles()), Earlier: s.recall(j),
+		Reads: j.perSecond(t.Reads), Loads: j.perSecond(t.Loads), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,
+		Warnings: slices.Concat(s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles()), Earlier: s.recall(j),
 	}
 	for kind, f := range j.current {
 		if f == nil {

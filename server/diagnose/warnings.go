@@ -98,16 +98,16 @@ func (s *survey) troubles() (warnings []Advice) {
 }
 
 // containment names the guards whose budgets are turning callers away.
-func (s *survey) containment(recent *Tick) (warnings []Advice) {
+func (s *survey) containment(j *Judgement) (warnings []Advice) {
 	turnedAway := map[place]float64{}
-	for _, e := range recent.Contained {
+	for _, e := range j.recent.Contained {
 		turnedAway[place{e.DB, e.Key}] += e.Weight
 	}
 	for _, g := range s.Guards {
 		if p := (place{g.DB, g.Prefix}); turnedAway[p] > 0 && len(warnings) < maxWarned {
 			warnings = append(warnings, Advice{
 				Title: "a guard is holding loads back", Subject: p.String(),
-				Evidence: fmt.Sprintf("%s reads/s get STALE or RETRY because its budget is spent", number(turnedAway[p]/spanTime.Seconds())),
+				Evidence: fmt.Sprintf("%s reads/s get STALE or RETRY because its budget is spent", number(j.perSecond(turnedAway[p]))),
 				Steps:    []Step{setGuard("Lower RATE or MAXLOADS if the origin still suffers, or raise them to warm up sooner. The rule is:", g.DB, g.Rule)},
 			})
 		}
@@ -119,13 +119,13 @@ func (s *survey) containment(recent *Tick) (warnings []Advice) {
 func (s *survey) steadyMisses(j *Judgement) (warnings []Advice) {
 	const minShare = 0.1
 	g := j.recent.Groups[Missing]
-	if j.Has(Penetration) || g.Loads < minMissing*spanTime.Seconds() || g.Loads < minShare*j.recent.Reads {
+	if j.Has(Penetration) || j.perSecond(g.Loads) < minMissing || g.Loads < minShare*j.recent.Reads {
 		return nil
 	}
 	for _, f := range s.families(g.Examples, true) {
 		warnings = append(warnings, Advice{
 			Title: "many reads are for keys that are never stored", Subject: f.String(),
-			Evidence: fmt.Sprintf("%s reads/s, at a steady rate; that matters only if each one goes to the origin", number(f.share*g.Loads/spanTime.Seconds())),
+			Evidence: fmt.Sprintf("%s reads/s, at a steady rate; that matters only if each one goes to the origin", number(j.perSecond(f.share*g.Loads))),
 			Steps:    s.curePenetration(f),
 		})
 	}

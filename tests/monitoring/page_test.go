@@ -96,7 +96,7 @@ func TestLivePageInChromium(t *testing.T) {
 	markup := `<img src=x onerror=alert(1)><b>商品</b>`
 	calm, odd, running := time.Duration(0), []string{markup, "\xff\u202e\n", strings.Repeat("long", 500)}, []string{"user:812", "report:weekly"}
 	if *screenshots != "" {
-		calm, odd = 22*time.Second, nil
+		calm, odd = 25*time.Second, nil
 	}
 	for _, name := range odd {
 		conn.Expect("OK", "SET", name, "v")

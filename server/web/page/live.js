@@ -11,7 +11,6 @@
  * @typedef {{Addr: string, Role: string, Self: boolean, Lag: number}} Member
  * @typedef {object} Live
  * @property {string[]} Verdict
- * @property {string} Version
  * @property {number} Answered
  * @property {number} Reads
  * @property {number} Loads
@@ -93,7 +92,7 @@ function withBar(text, share) {
 function card({ Title, Subject, When, Evidence, Steps }, tone) {
   const steps = (Steps ?? []).map(({ Text, Commands, Shell }) =>
     html("li", Text, ...[...(Commands ?? []), Shell].filter(Boolean).map((command) => html("pre", command))));
-  const what = html("div", html("h3", html("span.tag", Title), Subject), html("p", Evidence), html("p.quiet", When));
+  const what = html("div", html("h3", html("span.tag", Title), Subject), html("p", `${Evidence}.`), html("p.quiet", When));
   return html(`article.${tone}`, what, html("ol", ...steps));
 }
 
@@ -173,7 +172,7 @@ async function refresh() {
   showVerdict(live);
   showTables(live);
   showChart(live.Points);
-  byId("link").textContent = `${live.Answered} of ${live.Nodes.length} nodes reporting · version ${live.Version}`;
+  byId("link").textContent = `${live.Answered} of ${live.Nodes.length} nodes reporting`;
   document.body.className = "";
 }
 
