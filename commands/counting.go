@@ -30,6 +30,14 @@ func (c *Call) note(n meter.Note, key []byte) {
 
 func (c *Call) sample(key []byte) { c.session.Meter.Sample(c.db.Index(), c.db.Hash(key), key) }
 
+// passHit and passHitReply count nearly every hit, and are small enough to be
+// inlined. Where they return false, countRead or countDecision must follow.
+func (c *Call) passHit() bool { return !c.metered() || c.session.Meter.Pass(&c.session.Meter.Hits) }
+
+func (c *Call) passHitReply() bool {
+	return !c.metered() || c.session.Meter.Pass(&c.session.Meter.HitReplies)
+}
+
 // countRead counts a plain read. If it found nothing, that is noted as miss.
 func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
 	if !c.metered() {

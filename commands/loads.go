@@ -88,7 +88,10 @@ func getOrLock(c *Call) error {
 	}
 	var d cachestore.Decision
 	err = c.db.Acquire(key, &ask, &d)
-	if c.countDecision(meter.Decided, key, &d, err); err != nil {
+	if err != nil || d.Status != cachestore.Hit || !c.passHitReply() {
+		c.countDecision(meter.Decided, key, &d, err)
+	}
+	if err != nil {
 		return err
 	}
 	if d.Granted && d.Status == cachestore.Load {

@@ -70,7 +70,9 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 		}
 	}
 	if !c.db.AutoStale(it) {
-		c.countRead(key, it.Kind != object.None, meter.Miss)
+		if found := it.Kind != object.None; !found || !c.passHit() {
+			c.countRead(key, found, meter.Miss)
+		}
 		c.value(it)
 		return nil
 	}

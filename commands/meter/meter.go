@@ -95,6 +95,16 @@ func (m *Meter) Reset() {
 	m.text = m.text[:0]
 }
 
+// Pass counts a hit in one of the meter's two totals, unless that read would be Due.
+func (m *Meter) Pass(hits *uint32) bool {
+	if m.skip <= 0 {
+		return false
+	}
+	m.skip--
+	*hits++
+	return true
+}
+
 // Due counts a read towards the next sample, and reports whether it is that one.
 // The caller must then call Sample.
 func (m *Meter) Due() bool {
