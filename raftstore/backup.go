@@ -43,10 +43,7 @@ func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
 	if err := n.takeSnapshot(); err != nil {
 		return nil, err
 	}
-	latest, err := n.storage.latest()
-	if err != nil {
-		return nil, err
-	}
+	latest := n.storage.snapshots.Latest()
 	if latest.Index == 0 {
 		return nil, errors.New("this node has no data yet")
 	}
@@ -62,7 +59,7 @@ func Restore(file, dir string) error {
 	if err := readBackup(file, machine.RestoreBackup); err != nil {
 		return fmt.Errorf("the backup %s: %w", file, err)
 	}
-	s, err := openStorage(dir, Options{}.withDefaults().Fatal)
+	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(error) {}) // seed returns it too
 	if err != nil {
 		return err
 	}
@@ -113,9 +110,7 @@ func (s *storage) seed(machine *commands.Machine) error {
 		return err
 	}
 	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: noAddress}}}
-	// The store needs a transport only to encode addresses.
-	_, encoder := raft.NewInmemTransport(noAddress)
-	sink, err := s.snapshots.Create(raft.SnapshotVersionMax, 1, 1, alone, 1, encoder)
+	sink, err := s.snapshots.Create(raft.SnapshotVersionMax, 1, 1, alone, 1, nil)
 	if err != nil {
 		return err
 	}

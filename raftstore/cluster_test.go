@@ -151,9 +151,12 @@ func (c testCluster) converge() {
 	})
 }
 
-// cutLog leaves a node no log from before the call.
+// cutLog leaves a node no log from before the call, on disk or in Raft's cache.
 func (n *testNode) cutLog() {
 	n.t.Helper()
+	for range cachedEntries {
+		require.NoError(n.t, n.Tick(time.Now()))
+	}
 	for range 2 {
 		n.do("INCR", "cuts")
 		require.NoError(n.t, n.TakeSnapshot())

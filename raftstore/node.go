@@ -22,6 +22,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
@@ -53,7 +54,9 @@ type Options struct {
 	Report func() []byte
 	// Now is the clock that stamps the log, if not the system's.
 	Now func() time.Time
-	Log *slog.Logger
+	// Disk holds the log and the snapshots, if the system's files do not.
+	Disk vfs.FS
+	Log  *slog.Logger
 	// Fatal is called when the node's storage fails, and must not return. The
 	// default panics.
 	Fatal func(error)
@@ -66,6 +69,9 @@ func (o Options) withDefaults() Options {
 	}
 	if o.Now == nil {
 		o.Now = time.Now
+	}
+	if o.Disk == nil {
+		o.Disk = vfs.Default
 	}
 	if o.Fatal == nil {
 		o.Fatal = func(err error) { panic(err) }
@@ -141,7 +147,7 @@ func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
 }
 
 func (n *Node) recover() (err error) {
-	if n.storage, err = openStorage(n.options.Dir, n.options.Fatal); err != nil {
+	if n.storage, err = openStorage(n.options, n.warnings.warn); err != nil {
 		return err
 	}
 	n.id = raft.ServerID(n.storage.dir.Node())

@@ -141,7 +141,7 @@ func TestSnapshotReplacesALongerStaleLog(t *testing.T) {
 	stale := entry.EncodeWrites(commands.Stamp{}, entry.EncodeBatch(nil, 42, 1, []commands.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
 	dir := old.settings.Dir
 	old.crash()
-	s, err := openStorage(dir, func(err error) { panic(err) })
+	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(err error) { panic(err) })
 	require.NoError(t, err)
 	var last raft.Log
 	index, _ := s.log.LastIndex()

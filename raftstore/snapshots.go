@@ -26,11 +26,7 @@ func (n *Node) snapshotWhenDue() {
 	// Each node is early by its own share, so that they do not all do it at once.
 	share := 0.75 + rand.Float64()/4
 	for ; n.ctx.Err() == nil; signal.Sleep(n.ctx, 100*time.Millisecond) {
-		backlog := float64(n.fsm.backlog.Load()) / share
-		if backlog < minBacklog {
-			continue
-		}
-		if last, err := n.storage.latest(); err == nil && backlog < float64(last.Size) {
+		if float64(n.fsm.backlog.Load()) < share*float64(max(minBacklog, n.storage.snapshots.Latest().Size)) {
 			continue
 		}
 		if err := n.TakeSnapshot(); err != nil && n.ctx.Err() == nil {
@@ -53,10 +49,7 @@ func (n *Node) takeSnapshot() error {
 	if n.ctx.Err() != nil {
 		return errClosed
 	}
-	before, err := n.storage.latest()
-	if err != nil {
-		return err
-	}
+	before := n.storage.snapshots.Latest()
 	backlog := n.fsm.backlog.Swap(0)
 	if err := n.raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 		n.fsm.backlog.Add(backlog)

@@ -4,26 +4,26 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
-	"strings"
 
-	"github.com/hashicorp/go-hclog"
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/logstore"
+	"github.com/corral-cache/corral/raftstore/snapstore"
 )
 
 // storage is all that a node keeps on disk.
 type storage struct {
 	dir       *datadir.Dir
 	log       *logstore.Store
-	snapshots *raft.FileSnapshotStore
+	snapshots *snapstore.Store
 }
 
-func openStorage(path string, fatal func(error)) (*storage, error) {
-	dir, err := datadir.Open(path)
-	if err != nil {
+func openStorage(options Options, warn func(error)) (*storage, error) {
+	dir, err := datadir.Open(options.Dir)
+	if errors.Is(err, datadir.ErrDamaged) {
+		return nil, withCure(err)
+	} else if err != nil {
 		return nil, err
 	}
 	s := &storage{dir: dir}
@@ -32,14 +32,26 @@ func openStorage(path string, fatal func(error)) (*storage, error) {
 		_ = dir.Close()
 		return nil, withCure(fmt.Errorf("the log in %s is missing", dir.Log()))
 	}
-	if s.snapshots, err = raft.NewFileSnapshotStoreWithLogger(path, 1, hclog.NewNullLogger()); err != nil {
-		return nil, errors.Join(err, dir.Close())
+	s.snapshots, err = snapstore.Open(options.Disk, dir.Snapshots(), func(err error) {
+		warn(fmt.Errorf("cannot write a snapshot in %s: %w; if the disk is full, make room", dir.Snapshots(), rootCause(err)))
+	})
+	if err == nil {
+		s.log, err = logstore.Open(options.Disk, dir.Log(), func(err error) { options.Fatal(withCure(err)) })
 	}
-	if s.log, err = logstore.Open(dir.Log(), func(err error) { fatal(withCure(err)) }); err != nil {
+	if err != nil {
 		_ = dir.Close()
 		return nil, withCure(err)
 	}
 	return s, nil
+}
+
+// rootCause drops the name of a file that is new at each try, so that a warning
+// can be seen to repeat.
+func rootCause(err error) error {
+	if inFile, ok := errors.AsType[*os.PathError](err); ok {
+		return inFile.Err
+	}
+	return err
 }
 
 func (s *storage) close() error { return errors.Join(s.log.Close(), s.dir.Close()) }
@@ -53,9 +65,9 @@ func withCure(err error) error {
 }
 
 // restore loads the last snapshot, and checks that the log goes on from it.
-func (s *storage) restore(into raft.FSM) error {
-	latest, err := s.sweepSnapshots()
-	if err == nil && latest.Index > 0 {
+func (s *storage) restore(into raft.FSM) (err error) {
+	latest := s.snapshots.Latest()
+	if latest.Index > 0 {
 		err = s.load(latest, into)
 	}
 	if err == nil {
@@ -67,43 +79,14 @@ func (s *storage) restore(into raft.FSM) error {
 	return nil
 }
 
-// latest describes the last snapshot. Its index is 0 if there is none.
-func (s *storage) latest() (*raft.SnapshotMeta, error) {
-	list, err := s.snapshots.List()
-	if len(list) == 0 {
-		return new(raft.SnapshotMeta), err
-	}
-	return list[0], nil
-}
-
-// sweepSnapshots deletes what a crash left half written, and returns the last
-// snapshot. Raft would keep the former for ever, and skip a damaged one silently.
-func (s *storage) sweepSnapshots() (*raft.SnapshotMeta, error) {
-	latest, err := s.latest()
-	if err != nil {
-		return nil, err
-	}
-	folders, err := os.ReadDir(s.dir.Snapshots())
-	for _, folder := range folders {
-		path := filepath.Join(s.dir.Snapshots(), folder.Name())
-		switch {
-		case strings.HasSuffix(path, ".tmp"):
-			err = errors.Join(err, os.RemoveAll(path))
-		case folder.IsDir() && latest.Index == 0:
-			return nil, fmt.Errorf("the snapshot %s has no readable meta.json", path)
-		}
-	}
-	return latest, err
-}
-
 func (s *storage) load(meta *raft.SnapshotMeta, into raft.FSM) error {
-	_, source, err := s.snapshots.Open(meta.ID) // verifies the checksum
-	if err == nil {
-		defer source.Close()
-		err = into.Restore(source)
-	}
+	_, source, err := s.snapshots.Open(meta.ID)
 	if err != nil {
-		return fmt.Errorf("the snapshot %s: %w", filepath.Join(s.dir.Snapshots(), meta.ID), err)
+		return err
+	}
+	defer source.Close()
+	if err := into.Restore(source); err != nil {
+		return fmt.Errorf("the snapshot %s: %w", s.snapshots.Path(meta.ID), err)
 	}
 	return nil
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
-func snapshotFile(t *testing.T, dir, name string) string {
-	paths, err := filepath.Glob(filepath.Join(dir, "snapshots", "*", name))
+func snapshotFile(t *testing.T, dir string) string {
+	paths, err := filepath.Glob(filepath.Join(dir, "snapshots", "*"))
 	require.NoError(t, err)
 	require.Len(t, paths, 1)
 	return paths[0]
@@ -29,22 +29,22 @@ func flipByte(t *testing.T, path string, at func(size int) int) {
 	require.NoError(t, os.WriteFile(path, data, 0o600))
 }
 
-func first(int) int       { return 0 }
-func middle(size int) int { return size / 2 }
+func nearEnd(size int) int { return size - 20 }
+func middle(size int) int  { return size / 2 }
 
 func TestDamageIsRefusedWithItsFileAndCure(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(dir string) (named string){
 		"state": func(dir string) string {
-			flipByte(t, snapshotFile(t, dir, "state.bin"), middle)
-			return filepath.Dir(snapshotFile(t, dir, "state.bin"))
+			flipByte(t, snapshotFile(t, dir), middle)
+			return snapshotFile(t, dir)
 		},
-		"meta": func(dir string) string {
-			flipByte(t, snapshotFile(t, dir, "meta.json"), first)
-			return filepath.Dir(snapshotFile(t, dir, "meta.json"))
+		"description": func(dir string) string {
+			flipByte(t, snapshotFile(t, dir), nearEnd)
+			return snapshotFile(t, dir)
 		},
 		"no snapshot": func(dir string) string {
-			require.NoError(t, os.RemoveAll(filepath.Join(dir, "snapshots")))
+			require.NoError(t, os.Remove(snapshotFile(t, dir)))
 			return filepath.Join(dir, "snapshots")
 		},
 		"no log": func(dir string) string {
@@ -68,10 +68,10 @@ func TestHalfWrittenSnapshotIsSweptAway(t *testing.T) {
 	n := newNode(t).start()
 	n.do("SET", "k", "v")
 	n.crash()
-	left := filepath.Join(n.settings.Dir, "snapshots", "2-9-1.tmp")
-	require.NoError(t, os.Mkdir(left, 0o700))
+	left := filepath.Join(n.settings.Dir, "snapshots", "9.snap1.tmp")
+	require.NoError(t, os.WriteFile(left, nil, 0o600))
 	require.Equal(t, "$1 v", n.start().do("GET", "k"))
-	require.NoDirExists(t, left)
+	require.NoFileExists(t, left)
 }
 
 func TestLeaderReplacesItsDamagedSnapshot(t *testing.T) {
@@ -81,7 +81,7 @@ func TestLeaderReplacesItsDamagedSnapshot(t *testing.T) {
 	for _, n := range c.up() {
 		n.do("INCR", "k")
 		n.cutLog()
-		flipByte(t, snapshotFile(t, n.settings.Dir, "state.bin"), middle)
+		flipByte(t, snapshotFile(t, n.settings.Dir), middle)
 	}
 	followers[0].start()
 	c.converge()
@@ -109,7 +109,7 @@ func TestSnapshotBetweenFragments(t *testing.T) {
 func TestLogThatASnapshotSupersedesIsEmptied(t *testing.T) {
 	t.Parallel()
 	for snapshot, kept := range map[[2]uint64]uint64{{2, 1}: 3, {2, 2}: 0, {9, 2}: 0} {
-		s, err := openStorage(t.TempDir(), func(err error) { panic(err) })
+		s, err := openStorage(Options{Dir: t.TempDir()}.withDefaults(), func(err error) { panic(err) })
 		require.NoError(t, err)
 		require.NoError(t, s.log.StoreLogs([]*raft.Log{{Index: 1, Term: 1}, {Index: 2, Term: 1}, {Index: 3, Term: 1}}))
 		require.NoError(t, s.alignLog(&raft.SnapshotMeta{Index: snapshot[0], Term: snapshot[1]}))

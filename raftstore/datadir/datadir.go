@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -47,7 +48,14 @@ type identity struct {
 	Format  int    `json:"format"`
 	Node    string `json:"node"`
 	Cluster string `json:"cluster"`
+	// Sum covers the ids. A node that took another's would vote a second time.
+	Sum uint32 `json:"sum"`
 }
+
+func (id identity) sum() uint32 { return crc32.ChecksumIEEE([]byte(id.Node + " " + id.Cluster)) }
+
+// ErrDamaged means that the directory's identity cannot be trusted.
+var ErrDamaged = errors.New("damaged")
 
 // A Dir is a data directory that this process has to itself.
 type Dir struct {
@@ -94,6 +102,10 @@ func (d *Dir) identify() error {
 			return err
 		}
 	}
+	// Without this, a power cut could take the whole directory, and its votes.
+	if err := syncPath(filepath.Dir(filepath.Clean(d.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
+		return err
+	}
 	return d.write(identity{Format: Format, Node: NewID()})
 }
 
@@ -102,32 +114,39 @@ func (d *Dir) read() error {
 	data, err := os.ReadFile(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		if logs, _ := os.ReadDir(d.Log()); len(logs) > 0 {
-			return fmt.Errorf("%s is missing, but %s is not empty", name, d.Log())
+			return fmt.Errorf("the data directory is %w: %s is missing, but %s is not empty", ErrDamaged, name, d.Log())
 		}
 		return nil
 	}
 	if err != nil {
 		return fmt.Errorf("cannot read the data directory: %w", err)
 	}
-	if err := json.Unmarshal(data, &d.identity); err != nil {
-		return fmt.Errorf("%s is damaged: %w", name, err)
+	var id identity
+	err = json.Unmarshal(data, &id)
+	if id.Format > Format { // of which nothing else is known
+		return CheckFormat(name, id.Format)
 	}
-	return CheckFormat("the data directory "+d.path, d.identity.Format)
+	if err != nil || id.Format != Format || id.Sum != id.sum() {
+		return fmt.Errorf("%s is %w", name, ErrDamaged)
+	}
+	d.identity = id
+	return nil
 }
 
 // write replaces the identity file atomically and durably.
 func (d *Dir) write(id identity) error {
 	name := filepath.Join(d.path, identityFile)
+	id.Sum = id.sum()
 	data, _ := json.Marshal(id)
 	err := os.WriteFile(name+".tmp", append(data, '\n'), 0o600)
 	if err == nil {
-		err = Sync(name + ".tmp")
+		err = syncPath(name + ".tmp")
 	}
 	if err == nil {
 		err = os.Rename(name+".tmp", name)
 	}
 	if err == nil {
-		err = Sync(d.path)
+		err = syncPath(d.path)
 	}
 	if err == nil {
 		d.identity = id
@@ -135,8 +154,8 @@ func (d *Dir) write(id identity) error {
 	return err
 }
 
-// Sync makes a file or a folder durable.
-func Sync(path string) error {
+// syncPath makes a file or a folder durable.
+func syncPath(path string) error {
 	f, err := os.Open(path)
 	if err != nil {
 		return err
@@ -157,7 +176,7 @@ func (d *Dir) Path() string { return d.path }
 // Log returns the folder of the log.
 func (d *Dir) Log() string { return filepath.Join(d.path, logFolder) }
 
-// Snapshots returns the folder that Raft's snapshot store uses under Path.
+// Snapshots returns the folder of the snapshots.
 func (d *Dir) Snapshots() string { return filepath.Join(d.path, "snapshots") }
 
 // Node returns the node's id.

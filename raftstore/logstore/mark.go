@@ -1,45 +1,60 @@
 package logstore
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
-	"os"
+	"hash/crc32"
 	"path/filepath"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// A mark is a file that says how far the log has been synced. Pebble can take
+// A position says how far a store has come. It never goes back, although the log
+// can get shorter.
+type position struct {
+	edits uint64 // the writes that were not appends: terms, votes and deletions
+	last  uint64 // the log's last index
+}
+
+func (p position) before(other position) bool {
+	return cmp.Or(cmp.Compare(p.edits, other.edits), cmp.Compare(p.last, other.last)) < 0
+}
+
+// A mark is a file that holds a position that has been synced. Pebble can take
 // damage near the end of its write-ahead log for a torn write, and drop what
 // follows without a word; the mark shows that up. It is not synced itself, so it
 // can lag, but it never runs ahead.
-type mark struct{ file *os.File }
+type mark struct{ file vfs.File }
 
-// openMark fails if a log that ends at last has lost entries.
-func openMark(dir string, last uint64) (mark, error) {
-	file, err := os.OpenFile(filepath.Join(dir, "synced"), os.O_RDWR|os.O_CREATE, 0o600)
+// markSize is that of a position and its checksum.
+const markSize = 20
+
+// openMark fails if a store that is at this position has lost writes.
+func openMark(fs vfs.FS, dir string, at position) (mark, error) {
+	file, err := fs.OpenReadWrite(filepath.Join(dir, "synced"), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return mark{}, err
 	}
-	var record [16]byte // the index, and its complement as a check
-	_, err = file.ReadAt(record[:], 0)
-	if index := binary.BigEndian.Uint64(record[:]); err == nil && index == ^binary.BigEndian.Uint64(record[8:]) && index > last {
+	var record [markSize]byte
+	_, _ = file.ReadAt(record[:], 0) // a mark that is missing or torn proves nothing
+	reached := position{binary.BigEndian.Uint64(record[:]), binary.BigEndian.Uint64(record[8:])}
+	if record == reached.encode() && at.before(reached) {
 		_ = file.Close()
-		return mark{}, fmt.Errorf("it is damaged: it ends at entry %d, and had reached %d", last, index)
+		return mark{}, fmt.Errorf("it is damaged: it ends at entry %d after %d other writes, and had reached entry %d after %d", at.last, at.edits, reached.last, reached.edits)
 	}
 	return mark{file}, nil
 }
 
-func (m mark) set(index uint64) error {
-	var record [16]byte
-	binary.BigEndian.PutUint64(record[:], index)
-	binary.BigEndian.PutUint64(record[8:], ^index)
-	_, err := m.file.WriteAt(record[:], 0)
-	return err
+func (p position) encode() (record [markSize]byte) {
+	binary.BigEndian.PutUint64(record[:], p.edits)
+	binary.BigEndian.PutUint64(record[8:], p.last)
+	binary.BigEndian.PutUint32(record[16:], crc32.ChecksumIEEE(record[:16]))
+	return record
 }
 
-// clear must come before the log's end is cut off.
-func (m mark) clear() error {
-	if err := m.set(0); err != nil {
-		return err
-	}
-	return m.file.Sync()
+func (m mark) set(p position) error {
+	record := p.encode()
+	_, err := m.file.WriteAt(record[:], 0)
+	return err
 }

@@ -17,6 +17,7 @@ import (
 // The first byte of a key says what it holds.
 const (
 	stablePrefix = 'a' // then the name of a term or vote record
+	editsKey     = 'e' // alone: the position's count of edits
 	logPrefix    = 'l' // then the index, big-endian
 )
 
@@ -28,19 +29,23 @@ type Store struct {
 	db   *pebble.DB
 	disk *syncer
 	mark mark
+	fail failures
+
+	editing sync.Mutex // held through an edit
 
 	mu          sync.Mutex
+	edits       uint64
 	first, last uint64 // both 0 while the log is empty
 }
 
 // Open opens or creates the store in dir. It calls fatal, which must not
 // return, when the disk fails or turns out to be damaged.
-func Open(dir string, fatal func(error)) (*Store, error) {
+func Open(fs vfs.FS, dir string, fatal func(error)) (*Store, error) {
 	report := failures(func(err error) { fatal(fmt.Errorf("the log in %s: %w", dir, err)) })
 	options := &pebble.Options{
 		// Pinned, so that a newer Pebble does not change the files.
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
-		FS:                 vfs.Default, // without the default's goroutine to time each write
+		FS:                 fs, // without the default's goroutine to time each write
 		Logger:             report,
 		EventListener:      report.listener(),
 		MemTableSize:       4 << 20,
@@ -54,23 +59,20 @@ func Open(dir string, fatal func(error)) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the log in %s: %w", dir, err)
 	}
-	s := &Store{db: db}
+	s := &Store{db: db, fail: report}
 	if err = s.findEnds(); err == nil {
-		s.mark, err = openMark(dir, s.last)
+		s.mark, err = openMark(fs, dir, s.position())
 	}
 	if err != nil {
 		_ = db.Close()
 		return nil, fmt.Errorf("the log in %s: %w", dir, err)
 	}
 	s.disk = startSyncer(func() {
-		last, _ := s.LastIndex()
-		err := db.LogData(nil, pebble.Sync)
-		if err == nil {
-			err = s.mark.set(last)
-		}
-		if err != nil {
+		reached := s.position()
+		if err := db.LogData(nil, pebble.Sync); err != nil {
 			report(err)
 		}
+		s.reach(reached)
 	})
 	return s, nil
 }
@@ -86,7 +88,17 @@ func (s *Store) findEnds() error {
 	if it.Last() {
 		s.last = binary.BigEndian.Uint64(it.Key()[1:])
 	}
-	return it.Close()
+	if err := it.Close(); err != nil {
+		return err
+	}
+	s.edits, err = s.number([]byte{editsKey})
+	return err
+}
+
+func (s *Store) position() position {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return position{s.edits, s.last}
 }
 
 // Close closes the store.
@@ -119,11 +131,24 @@ func (s *Store) GetLog(index uint64, log *raft.Log) error {
 	if err != nil {
 		return err
 	}
-	if len(value) < logHeader {
-		return raft.ErrLogNotFound
+	if value == nil {
+		return s.missing(index)
 	}
 	*log = raft.Log{Index: index, Term: binary.BigEndian.Uint64(value), Type: raft.LogType(value[8]), Data: value[logHeader:]}
 	return nil
+}
+
+// missing tells an entry that is outside the log from a hole in it, which a
+// damaged manifest can leave, and on which Raft would panic.
+func (s *Store) missing(index uint64) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	if first, _ := s.FirstIndex(); first > 0 && first <= index && index <= s.position().last {
+		if value, err := s.get(logKey(index)); err == nil && value == nil {
+			s.fail(fmt.Errorf("it is damaged: entry %d is missing", index))
+		}
+	}
+	return raft.ErrLogNotFound
 }
 
 // StoreLog appends one entry durably.
@@ -131,10 +156,19 @@ func (s *Store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{l
 
 // StoreLogs appends entries durably.
 func (s *Store) StoreLogs(logs []*raft.Log) error {
+	reached := position{s.position().edits, logs[len(logs)-1].Index}
 	if err := s.disk.timed(func() error { return s.append(logs, pebble.Sync) }); err != nil {
 		return err
 	}
-	return s.mark.set(logs[len(logs)-1].Index)
+	s.reach(reached)
+	return nil
+}
+
+// reach records a position that is durable.
+func (s *Store) reach(p position) {
+	if err := s.mark.set(p); err != nil {
+		s.fail(err)
+	}
 }
 
 // StoreLogsAhead appends entries and starts their sync, which Settle waits for.
@@ -178,25 +212,37 @@ func (s *Store) append(logs []*raft.Log, mode *pebble.WriteOptions) error {
 // DeleteRange removes the entries from one index to another, both included.
 // The range must reach one end of the log.
 func (s *Store) DeleteRange(from, to uint64) error {
-	if last, _ := s.LastIndex(); to >= last {
-		s.Settle()
-		if err := s.mark.clear(); err != nil {
-			return err
+	return s.edit(func(b *pebble.Batch) error { return b.DeleteRange(logKey(from), logKey(to+1), nil) }, func() {
+		switch {
+		case from <= s.first && to >= s.last:
+			s.first, s.last = 0, 0
+		case from <= s.first:
+			s.first = max(s.first, to+1)
+		default:
+			s.last = min(s.last, from-1)
 		}
+	})
+}
+
+// edit makes a write that is not an append durable, and then calls moveEnds.
+func (s *Store) edit(write func(*pebble.Batch) error, moveEnds func()) error {
+	s.editing.Lock()
+	defer s.editing.Unlock()
+	reached := s.position() // an append from now on may not be synced with the edit
+	reached.edits++
+	batch := s.db.NewBatch()
+	defer batch.Close()
+	if err := errors.Join(write(batch), batch.Set([]byte{editsKey}, binary.BigEndian.AppendUint64(nil, reached.edits), nil)); err != nil {
+		return err
 	}
-	if err := s.db.DeleteRange(logKey(from), logKey(to+1), pebble.Sync); err != nil {
+	if err := batch.Commit(pebble.Sync); err != nil {
 		return err
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	switch {
-	case from <= s.first && to >= s.last:
-		s.first, s.last = 0, 0
-	case from <= s.first:
-		s.first = max(s.first, to+1)
-	default:
-		s.last = min(s.last, from-1)
-	}
+	moveEnds()
+	s.edits, reached.last = reached.edits, min(reached.last, s.last)
+	s.mu.Unlock()
+	s.reach(reached)
 	return nil
 }
 
@@ -206,7 +252,9 @@ func (s *Store) DeleteRange(from, to uint64) error {
 func (s *Store) IsMonotonic() bool { return true }
 
 // Set stores a record durably.
-func (s *Store) Set(name, value []byte) error { return s.db.Set(stableKey(name), value, pebble.Sync) }
+func (s *Store) Set(name, value []byte) error {
+	return s.edit(func(b *pebble.Batch) error { return b.Set(stableKey(name), value, nil) }, func() {})
+}
 
 // Get returns a record, or nil.
 func (s *Store) Get(name []byte) ([]byte, error) { return s.get(stableKey(name)) }
@@ -217,8 +265,10 @@ func (s *Store) SetUint64(name []byte, n uint64) error {
 }
 
 // GetUint64 returns a number, or 0.
-func (s *Store) GetUint64(name []byte) (uint64, error) {
-	value, err := s.Get(name)
+func (s *Store) GetUint64(name []byte) (uint64, error) { return s.number(stableKey(name)) }
+
+func (s *Store) number(key []byte) (uint64, error) {
+	value, err := s.get(key)
 	if value == nil {
 		return 0, err
 	}

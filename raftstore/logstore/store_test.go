@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
@@ -15,7 +16,7 @@ func fatal(err error) { panic(err) }
 
 func TestLogAgainstAModel(t *testing.T) {
 	dir := t.TempDir()
-	s, err := Open(dir, fatal)
+	s, err := Open(vfs.Default, dir, fatal)
 	require.NoError(t, err)
 	defer func() { require.NoError(t, s.Close()) }()
 	var model []raft.Log
@@ -24,7 +25,7 @@ func TestLogAgainstAModel(t *testing.T) {
 		switch step := rapid.SampledFrom([]string{"append", "append", "ahead", "head", "tail", "reopen"}).Draw(t, "step"); {
 		case step == "reopen":
 			require.NoError(t, s.Close())
-			s, err = Open(dir, fatal)
+			s, err = Open(vfs.Default, dir, fatal)
 			require.NoError(t, err)
 		case step == "head" && len(model) > 0:
 			i := rapid.IntRange(0, len(model)-1).Draw(t, "through")
@@ -58,7 +59,7 @@ func TestLogAgainstAModel(t *testing.T) {
 }
 
 func TestSettleWaitsForTheSync(t *testing.T) {
-	s, err := Open(t.TempDir(), fatal)
+	s, err := Open(vfs.Default, t.TempDir(), fatal)
 	require.NoError(t, err)
 	defer s.Close()
 	for i := range uint64(20) {
@@ -71,7 +72,7 @@ func TestSettleWaitsForTheSync(t *testing.T) {
 
 func TestDamageInsideTheLogIsNotTakenForItsEnd(t *testing.T) {
 	dir := t.TempDir()
-	s, err := Open(dir, fatal)
+	s, err := Open(vfs.Default, dir, fatal)
 	require.NoError(t, err)
 	for i := range uint64(100) {
 		require.NoError(t, s.StoreLog(&raft.Log{Index: i + 1, Data: bytes.Repeat([]byte{byte(i)}, 1000)}))
@@ -86,7 +87,7 @@ func TestDamageInsideTheLogIsNotTakenForItsEnd(t *testing.T) {
 	require.NoError(t, os.WriteFile(files[0], data, 0o600))
 
 	for range 2 {
-		_, err = Open(dir, fatal)
+		_, err = Open(vfs.Default, dir, fatal)
 		require.ErrorContains(t, err, dir)
 	}
 }

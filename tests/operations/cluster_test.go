@@ -118,7 +118,7 @@ func TestSaveAndShutdown(t *testing.T) {
 	conn.Expect("OK", "SET", "k", "v")
 	started := conn.Do("LASTSAVE").Int()
 	conn.Expect("OK", "SAVE")
-	snapshots, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*", "state.bin"))
+	snapshots, _ := filepath.Glob(filepath.Join(n.Dir, "snapshots", "*.snap"))
 	require.NotEmpty(t, snapshots)
 	harness.Eventually(t, "a later LASTSAVE", func() error {
 		if reply := conn.Do("BGSAVE"); conn.Do("LASTSAVE").Int() == started {
