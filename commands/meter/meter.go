@@ -11,6 +11,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 
 	"github.com/corral-cache/corral/cachestore"
 )
@@ -177,8 +178,7 @@ type Checks struct {
 func (m *Meter) Checks() iter.Seq[Checks] {
 	return func(yield func(Checks) bool) {
 		end := gate{checks: m.checks, rejections: m.rejections}
-		for i := len(m.runs) - 1; i >= 0; i-- {
-			g := m.runs[i]
+		for _, g := range slices.Backward(m.runs) {
 			if !yield(Checks{g.db, m.at(g.name), end.checks - g.checks, end.rejections - g.rejections}) {
 				return
 			}

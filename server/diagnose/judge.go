@@ -106,7 +106,7 @@ func (s *state) record(f finding, second *Tick, tick int64) {
 }
 
 func (s *state) latest(kind Kind) *incident {
-	for i := len(s.incidents) - 1; i >= 0; i-- {
+	for i := range slices.Backward(s.incidents) {
 		if s.incidents[i].peak.kind == kind {
 			return &s.incidents[i]
 		}
