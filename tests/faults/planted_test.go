@@ -1,0 +1,91 @@
+package faults
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// A bug is a patch in which PLANTED stands for its switch, with the fault and
+// the objects that bring it out.
+type bug struct {
+	name           string
+	file, old, new string
+	fault          string
+	victim         role
+	focus          []string
+}
+
+func (b bug) patch() patch {
+	return patch{b.file, b.old, strings.ReplaceAll(b.new, "PLANTED", fmt.Sprintf("rig.Planted(%q)", b.name))}
+}
+
+func plantedBugs() []bug {
+	return []bug{{
+		name: "read without the lease", fault: "partition", victim: leader,
+		file: "raftstore/reads.go", old: "n.wanted.Advance(arrived)",
+		new: `if r := n.reign.Load(); PLANTED && (r.leads() || r.leader == "") { return nil }; n.wanted.Advance(arrived)`,
+	}, {
+		name: "read before the follower has caught up", fault: "resets", victim: follower, focus: []string{"left", "right"},
+		file: "raftstore/reads.go", old: "n.fsm.applied.Load() >= index",
+		new: "PLANTED || n.fsm.applied.Load() >= index",
+	}, {
+		name: "forward without its identity", fault: "resets", victim: follower, focus: []string{"left", "right"},
+		file: "raftstore/fsm.go", old: "if batch.Origin == 0 {",
+		new: "if PLANTED || batch.Origin == 0 {",
+	}, {
+		name: "reply before the commit", fault: "partition", victim: leader,
+		file: "server/route.go", old: "reqs = reqs[:runLength(reqs)]",
+		new: `if PLANTED && commands.Is(reqs[0].Args[0], "setlogical") {
+			payload := append([]byte(nil), c.session.Pack(reqs[:1]).Payload...)
+			go c.srv.backend.Write(commands.Write{Payload: payload}, c.arrived)
+			c.out.OK()
+			return 1
+		}; reqs = reqs[:runLength(reqs)]`,
+	}, {
+		name: "fill without the token check", fault: "calm",
+		file: "cachestore/fill.go", old: "g, ok := t.spend(key, token)\n",
+		new: "g, ok := t.spend(key, token); ok = ok || PLANTED\n",
+	}, {
+		name: "fill of what was loaded before an invalidation", fault: "calm", focus: []string{"key1", "key3"},
+		file: "cachestore/fill.go", old: ".tainted = true",
+		new: ".tainted = !PLANTED",
+	}, {
+		name: "add that misses the rebuild", fault: "calm", focus: []string{"filter"},
+		file: "commands/filters_add.go", old: "build := c.build(key); build != nil",
+		new: "build := c.build(key); build != nil && !PLANTED",
+	}, {
+		name: "expiry by one node's clock", fault: "clock ahead", victim: follower, focus: []string{"key0", "key2"},
+		file: "cachestore/txn.go", old: "return t.horizon != 0 &&",
+		new: "return !PLANTED && t.horizon != 0 &&",
+	}}
+}
+
+// attempts allows for a run in which no client happens to see the bug.
+const attempts = 10
+
+func TestPlantedBugIsCaught(t *testing.T) {
+	t.Parallel()
+	bugs := plantedBugs()
+	if harness.Raced {
+		bugs = bugs[:1]
+	}
+	for _, b := range bugs {
+		t.Run(b.name, func(t *testing.T) {
+			t.Parallel()
+			s := step{faults: []string{b.fault}, victim: b.victim, lasts: 500 * time.Millisecond, ops: 500}
+			for seed := range uint64(attempts) {
+				if v := play(t, schedule{seed: seed, bug: b.name, focus: b.focus, steps: []step{s}}).check(t); v != nil {
+					t.Logf("caught in run %d: %v", seed+1, v)
+					return
+				}
+			}
+			require.Fail(t, "no history showed the bug")
+		})
+	}
+}
