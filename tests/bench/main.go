@@ -20,6 +20,7 @@ type settings struct {
 	short    bool
 	runs     int
 	duration time.Duration
+	soak     time.Duration
 	rows     *regexp.Regexp
 }
 
@@ -29,6 +30,7 @@ func main() {
 	flag.BoolVar(&s.short, "short", false, "a quick look: smaller sizes, and one short run unless -runs or -time is given")
 	flag.IntVar(&s.runs, "runs", 0, "runs of each server, of which the median is shown (default 5)")
 	flag.DurationVar(&s.duration, "time", 0, "length of one run (default 1s)")
+	flag.DurationVar(&s.soak, "soak", 30*time.Minute, "length of the soak")
 	flag.TextVar(s.rows, "rows", s.rows, "measure only the rows whose first column matches this `regexp`")
 	flag.Usage = usage
 	flag.Parse()
@@ -52,7 +54,7 @@ func main() {
 	}
 }
 
-// choose returns the named scenarios, or all of them if none is named.
+// choose returns the named scenarios or, if none is named, all but the soak.
 func choose(names []string) (chosen []benchmark) {
 	all := benchmarks()
 	for _, name := range names {
@@ -64,13 +66,13 @@ func choose(names []string) (chosen []benchmark) {
 		}
 		chosen = append(chosen, all[i])
 	}
-	return pick(len(names) == 0, all, chosen)
+	return pick(len(names) == 0, slices.DeleteFunc(all, func(b benchmark) bool { return b.name == "soak" }), chosen)
 }
 
 func usage() {
 	fmt.Fprintln(os.Stderr, "usage: go run ./tests/bench [flags] [scenario...]\n\nFlags:")
 	flag.PrintDefaults()
-	fmt.Fprintln(os.Stderr, "\nScenarios (default all):")
+	fmt.Fprintln(os.Stderr, "\nScenarios (default all but soak):")
 	for _, b := range benchmarks() {
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", b.name, b.about)
 	}
