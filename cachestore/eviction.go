@@ -89,9 +89,9 @@ func (e *eviction) next(space Space) (c candidate, found bool) {
 }
 
 // unread ends the probation of keys until one of them has not been read, or the
-// queue is down to its target.
+// queue is down to its target. Readers move that meanwhile, even below zero.
 func (e *eviction) unread() (candidate, bool) {
-	for ; e.queue.bytes > e.target.Load() && e.examined < maxExamined; e.examined++ {
+	for ; e.queue.bytes > max(e.target.Load(), 0) && e.examined < maxExamined; e.examined++ {
 		c, held := e.store.at(e.queue.pop())
 		if !held {
 			continue

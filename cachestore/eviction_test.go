@@ -152,6 +152,30 @@ func TestEvictionReachesEveryDatabase(t *testing.T) {
 	}
 }
 
+// Misses move the queue's target, and readers run beside the choice of victims.
+func TestMissesDuringAChoiceOfVictims(t *testing.T) {
+	const entries = 16
+	cache := newFullCache(entries)
+	store := cache.txn.store
+	defer store.Release()
+	for key := range 100 * entries {
+		cache.set(key)
+		cache.get(key)
+		if key%entries != entries-1 {
+			continue
+		}
+		chosen := 0
+		store.Victims(entries*entrySize, func(Victim) bool {
+			for old := max(key-4*entries, 0); old < key; old++ {
+				cache.get(old)
+			}
+			chosen++
+			return true
+		})
+		assert.Equal(t, entries, chosen)
+	}
+}
+
 func BenchmarkEviction(b *testing.B) {
 	const entries = 500_000
 	cache, key := newFullCache(entries), 0
