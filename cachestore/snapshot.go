@@ -145,6 +145,9 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 		db := &s.dbs[d.Len(Databases-1)]
 		db.decodeTable(d, Space(d.Len(int(spaces)-1)), decoders)
 	}
+	for i := range s.dbs {
+		s.dbs[i].checkFilterNames(d)
+	}
 	if err := d.Err(); err != nil {
 		s.Release()
 		return nil, err
@@ -175,23 +178,12 @@ func (db *database) decodeTable(d *object.Decoder, space Space, decoders object.
 		default:
 			it.Object = decode(d)
 		}
+		if d.Err() == nil && !space.fits(key, &it) {
+			d.Failf("table %d has a malformed entry under %.100q", space, key)
+		}
 		if d.Err() != nil {
 			return
 		}
 		db.tables[space].Put(key, &it)
 	}
-}
-
-func (space Space) holds(kind object.Kind) bool {
-	switch space {
-	case values:
-		return kind <= object.Filter
-	case loads:
-		return kind == object.Load
-	case builds:
-		return kind == object.Build
-	case guards:
-		return kind == object.Guard
-	}
-	return kind == object.String
 }
