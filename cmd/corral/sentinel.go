@@ -41,7 +41,6 @@ func (s *serveCmd) listenAsSentinel(password string, log *slog.Logger) (ln net.L
 	if ln, err = s.listen(addr, "--sentinel", password); err != nil {
 		return nil, "", err
 	}
-	log.Info("answering as Sentinel", "addr", ln.Addr(), "name", s.SentinelName)
 	host, port, _ := net.SplitHostPort(ln.Addr().String())
 	clientHost, _, _ := net.SplitHostPort(s.Advertise)
 	return ln, cmp.Or(s.SentinelAdvertise, net.JoinHostPort(cmp.Or(clientHost, host), port)), nil

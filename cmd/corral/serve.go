@@ -90,6 +90,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	}
 	if sentinelListener != nil {
 		go srv.ServeSentinel(sentinelListener, s.SentinelName)
+		log.Info("answering as Sentinel", "addr", sentinelListener.Addr(), "name", s.SentinelName)
 	}
 	go srv.Serve(ln)
 	go paceCollector(ctx, machine)
