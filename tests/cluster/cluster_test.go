@@ -32,6 +32,14 @@ func prepare(t *testing.T, flags ...string) *harness.Cluster {
 	return c
 }
 
+// rounds is n, or 1 under the race detector, which makes each many times slower.
+func rounds(n int) int {
+	if harness.Raced {
+		return 1
+	}
+	return n
+}
+
 // setFlag changes a node's flag for its next start, or removes it for "".
 func setFlag(n *harness.Node, flag, value string) {
 	if i := slices.Index(n.Args, flag); i >= 0 {
@@ -84,8 +92,8 @@ func churn(t *testing.T, conn *harness.Conn, nodes ...*harness.Node) {
 	for _, n := range nodes {
 		wanted[n] = n.Count("raft_snapshots") + 2
 	}
-	for rounds := 0; len(wanted) > 0; rounds++ {
-		require.Less(t, rounds, 200, "rounds of 10 MiB without two snapshots")
+	for round := 0; len(wanted) > 0; round++ {
+		require.Less(t, round, 200, "rounds of 10 MiB without two snapshots")
 		conn.Each(10, func(int) []any { return []any{"SET", "churn", value} }, nil)
 		maps.DeleteFunc(wanted, func(n *harness.Node, count int64) bool { return n.Count("raft_snapshots") >= count })
 	}

@@ -28,10 +28,10 @@ func TestKillLosesNothingAcknowledged(t *testing.T) {
 	for round := range 3 {
 		key, conn := fmt.Sprint("key", round), n.Dial()
 		conn.Expect("1", "BF.ADD", "ids", key)
-		token := scenario.Grant(t, conn, key)
+		token := scenario.Grant(t, conn, key, "LOCK", "1h")
 		require.Greater(t, number(t, token), last)
 		if last = number(t, token); round == 1 {
-			churn(t, conn, n) // the next start is from a snapshot
+			conn.Expect("OK", "SAVE") // the next start is from a snapshot
 		}
 		load := scenario.Count(t, []string{n.Addr}, 20, 8)
 		n.Restart()
@@ -67,7 +67,7 @@ func TestDiskIsBoundedAndPrivate(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNode(t, harness.Options{})
 	conn := n.Dial()
-	for range 3 {
+	for range rounds(3) {
 		churn(t, conn, n)
 	}
 	harness.Eventually(t, "the log to be cut", func() error {

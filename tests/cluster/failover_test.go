@@ -13,7 +13,7 @@ import (
 
 func TestKilledLeaderLosesAndRepeatsNothing(t *testing.T) {
 	c := start(t)
-	for range 4 {
+	for range rounds(4) {
 		leader := c.Leader()
 		scenario.Interrupt(t, c, leader, leader.Kill)
 	}
@@ -38,7 +38,7 @@ func TestAllNodesKilled(t *testing.T) {
 
 func TestThawedLeaderNeverServesTheOldValue(t *testing.T) {
 	c := start(t)
-	for round := range 3 {
+	for round := range rounds(3) {
 		old := c.Leader()
 		readers := harness.DialMany(t, 20, old.Addr)
 		for _, reader := range readers {
@@ -68,7 +68,7 @@ func TestReadsSeeWritesMadeOnAnyNode(t *testing.T) {
 func TestLockOutlivesItsLeader(t *testing.T) {
 	c := start(t)
 	leader := c.Leader()
-	token := scenario.Grant(t, leader.Dial(), "k")
+	token := scenario.Grant(t, leader.Dial(), "k", "LOCK", "1h")
 	leader.Kill()
 	for _, n := range c.Up() {
 		n.Dial().Expect("[RETRY nil nil]", "GETORLOCK", "k")
@@ -81,7 +81,7 @@ func TestLockOutlivesItsLeader(t *testing.T) {
 func TestWaitersOutliveTheLeader(t *testing.T) {
 	c := start(t)
 	leader := c.Leader()
-	token := scenario.Grant(t, leader.Dial(), "k")
+	token := scenario.Grant(t, leader.Dial(), "k", "LOCK", "1h")
 	park := func(n *harness.Node, count int) []*harness.Conn {
 		conns, parked := harness.DialMany(t, count, n.Addr), n.Count("blocked_clients")
 		for _, conn := range conns {

@@ -95,7 +95,7 @@ func TestLaggingNodeCatchesUpBySnapshot(t *testing.T) {
 	lagging := c.Followers()[0]
 	lagging.Kill()
 	conn := c.Leader().Dial()
-	token := scenario.Grant(t, conn, "k")
+	token := scenario.Grant(t, conn, "k", "LOCK", "1h")
 	churn(t, conn, c.Up()...)
 	load := scenario.Count(t, c.Addrs(), 10, 4)
 	lagging.Restart()

@@ -8,3 +8,6 @@ import "syscall"
 func childAttributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{Setpgid: true}
 }
+
+// stopped trusts that a SIGSTOP has taken effect, since only Linux shows it.
+func stopped(int) error { return nil }

@@ -56,6 +56,7 @@ func (s *Server) Restart() {
 // Freeze stops the server in its tracks, with its sockets open.
 func (s *Server) Freeze() {
 	s.Signal(syscall.SIGSTOP)
+	s.Await("every thread to stop", func() error { return stopped(s.PID()) })
 	s.frozen = true
 }
 
