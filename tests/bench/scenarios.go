@@ -29,6 +29,7 @@ func benchmarks() []benchmark {
 		{"rolling", "The pause in writes during a rolling restart", benchRolling},
 		{"saturation", "A minute of saturating load on three nodes, with snapshots", benchSaturation},
 		{"soak", "Memory, goroutines, descriptors and disk under churn and failovers", benchSoak},
+		{"scale", "One million and ten million keys on three nodes", benchScale},
 		{"incidents", "Incidents on three nodes", benchIncidents},
 		{"fetch", "A hit through the Go client, beside rueidisaside on Redis", benchFetch},
 		{"fetch-herd", "A herd in four processes through the Go client, beside rueidisaside on Redis", benchFetchHerd},
