@@ -19,6 +19,8 @@ import (
 const (
 	writersPerNode = 3
 	maxPause       = 40 * time.Millisecond
+	// redialPause keeps a cluster that is short of CPU from drowning in connections.
+	redialPause = 80 * time.Millisecond
 	// A node that is cut off holds its writers for seconds. So it also has a
 	// reader, which soon gives up and asks anew.
 	readerTimeout = 200 * time.Millisecond
@@ -72,7 +74,9 @@ func (w *workload) start(crew *crew, n *harness.Node, seed uint64, index int) {
 		crew.Go(func() {
 			defer c.hangUp()
 			for crew.rest(upTo(c.dice, maxPause)) {
-				act(oneOf(c.dice, w.objects...))
+				if act(oneOf(c.dice, w.objects...)); c.conn == nil {
+					crew.rest(redialPause)
+				}
 			}
 		})
 	}
