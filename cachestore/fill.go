@@ -87,6 +87,10 @@ func (t *Txn) spend(key []byte, token uint64) (g grant, ok bool) {
 	if i < 0 {
 		return g, false
 	}
+	// A lock that has ended with the last value must not return with the next.
+	if t.holder(l, t.has(values, key)) == nil {
+		l.grants[len(l.grants)-1].locks = false
+	}
 	g = l.grants[i]
 	l.grants, l.backoff = slices.Delete(l.grants, 0, i+1), backoff{}
 	t.putLoad(key, l)
