@@ -92,6 +92,7 @@ func renameKey(c *Call, replace bool) (bool, error) {
 		return false, nil
 	}
 	it.Value = bytes.Clone(it.Value)
+	c.copied(2 * len(it.Value))
 	c.db.Delete(from, "rename_from")
 	c.db.Put(to, &it, "rename_to")
 	return true, nil
@@ -164,6 +165,7 @@ func move(c *Call) error {
 	}
 	if held && !taken {
 		target.Put(key, &it, "move_to")
+		c.copied(len(it.Value))
 	}
 	c.Flag(held && !taken)
 	return nil

@@ -67,14 +67,14 @@ func scanMembers[T keyed[V], V any](text func(V) []byte) func(*Call) error {
 		v, err := readAs[T](c, c.Args[1])
 		var s scanOptions
 		if v.Len() > 0 {
-			s, err = parseScanOptions(c.Args[3:], false)
+			s, err = c.parseScanOptions(c.Args[3:], false)
 		}
 		if err != nil {
 			return err
 		}
 		var found [][]byte
 		cursor = v.Scan(cursor, s.count, func(member []byte, value V) {
-			if !Match(s.pattern, member) {
+			if !c.matches(s.pattern, member) {
 				return
 			}
 			if found = append(found, member); text != nil {

@@ -11,7 +11,7 @@ import (
 
 // scanOptions are those of SCAN and its kin.
 type scanOptions struct {
-	pattern []byte
+	pattern *Glob
 	count   int
 	kind    []byte // TYPE, which only SCAN takes
 }
@@ -33,12 +33,12 @@ func parseCursor(arg []byte) (uint64, error) {
 	return cursor, nil
 }
 
-func parseScanOptions(o options, takesType bool) (scanOptions, error) {
-	s := scanOptions{pattern: []byte("*"), count: 10}
+func (c *Call) parseScanOptions(o options, takesType bool) (scanOptions, error) {
+	s, pattern := scanOptions{count: 10}, []byte("*")
 	for len(o) > 0 {
 		switch {
 		case o.take("match", 1):
-			s.pattern = o.next()
+			pattern = o.next()
 		case takesType && o.take("type", 1):
 			s.kind = o.next()
 		case o.take("count", 1):
@@ -53,7 +53,15 @@ func parseScanOptions(o options, takesType bool) (scanOptions, error) {
 			return s, ErrSyntax
 		}
 	}
-	return s, nil
+	err := c.setPattern(&s, pattern)
+	return s, err
+}
+
+func (c *Call) setPattern(s *scanOptions, pattern []byte) (err error) {
+	if s.pattern, err = CompileGlob(pattern); err == nil {
+		c.worked(s.pattern.steps)
+	}
+	return err
 }
 
 func scan(c *Call) error {
@@ -61,7 +69,7 @@ func scan(c *Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := parseScanOptions(c.Args[2:], true)
+	s, err := c.parseScanOptions(c.Args[2:], true)
 	if err != nil {
 		return err
 	}
@@ -73,14 +81,18 @@ func scan(c *Call) error {
 }
 
 func keys(c *Call) error {
-	found, _ := matchingKeys(c, 0, scanOptions{pattern: c.Args[1], count: math.MaxInt})
+	s := scanOptions{count: math.MaxInt}
+	if err := c.setPattern(&s, c.Args[1]); err != nil {
+		return err
+	}
+	found, _ := matchingKeys(c, 0, s)
 	c.bulks(found)
 	return nil
 }
 
 func matchingKeys(c *Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
 	next = c.db.Scan(cursor, s.count, func(key []byte, it *cachestore.Item) {
-		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(it.Kind))) && Match(s.pattern, key) {
+		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(it.Kind))) && c.matches(s.pattern, key) {
 			found = append(found, key)
 		}
 	})

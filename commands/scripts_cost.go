@@ -14,6 +14,12 @@ const maxCommandSteps = lua.MaxSteps / 4
 
 func callSteps(args [][]byte) int { return 30*len(args) + sizeOf(args)/8 }
 
+// worked charges a script, if there is one, for steps that no price can foresee.
+func (c *Call) worked(steps int) { c.scripting.unseen += steps }
+
+// copied is worked for bytes that were copied or compared.
+func (c *Call) copied(n int) { c.worked(n / 16) }
+
 // A price is for a command that may work far more than its arguments and reply show.
 type price struct {
 	flat       int
@@ -31,7 +37,7 @@ func priceOf(cmd *Command) price {
 		return price{perKey: 25, counted: true}
 	case "hscan", "sscan", "zscan":
 		return price{perElement: 25, counted: true}
-	case "lrem", "linsert", "lpos", "bitcount", "bitpos":
+	case "lrem", "linsert", "lpos", "bitcount", "bitpos", "invalidate":
 		return price{perElement: 3}
 	case "sinter", "sunion", "sdiff", "sintercard", "sinterstore", "sunionstore", "sdiffstore", "bitop", "copy":
 		return price{perElement: 40}
@@ -58,8 +64,8 @@ func (c *Call) measure(p price, cmd *Command, args [][]byte) (elements int) {
 		it, _ := c.db.Get(key)
 		if it.Kind == object.Filter {
 			elements += int(it.Object.Size() / 64)
-		} else if collection, ok := it.Object.(interface{ Len() int }); ok && it.Kind != object.String {
-			elements += collection.Len()
+		} else if collection, ok := it.Object.(container); ok {
+			elements += collection.Len() + int(collection.Size()/visitBytes)
 		}
 		elements += len(it.Value) / 64
 	}
@@ -80,7 +86,7 @@ func (c *Call) extraSteps(p price, cmd *Command, args [][]byte, before int) int 
 	if p.perGrowth > 0 {
 		steps += p.perGrowth * max(c.measure(p, cmd, args)-before, 0)
 	}
-	return min(steps, maxCommandSteps)
+	return steps
 }
 
 // scanCount returns at least the COUNT of a scan.

@@ -24,6 +24,8 @@ type scripting struct {
 	wrote    bool
 	// spent counts steps since the machine was locked for this client.
 	spent int
+	// unseen is what the running command has passed to worked.
+	unseen int
 	// compiled has the scripts that spent has counted the compiling of.
 	compiled map[script.Digest]bool
 	// aside is the client's Writer during a run, and between runs the one for a
@@ -86,8 +88,11 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		}
 		p := priceOf(cmd)
 		before := c.measure(p, cmd, args)
-		err = c.run(cmd, args)
-		steps += c.extraSteps(p, cmd, args, before)
+		h.unseen = 0
+		if err = c.run(cmd, args); err != nil {
+			c.copied(len(c.Buf)) // the script will not read it
+		}
+		steps += min(c.extraSteps(p, cmd, args, before)+h.unseen, maxCommandSteps)
 	}
 	if errors.Is(err, ErrNeedsLog) {
 		return nil, 0, err

@@ -53,12 +53,12 @@ func (q *sortQuery) lookUp(c *Call, p *keyPattern, element []byte) (value []byte
 	q.space = append(append(append(q.space[:0], p.prefix...), element...), p.suffix...)
 	it, _ := c.db.Read(q.space)
 	if h, isHash := it.Object.(*collection.Hash); isHash && p.field != nil {
-		return h.Get(p.field)
+		value, ok = h.Get(p.field)
+	} else if it.Kind == object.String && p.field == nil {
+		value, ok = it.Value, true
 	}
-	if it.Kind == object.String && p.field == nil {
-		return it.Value, true
-	}
-	return nil, false
+	c.copied(len(value))
+	return value, ok
 }
 
 func (q *sortQuery) parseOption(o *options, mayStore bool) (err error) {

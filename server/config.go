@@ -19,7 +19,7 @@ func configCommands() []local {
 		declare("config|get", "pattern [pattern ...]", -3, 0, configGet, "Returns the settings that have a counterpart in Redis."),
 		declare("config|set", "name value [name value ...]", -4, 0, configSet, "Changes a setting that can be changed; any other is an error."),
 		declare("config|rewrite", "", 2, 0, refusal("ERR The server is running without a config file"), "Fails: Corral is configured by its flags."),
-		declare("config|resetstat", "", 2, 0, refusal("ERR CONFIG RESETSTAT is not supported: the counters are also Prometheus's, and only grow"), "Fails: counters only grow."),
+		declare("config|resetstat", "", 2, 0, resetStats, "Has this node's INFO and LATENCY HISTOGRAM count from now on. Prometheus's counters go on growing."),
 	}
 }
 
@@ -59,10 +59,18 @@ func (s *Server) settings() map[string]string {
 
 func configGet(c *conn, args [][]byte) error {
 	c.confirm() // for the replicated settings; without quorum the node tells what it has
-	settings := c.srv.settings()
-	maps.DeleteFunc(settings, func(name, _ string) bool {
-		return !slices.ContainsFunc(args[2:], func(pattern []byte) bool { return commands.Match(bytes.ToLower(pattern), []byte(name)) })
-	})
+	all, settings := c.srv.settings(), map[string]string{}
+	for _, pattern := range args[2:] {
+		glob, err := commands.CompileGlob(bytes.ToLower(pattern))
+		if err != nil {
+			return err
+		}
+		for name, value := range all {
+			if glob.Match([]byte(name)) {
+				settings[name] = value
+			}
+		}
+	}
 	c.out.Map(len(settings))
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
 		c.out.Text(name)

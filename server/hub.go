@@ -17,6 +17,7 @@ const (
 	subscriptionOverhead = 256
 	// Every message is matched against every pattern, while the writer waits.
 	maxPatterns = 10_000
+	maxSearches = 1000 // patterns that may read all of a channel's name
 	maxPattern  = 1024
 )
 
@@ -46,6 +47,8 @@ type hub struct {
 
 	mu          sync.Mutex
 	subscribers [topics]map[string]set[*conn]
+	globs       map[string]*commands.Glob // for each pattern that has a subscriber
+	searches    int                       // of those
 }
 
 func (h *hub) listening() bool { return h.size.Load() > 0 }
@@ -57,6 +60,11 @@ func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
 	defer h.mu.Unlock()
 	if err := h.admit(kind, names); err != nil {
 		return err
+	}
+	if kind == patterns {
+		if err := h.compile(names); err != nil {
+			return err
+		}
 	}
 	own := &c.subscriptions
 	if h.subscribers[kind] == nil {
@@ -99,13 +107,44 @@ func (h *hub) admit(kind topic, names [][]byte) error {
 	return nil
 }
 
+// compile adds the globs of all the patterns, or of none.
+func (h *hub) compile(names [][]byte) error {
+	fresh, searches := map[string]*commands.Glob{}, h.searches
+	for _, name := range names {
+		if h.globs[string(name)] != nil || fresh[string(name)] != nil {
+			continue
+		}
+		glob, err := commands.CompileGlob(name)
+		if err != nil {
+			return err
+		}
+		if fresh[string(name)] = glob; glob.Searches() {
+			searches++
+		}
+		if searches > maxSearches {
+			return fmt.Errorf("OVERLOADED the node's limit of %d patterns with text between two stars is reached", maxSearches)
+		}
+	}
+	if h.searches = searches; h.globs == nil {
+		h.globs = fresh
+	} else {
+		maps.Copy(h.globs, fresh)
+	}
+	return nil
+}
+
 // unsubscribe ends a subscription. No message comes after its confirmation.
 func (h *hub) unsubscribe(c *conn, kind topic, name string, confirm bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	own := &c.subscriptions
 	if _, subscribed := own.names[kind][name]; subscribed {
-		leave(h.subscribers[kind], name, c)
+		if leave(h.subscribers[kind], name, c); kind == patterns && h.subscribers[kind][name] == nil {
+			if h.globs[name].Searches() {
+				h.searches--
+			}
+			delete(h.globs, name)
+		}
 		delete(own.names[kind], name)
 		own.count--
 		h.size.Add(-int64(len(name) + subscriptionOverhead))
@@ -142,8 +181,8 @@ func (h *hub) audience(kind topic, channel []byte) iter.Seq2[set[*conn], []strin
 		if group != nil && !yield(group, []string{kind.verb("message")}) || kind == shardChannels {
 			return
 		}
-		for pattern, group := range h.subscribers[patterns] {
-			if commands.Match([]byte(pattern), channel) && !yield(group, []string{"pmessage", pattern}) {
+		for pattern, glob := range h.globs {
+			if glob.Match(channel) && !yield(h.subscribers[patterns][pattern], []string{"pmessage", pattern}) {
 				return
 			}
 		}

@@ -26,13 +26,18 @@ type infoFunc func(name string, value any)
 // figures are what the sections of one INFO share. Each is taken when first needed.
 type figures struct {
 	*Server
+	reset     *baseline
 	totals    func() *monitor.Totals
 	inventory func() *inventory.Inventory
 }
 
 func info(c *conn, args [][]byte) error {
-	s := c.srv
-	f := figures{s, sync.OnceValue(s.monitor.Totals), sync.OnceValue(func() *inventory.Inventory { return inventory.Take(s.machine) })}
+	s, reset := c.srv, c.srv.lastReset()
+	f := figures{
+		Server: s, reset: reset,
+		totals:    sync.OnceValue(func() *monitor.Totals { return s.totalsSince(reset) }),
+		inventory: sync.OnceValue(func() *inventory.Inventory { return inventory.Take(s.machine) }),
+	}
 	c.writeInfo(args, []infoSection{
 		{"Server", s.infoServer},
 		{"Clients", s.infoClients},
@@ -129,18 +134,18 @@ func (s *Server) infoPersistence(add infoFunc) {
 
 func (f figures) infoStats(add infoFunc) {
 	counts := &f.totals().Counts
-	add("total_connections_received", f.accepted.Load())
+	add("total_connections_received", f.accepted.Load()-f.reset.accepted)
 	add("total_commands_processed", counts[monitor.Commands])
 	add("instantaneous_ops_per_sec", int64(f.monitor.CommandRate()))
 	add("total_net_input_bytes", counts[monitor.BytesIn])
 	add("total_net_output_bytes", counts[monitor.BytesOut])
-	add("rejected_connections", f.rejected.Load())
+	add("rejected_connections", f.rejected.Load()-f.reset.rejected)
 	add("pubsub_channels", f.data.hub.distinct(channels))
 	add("pubsub_patterns", f.data.hub.distinct(patterns))
 	add("pubsubshard_channels", f.data.hub.distinct(shardChannels))
 	add("tracking_total_keys", f.data.tracking.keys())
-	add("expired_keys", f.inventory().Counts.Expired)
-	add("evicted_keys", f.inventory().Counts.Evicted)
+	add("expired_keys", f.inventory().Counts.Expired-f.reset.store.Expired)
+	add("evicted_keys", f.inventory().Counts.Evicted-f.reset.store.Evicted)
 	add("keyspace_hits", counts[monitor.Hits])
 	add("keyspace_misses", counts[monitor.Misses]+counts[monitor.AbsentReads])
 	add("total_error_replies", counts[monitor.Errors])

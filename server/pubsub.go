@@ -87,7 +87,14 @@ func listChannels(kind topic) func(*conn, [][]byte) error {
 		if len(args) > 3 {
 			return commands.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", args[1]))
 		}
-		names := slices.DeleteFunc(c.port.hub.names(kind), func(name string) bool { return len(args) == 3 && !commands.Match(args[2], []byte(name)) })
+		names := c.port.hub.names(kind)
+		if len(args) == 3 {
+			glob, err := commands.CompileGlob(args[2])
+			if err != nil {
+				return err
+			}
+			names = slices.DeleteFunc(names, func(name string) bool { return !glob.Match([]byte(name)) })
+		}
 		slices.Sort(names)
 		c.out.Texts(names...)
 		return nil

@@ -81,6 +81,7 @@ type Server struct {
 	outputs allowance // for replies that clients have not read
 
 	accepted, rejected atomic.Int64
+	baseline           atomic.Pointer[baseline]
 	monitor            *monitor.Monitor
 
 	// life ends when the server starts to drain.

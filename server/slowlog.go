@@ -132,9 +132,9 @@ func latencyReset(c *conn, args [][]byte) error {
 }
 
 func latencyHistogram(c *conn, args [][]byte) error {
-	all := slices.DeleteFunc(c.srv.monitor.Totals().ByCommand, func(stats monitor.CommandStats) bool {
+	all := slices.DeleteFunc(c.srv.totalsSince(c.srv.lastReset()).ByCommand, func(stats monitor.CommandStats) bool {
 		parent, _, _ := strings.Cut(stats.Name, "|")
-		return stats.Name == "" || len(args) > 2 && !slices.ContainsFunc(args[2:], func(arg []byte) bool {
+		return stats.Latency.Count == 0 || len(args) > 2 && !slices.ContainsFunc(args[2:], func(arg []byte) bool {
 			return bytes.EqualFold(arg, []byte(stats.Name)) || commands.Is(arg, parent)
 		})
 	})

@@ -126,7 +126,20 @@ func TestSubscriptionLimits(t *testing.T) {
 	require.ErrorContains(t, conn.Do("PSUBSCRIBE", "fine", strings.Repeat("p", 1025)).Err(), "limit of 1024")
 	require.ErrorContains(t, conn.Do("SUBSCRIBE", strings.Repeat("c", 34<<10)).Err(), "limit of 33792")
 	require.ErrorContains(t, conn.Do("PUBLISH", strings.Repeat("c", 34<<10), "m").Err(), "limit of 33792")
+	require.ErrorContains(t, conn.Do("PSUBSCRIBE", "fine", "*"+strings.Repeat("p", 257)+"*").Err(), "limit of 256")
 	conn.Expect("0", "PUBSUB", "NUMPAT")
+}
+
+func TestPatternsThatSearchHaveALimitOfTheirOwn(t *testing.T) {
+	conn := startAlone(t).Dial()
+	conn.Do("HELLO", 3)
+	for i := range 1000 {
+		conn.Expect(fmt.Sprintf("[psubscribe *<%d>* %d]", i, i+1), "PSUBSCRIBE", fmt.Sprintf("*<%d>*", i))
+	}
+	require.ErrorContains(t, conn.Do("PSUBSCRIBE", "*one more*").Err(), "limit of 1000 patterns")
+	conn.Expect("[punsubscribe *<7>* 999]", "PUNSUBSCRIBE", "*<7>*")
+	conn.Expect("0", "PUBLISH", "a<7>b", "m")
+	conn.Expect("[psubscribe *one more* 1000]", "PSUBSCRIBE", "*one more*")
 }
 
 func TestEveryNodeHearsEachMessageOnceAndInOrder(t *testing.T) {
