@@ -3,9 +3,14 @@ package client
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"time"
 )
+
+// errVague stands in for an ErrNotFound that does not say which key it means. To
+// mark them all absent would hide the rows that exist from every process.
+var errVague = errors.New("corral: the load of a batch returned ErrNotFound; it must leave out the keys that have no row")
 
 // FetchMany is Fetch for several keys. The result lacks the keys that have no
 // row, and is nil after any error.
@@ -16,7 +21,13 @@ import (
 func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration,
 	load func(ctx context.Context, keys []string) (map[string]string, error), opts ...Option,
 ) (map[string]string, error) {
-	req, err := newRequest(ctx, newPolicy(ttl, opts), load)
+	req, err := newRequest(ctx, newPolicy(ttl, opts), func(ctx context.Context, keys []string) (rows, error) {
+		found, err := load(ctx, keys)
+		if len(keys) > 1 && errors.Is(err, ErrNotFound) {
+			err = errVague
+		}
+		return found, err
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -107,3 +107,14 @@ func TestABatchThatFailsOrLeavesHoldsNoLock(t *testing.T) {
 	g.open()
 	expectFetch(t, c, "b", never(t), "late")
 }
+
+func TestOneMissingRowDoesNotHideABatch(t *testing.T) {
+	node, conn := startNode(t)
+	c := connect(t, node.Client(), client.Options{})
+	_, err := c.FetchMany(t.Context(), []string{"real", "gone"}, time.Hour, func(context.Context, []string) (map[string]string, error) {
+		return nil, fmt.Errorf("gone: %w", client.ErrNotFound)
+	})
+	assert.ErrorContains(t, err, "must leave out")
+	assert.NotErrorIs(t, err, client.ErrNotFound)
+	conn.Expect("[MISS nil nil]", "PEEK", "real")
+}
