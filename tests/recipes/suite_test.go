@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -87,7 +88,7 @@ func runSuite(t *testing.T, r recipe) {
 	for name, run := range map[string]func(*trial){
 		"herd": herd, "missing row": missingRow, "failing origin": failingOrigin, "hung origin": hungOrigin,
 		"hung holder": hungHolder, "racing DEL": racingDel, "binary value": binaryValue, "empty value": emptyValue,
-		"stale value": staleValue, "failed refresh": failedRefresh, "wrong type": wrongType,
+		"stale value": staleValue, "failed refresh": failedRefresh, "wrong type": wrongType, "full memory": fullMemory,
 	} {
 		wg.Go(func() {
 			t.Run(name, func(t *testing.T) {
@@ -211,4 +212,19 @@ func wrongType(t *trial) {
 	t.serve(reply(200, "v"))
 	t.conn.Do("BF.ADD", t.key, "item")
 	assert.Regexp(t, "^error .*WRONGTYPE", t.fetch(1)[0])
+}
+
+// A fill that Corral refuses is no failure of the origin, and must not trip a breaker.
+func fullMemory(t *trial) {
+	t.node = harness.StartNode(t.T, harness.Options{Memory: true, Flags: []string{"--maxmemory", "16MiB", "--evict", "none"}})
+	conn := t.node.Dial()
+	t.serve(func(w http.ResponseWriter, r *http.Request) {
+		for size := 16 << 20; size >= 8<<10; size /= 2 { // each is stored if it fits
+			_, _ = t.node.Ask("SETRANGE", size, size, "x")
+		}
+		reply(200, strings.Repeat("v", 24<<10))(w, r)
+	})
+	t.fetch(1)
+	conn.Expect("nil", "GET", t.key)
+	assert.Zero(t, conn.Count("loads_failed"))
 }

@@ -13,14 +13,15 @@ import { setTimeout as sleep } from "node:timers/promises";
  */
 export async function fetchCached(send, key, ttl, load, timeoutMs = 10_000) {
   const reload = async (/** @type {Buffer} */ token) => {
+    let value;
     try {
-      const value = await load(AbortSignal.timeout(3000));
-      await (value === null ? send("FILLABSENT", key, token) : send("FILL", key, token, value, String(ttl)));
-      return value;
+      value = await load(AbortSignal.timeout(3000));
     } catch (error) {
       await send("UNLOCK", key, token, "FAILED", String(error));
       throw error;
     }
+    await (value === null ? send("FILLABSENT", key, token) : send("FILL", key, token, value, String(ttl)));
+    return value;
   };
   const id = randomUUID();
   const deadline = performance.now() + timeoutMs;
