@@ -7,7 +7,7 @@
 #   tests/external.sh -v -race    flags go to go test
 #
 # Programs go into $CORRAL_TOOLS (default ~/.cache/corral-tools), except those on
-# "debian" lines, which apt-get installs for the whole machine.
+# "debian" lines and PostgreSQL, which apt-get installs for the whole machine.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 tools=${CORRAL_TOOLS:-$HOME/.cache/corral-tools}
@@ -26,7 +26,7 @@ install_all() {
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
   node_modules node ioredis@6.2.0 redis@6.4.0 rate-limiter-flexible@11.7.1 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1 playwright-core@1.64.1
   debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop default-jdk-headless checkstyle curl
-  debian postgresql
+  docs/examples/shop/run.sh install # PostgreSQL, without its service
   debian ruby-activesupport php-illuminate-cache php-illuminate-redis php-predis
   unpack exporter prometheus-redis-exporter
   unpack prometheus prometheus

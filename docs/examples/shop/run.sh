@@ -3,6 +3,7 @@
 #
 #   run.sh [-svg FILE] [-scale 0.1]   replay the incidents; FILE is relative to the clone
 #   run.sh -serve                     serve products until Ctrl-C
+#   run.sh install                    only install PostgreSQL
 #   run.sh database DIR PORT          only run the database, in an empty folder, with $PGPASSWORD
 set -euo pipefail
 installed=${CORRAL_TOOLS:-$HOME/.cache/corral-tools}/postgres
@@ -23,7 +24,13 @@ install() {
     local sudo=()
     ((EUID == 0)) || sudo=(sudo)
     "${sudo[@]}" apt-get -qq update
-    "${sudo[@]}" apt-get -qq install --no-install-recommends postgresql
+    # Without this setting the package would create a database, and start it as a service.
+    local setting=/etc/postgresql-common/createcluster.d/corral.conf status=0
+    "${sudo[@]}" mkdir -p "${setting%/*}"
+    echo 'create_main_cluster = false' | "${sudo[@]}" tee "$setting" >/dev/null
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends postgresql || status=$?
+    "${sudo[@]}" rm "$setting"
+    return "$status"
   else
     echo "$0: install PostgreSQL and put initdb on the PATH, or install micromamba" >&2
     exit 1
@@ -48,5 +55,6 @@ if [[ ${1:-} == database ]]; then
   database "$2" "$3"
 fi
 programs >/dev/null || install
+[[ ${1:-} != install ]] || exit 0
 cd "$(dirname "$0")/../../.."
 exec go run ./docs/examples/shop/replay "$@"
