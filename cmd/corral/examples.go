@@ -1,15 +1,11 @@
 package main
 
+import "strings"
+
 // These methods end each subcommand's --help. Those of serve and bloom load, which
 // say more, are beside their flags.
 
-func examples(lines ...string) string {
-	text := "Examples:\n"
-	for _, line := range lines {
-		text += "\n  " + line
-	}
-	return text
-}
+func examples(lines ...string) string { return "Examples:\n\n  " + strings.Join(lines, "\n  ") }
 
 func (*demoCmd) Help() string { return examples("corral demo") }
 
