@@ -61,6 +61,8 @@ const (
 	Ticked
 	// Lagging state may be behind, which the client has said that it accepts.
 	Lagging
+	// Unconfirmed is Lagging, after a failed attempt to confirm.
+	Unconfirmed
 	// Cut is the state of a node without quorum.
 	Cut
 	// LongCut is Cut for so long that no value may be served.
@@ -72,6 +74,9 @@ var (
 	// ErrNeedsTick means that a deadline has passed by this node's clock and not
 	// yet by the log's.
 	ErrNeedsTick = errors.New("the log's time is behind")
+	// ErrNeedsConfirm means that a Lagging read has come to a guard's decision, and
+	// is to be run again as Confirmed or Unconfirmed.
+	ErrNeedsConfirm = errors.New("the node may be behind")
 	// ErrWaits means that the command would rather wait; Session.Wait says for what.
 	ErrWaits = errors.New("the command waits")
 )
@@ -142,7 +147,7 @@ func (s *Session) readOne(req *Request) error {
 	start := len(c.Buf)
 	err := c.reply(req.Cmd, req.Args)
 	switch {
-	case err != nil && (errors.Is(err, ErrNeedsLog) || errors.Is(err, ErrClusterDown)):
+	case err != nil && (errors.Is(err, ErrNeedsLog) || errors.Is(err, ErrNeedsConfirm) || errors.Is(err, ErrClusterDown)):
 		return err
 	case c.trust == Confirmed && c.db.Early():
 		return ErrNeedsTick

@@ -62,7 +62,10 @@ func mget(c *Call) error {
 func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	if it.Kind == object.None {
 		if g := c.db.GuardOf(key); g != nil && g.HasAbsentAs {
-			if cause := c.db.Absence(key); cause != cachestore.NoCause {
+			if g.Filter != nil && c.mayConfirm() {
+				return ErrNeedsConfirm
+			}
+			if cause := c.db.Absence(key); cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
 				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
 				c.Text(g.AbsentAs)
 				return nil
@@ -80,6 +83,8 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	switch c.countDecision(meter.Guarded, key, &d, nil); {
 	case err != nil && c.trust < Lagging:
 		return err
+	case err != nil && c.mayConfirm():
+		return ErrNeedsConfirm
 	case d.Status == cachestore.Refresh:
 		c.Null()
 	default:
@@ -87,6 +92,10 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	}
 	return nil
 }
+
+// mayConfirm reports whether a READONLY read can still ask for current state. An old
+// filter would hide a row, and a stale value that nobody reloads would stay for good.
+func (c *Call) mayConfirm() bool { return c.trust == Lagging && !c.atomic }
 
 func getDel(c *Call) error {
 	it, err := c.read(c.Args[1], object.String)

@@ -90,6 +90,10 @@ func (c *conn) read(reqs []commands.Request) int {
 			return c.escalate(reqs)
 		case errors.Is(err, commands.ErrWaits):
 			return c.wait(c.session.Wait())
+		case errors.Is(err, commands.ErrNeedsConfirm):
+			if trust = c.confirm(); trust != commands.Confirmed {
+				trust = commands.Unconfirmed
+			}
 		case !errors.Is(err, commands.ErrNeedsTick):
 			return c.fail(err, 1)
 		case c.srv.backend.Tick(c.arrived) == nil:
