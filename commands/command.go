@@ -57,6 +57,8 @@ const (
 	// Herds is a command that many callers find a need to log at once, and that
 	// need not be logged for the rest once it has been for one.
 	Herds
+	// Scans visits many keys, so a pipeline of them is logged one at a time.
+	Scans
 	// Tracked has keys that a client may cache, although it is not a Reads.
 	Tracked
 	// Fallback can answer without quorum, and asks Call.Cut whether it must.

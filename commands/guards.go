@@ -20,7 +20,7 @@ func guardCommands() []Command {
 		{
 			Name:  "guard.set",
 			Args:  "prefix [FILTER filter] [MATCH regexp] [MAXLOADS n] [RATE n] [BREAKER n] " + agingUsage + " [AUTO] [ABSENTAS value]",
-			Arity: -2, Flags: MayWrite | Grows, Run: guardSet,
+			Arity: -2, Flags: MayWrite | Grows | Scans, Run: guardSet,
 			Summary: "Sets the whole rule for the keys under a prefix.",
 		},
 		{

@@ -183,7 +183,7 @@ func runLength(reqs []commands.Request) int {
 		if cmd == nil || cmd.Run == nil {
 			break
 		}
-		scans := cmd.Is(commands.Reads) && cmd.Keys == commands.Keys{}
+		scans := cmd.Is(commands.Scans) || cmd.Is(commands.Reads) && cmd.Keys == commands.Keys{}
 		if size += reqs[i].Size(); i > 0 && (size > maxRunBytes || scans) {
 			break
 		}
