@@ -2,6 +2,7 @@ package cachestore
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/corral-cache/corral/cachestore/object"
 )
@@ -52,7 +53,7 @@ func (b *backoff) fail(now, limit int64, message []byte) {
 		b.delay = 0
 	}
 	b.failed, b.delay = now, min(max(2*b.delay, firstBackoff), limit)
-	b.message = string(message[:min(len(message), maxMessage)])
+	b.message = strings.ToValidUTF8(string(message[:min(len(message), maxMessage)]), "") // the cut may split a character
 }
 
 func (b *backoff) ends() int64 { return b.failed + b.delay }
