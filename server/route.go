@@ -91,7 +91,7 @@ func (c *conn) read(reqs []commands.Request) int {
 		case errors.Is(err, commands.ErrWaits):
 			return c.wait(c.session.Wait())
 		case errors.Is(err, commands.ErrNeedsConfirm):
-			if trust = c.confirm(); trust != commands.Confirmed {
+			if trust = c.confirm(); trust > commands.Ticked {
 				trust = commands.Unconfirmed
 			}
 		case !errors.Is(err, commands.ErrNeedsTick):
@@ -163,9 +163,11 @@ func (c *conn) write(reqs []commands.Request) int {
 	c.session.Follow(result)
 	// Nothing can wait inside the log. The commands at the end of the run that
 	// wanted to wait have changed nothing, and are read again so that they can.
+	// That is at the log's time: a clock that is ahead would find the lock run out,
+	// and log them again and again.
 	n := len(result.Outcomes) // fewer than reqs if its turn ended; the rest are sent again
 	for n > 0 && result.Outcomes[n-1].Waits {
-		n--
+		n, c.trust = n-1, commands.Ticked
 		c.session.Meter.Rewind(result.Outcomes[n].Began)
 	}
 	if n > 0 {
