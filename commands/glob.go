@@ -29,6 +29,13 @@ type bits256 [4]uint64
 func (s *bits256) add(i byte)      { s[i/64] |= 1 << (i % 64) }
 func (s *bits256) has(i byte) bool { return s[i/64]>>(i%64)&1 != 0 }
 
+func (s *bits256) addRange(low, high int) {
+	const ones = ^uint64(0)
+	for i := low / 64; i <= high/64; i++ {
+		s[i] |= ones << max(low-64*i, 0) & (ones >> max(64*i+63-high, 0))
+	}
+}
+
 // CompileGlob refuses only a pattern that is over a limit.
 func CompileGlob(pattern []byte) (*Glob, error) {
 	if len(pattern) > maxGlob {
@@ -69,7 +76,7 @@ func (g *Glob) parseElement(p []byte) (e element, rest []byte) {
 		if p, negated = p[1:], len(p) > 1 && p[1] == '^'; negated {
 			p = p[1:]
 		}
-		rest = g.parseClass(p, &class)
+		rest = parseClass(p, &class)
 	case p[0] == '\\' && len(p) > 1:
 		return element(p[1]), p[2:]
 	default:
@@ -83,7 +90,7 @@ func (g *Glob) parseElement(p []byte) (e element, rest []byte) {
 }
 
 // parseClass reads up to the closing bracket, or the end of the pattern.
-func (g *Glob) parseClass(p []byte, class *bits256) (rest []byte) {
+func parseClass(p []byte, class *bits256) (rest []byte) {
 	for len(p) > 0 {
 		var low, high byte
 		switch {
@@ -96,10 +103,7 @@ func (g *Glob) parseClass(p []byte, class *bits256) (rest []byte) {
 		default:
 			low, high, p = p[0], p[0], p[1:]
 		}
-		for b := int(low); b <= int(high); b++ {
-			class.add(byte(b))
-		}
-		g.steps += int(high-low) / 2
+		class.addRange(int(low), int(high))
 	}
 	return nil
 }

@@ -50,3 +50,15 @@ func TestOddGlobs(t *testing.T) {
 		require.False(t, globMatches(t, pattern, text), pattern)
 	}
 }
+
+func TestARangeHoldsJustItsBytes(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		low := rapid.IntRange(0, 255).Draw(t, "low")
+		high := rapid.IntRange(low, 255).Draw(t, "high")
+		var class bits256
+		class.addRange(low, high)
+		for b := range 256 {
+			require.Equal(t, low <= b && b <= high, class.has(byte(b)), b)
+		}
+	})
+}
