@@ -130,6 +130,7 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 		s.admit(t.index, key)
 	case t.passed(deadline):
 		s.Counts.Expired++
+		s.lose(t.index, key, "expired")
 		s.changed(t.index, key, object.None, "expired")
 	}
 	if it.Kind == object.Filter {

@@ -192,3 +192,15 @@ func TestDiagnoseCoversTheCluster(t *testing.T) {
 	cluster.Nodes[2].Kill()
 	require.Contains(t, asked.Do("DIAGNOSE").Text, "on 1 of 3 nodes")
 }
+
+func TestAKeyThatIsStoredAgainBeforeTheSweepStillCountsAsExpired(t *testing.T) {
+	w, c := shop(t, true, time.Hour)
+	w.delay = time.Millisecond
+	w.run(stepTime) // just past a sweep
+	w.store(c.key(7), row{"value", time.Millisecond})
+	w.run(stepTime)
+	for range 500 {
+		w.read(c.key(7), c.row)
+	}
+	require.Contains(t, text(w.expect("breakdown", time.Second)), "it expired, and was missed")
+}
