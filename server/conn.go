@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	flushSize     = 64 << 10 // replies are sent once there are this many bytes
-	keptOutput    = 256 << 10
 	handshakeTime = 10 * time.Second
 
 	// A connection that is to be closed first waits for the client to go quiet,
@@ -100,6 +98,11 @@ func (c *conn) idle() {
 	switch {
 	case c.gone || c.srv.life.Err() != nil:
 		c.closing = true
+	case c.doomed.IsZero() && c.in.isLarge():
+		deadline := time.Now().Add(maxInputPause)
+		if !c.receive(deadline) && time.Now().After(deadline) {
+			c.in.err = errInputStalled
+		}
 	case c.doomed.IsZero():
 		c.receive(time.Time{})
 	default:
@@ -157,19 +160,6 @@ func (c *conn) poke() {
 
 // kill cuts the connection off, from any goroutine.
 func (c *conn) kill() { _ = c.socket.TCPConn.Close() }
-
-func (c *conn) flush() {
-	if len(c.out.Buf) == 0 {
-		return
-	}
-	c.counting.run.Out += len(c.out.Buf)
-	if _, err := c.stream.Write(c.out.Buf); err != nil {
-		c.gone, c.closing = true, true
-	}
-	if c.out.Truncate(0); cap(c.out.Buf) > keptOutput {
-		c.out.Buf = nil
-	}
-}
 
 func (c *conn) close() {
 	c.mailbox.close()

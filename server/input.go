@@ -1,6 +1,8 @@
 package server
 
 import (
+	"time"
+
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/frame"
 )
@@ -11,11 +13,14 @@ const (
 	firstInput = 1 << 10
 	usualInput = 64 << 10
 	maxInputs  = 1 << 30
+	// maxInputPause keeps a sender that has stopped from holding its share for ever.
+	maxInputPause = 10 * time.Second
 
 	maxBatch = 1024 // commands parsed at once
 
 	errInputsFull   = frame.Error("commands that are still arriving have reached the server's limit of 1 GiB")
 	errInputAhead   = frame.Error("more than 64 MiB was sent behind a command that is waiting")
+	errInputStalled = frame.Error("a large command stopped arriving for 10 s")
 	errInputNotAuth = frame.Error("unauthenticated bulk length")
 )
 
@@ -85,6 +90,9 @@ func (in *input) space(inUse, authed bool) []byte {
 	}
 	return in.buf[len(in.buf):cap(in.buf)]
 }
+
+// isLarge reports whether what has yet to be parsed draws on the allowance.
+func (in *input) isLarge() bool { return len(in.buf)-in.parsed >= usualInput }
 
 func (in *input) move(size int) {
 	if !in.allowance.take(max(size-usualInput, 0)) {

@@ -74,11 +74,12 @@ type Server struct {
 	runID   string
 	started time.Time
 
-	waits   waits
-	herds   herds
-	saves   saves
-	inputs  allowance // for commands that are arriving or queued
-	outputs allowance // for replies that clients have not read
+	waits    waits
+	herds    herds
+	saves    saves
+	inputs   allowance // for commands that are arriving or queued
+	outputs  allowance // for replies that clients have not read
+	outgoing allowance // for those that wait to become outputs
 
 	accepted, rejected atomic.Int64
 	baseline           atomic.Pointer[baseline]
@@ -99,7 +100,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 		data: dataPort(), runID: newRunID(), started: time.Now(), conns: map[int64]*conn{},
 	}
 	s.life, s.drain = context.WithCancel(context.Background())
-	s.waits.limit, s.inputs.limit, s.outputs.limit = config.MaxWaiters, maxInputs, maxBacklogs
+	s.waits.limit, s.inputs.limit, s.outputs.limit, s.outgoing.limit = config.MaxWaiters, maxInputs, maxBacklogs, maxOutgoing
 	machine.Observe(observer{s})
 	s.running.Go(s.watchCluster)
 	s.startMonitor()
@@ -191,8 +192,9 @@ type allowance struct {
 	limit int64
 }
 
+// take never refuses nothing, although another's refused bytes may be counted just then.
 func (a *allowance) take(n int) bool {
-	if a.used.Add(int64(n)) > a.limit {
+	if a.used.Add(int64(n)) > a.limit && n > 0 {
 		a.give(n)
 		return false
 	}

@@ -1,0 +1,154 @@
+//go:build !race
+
+package limits
+
+import (
+	"fmt"
+	"io"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// A bystander is a client that must be served throughout, and keeps the peak of
+// the node's memory.
+type bystander struct {
+	*harness.Conn
+	t    *testing.T
+	node *harness.Node
+	peak int64
+}
+
+func standBy(t *testing.T, node *harness.Node) *bystander {
+	return &bystander{Conn: node.Dial(), t: t, node: node}
+}
+
+func (b *bystander) look() {
+	b.Expect("OK", "SET", "bystander", "served")
+	b.Expect("served", "GET", "bystander")
+	b.peak = max(b.peak, b.node.RSS())
+}
+
+// outlast waits until no other client is left.
+func (b *bystander) outlast() {
+	harness.Eventually(b.t, "the others to be dropped", func() error {
+		if b.look(); b.Count("connected_clients") > 1 {
+			return fmt.Errorf("they are connected")
+		}
+		return nil
+	})
+}
+
+func (b *bystander) requirePeak(most int64) {
+	require.Less(b.t, b.peak, most, "resident memory")
+}
+
+// Each sends a quarter of a large value, and stops.
+func TestStalledSendersAreDropped(t *testing.T) {
+	node := start(t)
+	b, senders := standBy(t, node), harness.DialMany(t, 8, node.Addr)
+	beginning := harness.AppendCommand(nil, "SET", "k", text(32<<20))[:8<<20+1]
+	for _, conn := range senders {
+		_, err := conn.Write(beginning)
+		require.NoError(t, err)
+		b.look()
+	}
+	for _, conn := range senders {
+		require.Equal(t, "ERR Protocol error: a large command stopped arriving for 10 s", conn.Next().Text)
+	}
+	b.outlast()
+	b.Expect("0", "EXISTS", "k")
+	b.requirePeak(400 << 20)
+}
+
+func TestCommandsThatAreQueuedShareOneLimit(t *testing.T) {
+	node := start(t)
+	b, value := standBy(t, node), text(60<<10)
+	var refusal error
+	queued := 0
+	for refusal == nil {
+		conn := node.Dial()
+		conn.Expect("OK", "MULTI")
+		refusal = conn.Pipeline(1000, func(int) []any { return []any{"SET", "k", value} }, func(int, harness.Reply) { queued += len(value) })
+		require.Less(t, queued, 1<<30)
+		b.look()
+	}
+	require.ErrorContains(t, refusal, "limit of 1 GiB")
+	require.Greater(t, queued, 1000<<20)
+	b.requirePeak(5 << 29)
+}
+
+// Together they ask for 3 GiB.
+func TestManyClientsThatNeverReadOneLargeValue(t *testing.T) {
+	node := start(t, "--maxmemory", "256MiB") // garbage is in proportion to it
+	b := standBy(t, node)
+	b.Expect("OK", "SET", "k", text(32<<20))
+	deaf := harness.DialMany(t, 96, node.Addr)
+	for _, conn := range deaf {
+		conn.Send("GET", "k")
+		b.look()
+	}
+	// Those whose replies are within the limit for all clients may stay.
+	harness.Eventually(t, "most to be dropped", func() error {
+		if b.look(); b.Count("connected_clients") > 1+512/24 {
+			return fmt.Errorf("they are connected")
+		}
+		return nil
+	})
+	b.requirePeak(5 << 29)
+	for _, conn := range deaf {
+		conn.Close()
+	}
+	b.outlast()
+	require.Len(t, b.Do("GET", "k").Text, 32<<20)
+}
+
+func TestFloodsOfConnectionsAndWaiters(t *testing.T) {
+	const clients, waiters = 400, 200
+	node := start(t, "--max-clients", fmt.Sprint(clients), "--max-waiters", fmt.Sprint(waiters))
+	b := standBy(t, node)
+	b.outlast()
+	token := b.Do("GETORLOCK", "k", "LOCK", "1h").Items[2].Text
+	admitted := harness.DialMany(t, clients-1, node.Addr)
+	for _, conn := range admitted {
+		conn.Send("GETORLOCK", "k", "WAIT", 60)
+	}
+	for range 2000 {
+		conn := node.Dial()
+		refusal, err := io.ReadAll(conn.TCPConn)
+		require.NoError(t, err)
+		require.Equal(t, "-ERR max number of clients reached\r\n", string(refusal))
+		conn.Close()
+	}
+	b.WaitInfo("errorstat_OVERLOADED", fmt.Sprint("count=", clients-1-waiters))
+	b.look()
+	b.Expect("1", "FILL", "k", token, "v", "1h")
+	hits := 0
+	for _, conn := range admitted {
+		if conn.Next().String() == "[HIT v nil]" {
+			hits++
+		}
+	}
+	require.Equal(t, waiters, hits)
+	b.requirePeak(128 << 20)
+}
+
+func TestAFloodOfRunawayScripts(t *testing.T) {
+	node := start(t)
+	b, callers := standBy(t, node), harness.DialMany(t, 32, node.Addr)
+	for i, conn := range callers {
+		conn.Send("EVAL", []string{
+			"while true do end",
+			"local t = {} while true do t[#t + 1] = ('x'):rep(1e6) end",
+			"local s = 'x' while true do s = s .. s end",
+			"redis.call('INCR', 'n') local t = {} while true do t = {t} end",
+		}[i%4], 0)
+	}
+	for _, conn := range callers {
+		b.look()
+		require.ErrorContains(t, conn.Next().Err(), "over the limit")
+	}
+	b.requirePeak(1 << 30)
+}
