@@ -21,8 +21,11 @@ const (
 const (
 	sweepEvery = 50 * time.Millisecond
 	// These bound the time for which one entry's upkeep holds readers up.
-	maxSwept       = 16 << 10
+	maxSwept       = 4 << 10
 	maxUpkeepBytes = 2 << 20
+	// leastWrite is the payload of a small key with a ttl. An entry may sweep as many
+	// more keys as it could bring, so that expiry keeps up with any writer.
+	leastWrite = 16
 )
 
 type upkeep struct {
@@ -49,7 +52,7 @@ func (m *Machine) Upkeep(f Facts) []byte {
 		swept, more := 0, true
 		m.store.Expired(max(f.Now.UnixMilli(), m.store.Now()), func(v cachestore.Victim) bool {
 			swept++
-			more = u.take(expireStep, v) && swept < maxSwept
+			more = u.take(expireStep, v) && swept < maxSwept+f.Incoming/leastWrite
 			return more
 		})
 		if more {
