@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -140,11 +141,11 @@ func (v *violation) String() string {
 		}
 	}
 	describe := func(op porcupine.Operation) string {
-		return fmt.Sprintf("\n  %.3f to %.3f s, client %d: %v", time.Duration(op.Call).Seconds(), time.Duration(op.Return).Seconds(), op.ClientId, op.Input)
+		return fmt.Sprintf("  %.3f to %.3f s, client %d: %v", time.Duration(op.Call).Seconds(), time.Duration(op.Return).Seconds(), op.ClientId, op.Input)
 	}
-	text := fmt.Sprintf("the history of %v is not linearizable; after", v.object)
+	lines := []string{fmt.Sprintf("the history of %v is not linearizable; after", v.object)}
 	for _, i := range order[max(0, len(order)-shown):] {
-		text += describe(v.ops[i])
+		lines = append(lines, describe(v.ops[i]))
 	}
 	var rest []porcupine.Operation
 	for i, op := range v.ops {
@@ -153,7 +154,7 @@ func (v *violation) String() string {
 		}
 	}
 	first := slices.MinFunc(rest, func(a, b porcupine.Operation) int { return cmp.Compare(a.Return, b.Return) })
-	return text + "\nnothing explains" + describe(first)
+	return strings.Join(append(lines, "nothing explains", describe(first)), "\n")
 }
 
 // draw writes the history as a web page that outlasts the test, and returns its path.

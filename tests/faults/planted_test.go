@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -82,6 +83,7 @@ func TestPlantedBugIsCaught(t *testing.T) {
 			for seed := range uint64(attempts) {
 				if v := play(t, schedule{seed: seed, bug: b.name, focus: b.focus, steps: []step{s}}).check(t); v != nil {
 					t.Logf("caught in run %d: %v", seed+1, v)
+					require.NoError(t, os.Remove(v.draw(t)))
 					return
 				}
 			}

@@ -59,11 +59,11 @@ func newSchedule(seed uint64) schedule {
 }
 
 func (s schedule) String() string {
-	text := fmt.Sprintf("seed %d, snapshots %v", s.seed, s.snapshots)
+	lines := []string{fmt.Sprintf("seed %d, snapshots %v", s.seed, s.snapshots)}
 	for _, step := range s.steps {
-		text += fmt.Sprint("\n  ", step)
+		lines = append(lines, step.String())
 	}
-	return text
+	return strings.Join(lines, "\n  ")
 }
 
 func (s step) String() string {

@@ -17,11 +17,11 @@ func Counters() porcupine.Model { return of[counters]() }
 
 type counters [2]uint64
 
-func (n counters) age(Span) []counters { return []counters{n} }
+func (n counters) Age(Span) []counters { return []counters{n} }
 
-func (n counters) equal(other counters) bool { return n == other }
+func (n counters) Equal(other counters) bool { return n == other }
 
-func (n counters) do(c Command, _ string, _ Span) []outcome[counters] {
+func (n counters) Do(c Command, _ string, _ Span) []outcome[counters] {
 	of := func(key string) *uint64 { return &n[number(key[strings.LastIndex(key, ":")+1:])] }
 	switch counter := of(c[1]); c[0] {
 	case "GET":

@@ -41,11 +41,11 @@ type value struct {
 
 func (e entry) held() bool { return e.value.text != "" }
 
-func (e entry) equal(other entry) bool {
+func (e entry) Equal(other entry) bool {
 	return e.facts == other.facts && slices.Equal(e.grants, other.grants)
 }
 
-func (e entry) age(now Span) []entry {
+func (e entry) Age(now Span) []entry {
 	states := expire([]entry{e}, now, func(e entry) Span { return e.value.dropsAt }, (*entry).drop)
 	states = expire(states, now, func(e entry) Span { return e.value.staleAt }, (*entry).turnStale)
 	states = expire(states, now, func(e entry) Span { return e.absentUntil }, func(e *entry) { e.absentUntil = never })
@@ -67,7 +67,7 @@ func (e *entry) turnStale() {
 	e.value.stale, e.value.staleAt = true, never
 }
 
-func (e entry) do(c Command, seen string, now Span) []outcome[entry] {
+func (e entry) Do(c Command, seen string, now Span) []outcome[entry] {
 	var reply string
 	switch c[0] {
 	case "GETORLOCK":

@@ -35,11 +35,11 @@ func setOf(items ...string) (set itemSet) {
 
 func (f filter) holds(item string) bool { return f.items&setOf(item) != 0 }
 
-func (f filter) age(Span) []filter { return []filter{f} }
+func (f filter) Age(Span) []filter { return []filter{f} }
 
-func (f filter) equal(other filter) bool { return f == other }
+func (f filter) Equal(other filter) bool { return f == other }
 
-func (f filter) do(c Command, seen string, _ Span) []outcome[filter] {
+func (f filter) Do(c Command, seen string, _ Span) []outcome[filter] {
 	switch item := c[len(c)-1]; c[0] {
 	case "BF.ADD":
 		added := !f.holds(item)

@@ -50,12 +50,12 @@ func (op Op) String() string {
 
 // An object is the state of a key, or of a few that are used together.
 type object[S any] interface {
-	// age returns each state that time can have led to.
-	age(now Span) []S
-	// do returns each way in which a command can go. It takes from seen, which
+	// Age returns each state that time can have led to.
+	Age(now Span) []S
+	// Do returns each way in which a command can go. It takes from seen, which
 	// is the real reply or "", only a token, since no model can predict one.
-	do(c Command, seen string, now Span) []outcome[S]
-	equal(S) bool
+	Do(c Command, seen string, now Span) []outcome[S]
+	Equal(S) bool
 }
 
 type outcome[S any] struct {
@@ -71,7 +71,7 @@ func of[S object[S]]() porcupine.Model {
 	m := porcupine.NondeterministicModel{
 		Init:              func() []any { return []any{*new(S)} },
 		Step:              func(state, op, _ any) []any { return step(state.(S), op.(Op)) },
-		Equal:             func(a, b any) bool { return a.(S).equal(b.(S)) },
+		Equal:             func(a, b any) bool { return a.(S).Equal(b.(S)) },
 		DescribeOperation: func(op, _ any) string { return op.(Op).String() },
 		DescribeState:     func(state any) string { return fmt.Sprintf("%+v", state) },
 	}
@@ -79,7 +79,7 @@ func of[S object[S]]() porcupine.Model {
 }
 
 func step[S object[S]](before S, op Op) (after []any) {
-	states := before.age(op.During)
+	states := before.Age(op.During)
 	for i, command := range op.Commands {
 		var seen string
 		if op.Replies != nil {
@@ -87,7 +87,7 @@ func step[S object[S]](before S, op Op) (after []any) {
 		}
 		var next []S
 		for _, state := range states {
-			for _, o := range state.do(command, seen, op.During) {
+			for _, o := range state.Do(command, seen, op.During) {
 				if op.Replies == nil || o.reply == seen {
 					next = append(next, o.state)
 				}
