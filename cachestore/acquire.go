@@ -142,7 +142,8 @@ func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
 	switch {
 	case l != nil && l.failed != 0 && !t.passed(l.ends()):
 		d.Cause, trouble = BackingOff, originDown(l.message)
-	case g != nil && g.refusesProbe(t.Now, l != nil && l.failed != 0):
+	case g != nil && (g.refusesProbe(t.Now, l != nil && l.failed != 0) || g.Open() && d.Status == Hit):
+		// An early refresh may be ignored, so it makes no probe.
 		d.Cause, trouble = Broken, originDown(g.breaker.message)
 	case holder != nil:
 		d.Cause, d.Holder, d.LockEnds = Locked, holder.token, holder.until

@@ -177,14 +177,21 @@ func (t *Txn) Void(key []byte) {
 	}
 }
 
-// void ends key's lock and tokens, and reports whether it dropped a marker.
-func (t *Txn) void(key []byte) bool {
-	if l := t.loadOf(key); l != nil && len(l.grants) > 0 {
+// endPlainLoads takes a write of key for the report of the GETs that were sent to
+// reload it, since they have no token to report with.
+func (t *Txn) endPlainLoads(key []byte) {
+	if l := t.loadOf(key); l != nil {
 		for _, g := range l.grants {
 			if g.plain {
 				t.report(key, g.token, succeeded, nil)
 			}
 		}
+	}
+}
+
+// void ends key's lock and tokens, and reports whether it dropped a marker.
+func (t *Txn) void(key []byte) bool {
+	if l := t.loadOf(key); l != nil && len(l.grants) > 0 {
 		l.grants = nil
 		t.putLoad(key, l)
 	}

@@ -51,8 +51,9 @@ func (s *Store) overCeiling() bool {
 
 // Room is how many bytes a write may add, counting on the eviction of all that
 // may be evicted.
-func (t *Txn) Room() int64 {
-	s := t.store
+func (t *Txn) Room() int64 { return t.store.room() }
+
+func (s *Store) room() int64 {
 	if s.Settings.MaxMemory == 0 {
 		return 1 << 40
 	}
@@ -64,6 +65,9 @@ func (t *Txn) Room() int64 {
 }
 
 // Fits reports whether there is Room for size more bytes.
-func (t *Txn) Fits(size int) bool {
-	return t.store.Used()+int64(size) < t.store.Settings.MaxMemory || int64(size) < t.Room()
+func (t *Txn) Fits(size int) bool { return t.store.Fits(size) }
+
+// Fits is Txn.Fits, for the leader to ask before it evicts for a write.
+func (s *Store) Fits(size int) bool {
+	return s.Used()+int64(size) < s.Settings.MaxMemory || int64(size) < s.room()
 }

@@ -118,6 +118,7 @@ func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(values, key, i
 // Put replaces what key holds. The event names the change; with none, the caller
 // reports it through Announce.
 func (t *Txn) Put(key []byte, it *Item, event string) {
+	t.endPlainLoads(key)
 	t.void(key)
 	t.put(key, it, event)
 }

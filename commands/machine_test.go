@@ -229,3 +229,12 @@ func TestARunStopsBeforeItsRepliesPileUp(t *testing.T) {
 	require.Len(t, w.Result.Outcomes, 2)
 	require.Equal(t, ":3\r\n", r.do("DBSIZE"), "what was not delivered is still there")
 }
+
+func TestAWriteThatCannotFitEvictsNothing(t *testing.T) {
+	r := newRig(t, Options{MaxMemory: 1 << 20})
+	for i := range 1000 {
+		r.do("SET", fmt.Sprint(i), "v", "EX", "60")
+	}
+	require.Contains(t, r.do("SET", "big", strings.Repeat("x", 1<<20), "EX", "60"), "-OOM")
+	require.Equal(t, ":1000\r\n", r.do("DBSIZE"))
+}

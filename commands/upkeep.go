@@ -59,6 +59,9 @@ func (m *Machine) Upkeep(f Facts) []byte {
 			u.lastSweep = f.Now
 		}
 	}
+	if !m.store.Fits(f.Incoming) {
+		f.Incoming = 0 // or the cache would be emptied for a write that is then refused
+	}
 	// A payload takes up about half as much again once it is stored.
 	m.store.Victims(int64(f.Incoming+f.Incoming/2), u.evict)
 	return u.steps
