@@ -21,8 +21,9 @@ const (
 	AbsenceEvent = "absence"
 	// FlushEvent means that any key of the database may have changed.
 	FlushEvent = "flush"
-	// PublishEvent and ShardPublishEvent change nothing, and carry a Message.
-	PublishEvent      = "publish"
+	// PublishEvent changes nothing, and carries a Message.
+	PublishEvent = "publish"
+	// ShardPublishEvent is PublishEvent for a shard channel.
 	ShardPublishEvent = "spublish"
 )
 

@@ -71,7 +71,7 @@ func (t *Txn) AutoAge(key []byte, it *Item) {
 	if g == nil || !g.Auto || ttl > MaxDuration || g.HasAbsentAs && g.AbsentAs == string(it.Value) {
 		return
 	}
-	*it = t.timed(it.Value, ttl, g.Aging.or(staleFor(autoWindow)))
+	*it = t.timed(it.Value, ttl, g.or(staleFor(autoWindow)))
 	it.Flags |= table.Auto
 }
 

@@ -56,10 +56,11 @@ func (s stored) run(format string, args ...any) string {
 }
 
 func (s stored) fill() {
-	var many string
+	var pairs strings.Builder
 	for i := range 300 {
-		many += fmt.Sprint(" ", i, " m", i)
+		fmt.Fprint(&pairs, " ", i, " m", i)
 	}
+	many := pairs.String()
 	for _, command := range []string{
 		"SET string v", "SET timed v EX 100", "SET long " + strings.Repeat("x", 20_000), "SETLOGICAL logical v 10 STALE 50",
 		"HSET hash f v", "SADD integers 2 1", "SADD set a", "ZADD zset 1.5 a", "RPUSH list a b",
