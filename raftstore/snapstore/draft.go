@@ -39,8 +39,8 @@ func (s *Store) Create(_ raft.SnapshotVersion, index, term uint64, config raft.C
 func (d *draft) ID() string { return idOf(d.Index) }
 
 func (d *draft) Write(p []byte) (int, error) {
+	d.Size, d.Sum = d.Size+int64(len(p)), addToSum(d.Sum, p) // first, since a vfs.File may change p
 	n, err := d.buffer.Write(p)
-	d.Size, d.Sum = d.Size+int64(n), addToSum(d.Sum, p[:n])
 	if d.unsynced += n; err == nil && d.unsynced >= syncEvery {
 		d.unsynced, err = 0, d.file.SyncData()
 	}
