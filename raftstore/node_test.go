@@ -188,7 +188,7 @@ func TestOperationsFromAnyNode(t *testing.T) {
 		require.NoError(t, leader.Add(t.Context(), fourth.peerAddr))
 	}
 	require.Equal(t, "$1 v", fourth.do("GET", "k"))
-	require.Len(t, fourth.voters(), 4)
+	waitFor(t, "the newcomer to learn of its vote", func() bool { return len(fourth.voters()) == 4 })
 	reports := fourth.Gather(t.Context())
 	require.Len(t, reports, 4)
 	require.Equal(t, leader.peerAddr, string(reports[string(leader.id)]))
