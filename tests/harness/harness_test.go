@@ -60,10 +60,20 @@ type errorLog struct {
 func (l *errorLog) Errorf(format string, args ...any) { l.text += fmt.Sprintf(format, args...) }
 
 func TestARaceInAChildFailsTheTest(t *testing.T) {
-	log := &errorLog{}
-	t.Run("owner", func(t *testing.T) {
-		log.T = t
-		require.Zero(t, Spawn(log, "printf", `WARNING: DATA %s\n`, "RACE").Wait())
-	})
-	require.Contains(t, log.text, "WARNING: DATA RACE")
+	report := func(reader, writer string) string {
+		return fmt.Sprintf("WARNING: DATA RACE\nRead at 0x1 by goroutine 7:\n  %s()\n      a.go:1\n\nPrevious write at 0x1 by goroutine 2:\n  %s()\n      b.go:1\n\n", reader, writer)
+	}
+	failure := func(output string) string {
+		log := &errorLog{}
+		t.Run("owner", func(t *testing.T) {
+			log.T = t
+			require.Zero(t, Spawn(log, "printf", "%s", output).Wait())
+		})
+		return log.text
+	}
+	const replicator, leader = "github.com/hashicorp/raft.updateLastAppended", "github.com/hashicorp/raft.(*Raft).startStopReplication"
+	require.Contains(t, failure(report("main.read", "main.write")), "main.write")
+	require.Contains(t, failure(report(replicator, "main.write")), "main.write")
+	require.Contains(t, failure(report(replicator, leader)+report("main.read", leader)), "main.read")
+	require.Empty(t, failure(report(replicator, leader)))
 }
