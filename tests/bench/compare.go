@@ -5,8 +5,6 @@ import (
 	"math"
 	"runtime"
 	"time"
-
-	"github.com/corral-cache/corral/tests/harness"
 )
 
 // An entry is a target with the work that it is to do.
@@ -15,6 +13,15 @@ type entry struct {
 	work workload
 	// trailer follows each batch, and is not counted as requests.
 	trailer []request
+	// live, if set, replaces both, for requests that depend on replies.
+	live func(depth int) turn
+}
+
+func (e entry) turn(depth int) turn {
+	if e.live != nil {
+		return e.live(depth)
+	}
+	return replay(record(e.work, depth, e.trailer))
 }
 
 // doing gives every target the same work.
@@ -74,14 +81,14 @@ func (c comparison) add(name string, s shape, entries ...entry) {
 // alternate runs the entries in turn, so that a slow spell of the machine falls
 // on all alike, and returns each one's medians.
 func (b *bench) alternate(s shape, entries []entry) []result {
-	tapes := make([][]batch, len(entries))
+	turns := make([]turn, len(entries))
 	for i, e := range entries {
-		tapes[i] = record(e.work, s.depth, e.trailer)
+		turns[i] = e.turn(s.depth)
 	}
 	runs := make([][]result, len(entries))
 	for range b.runs {
 		for i, e := range entries {
-			b.scope(func(b *bench) { runs[i] = append(runs[i], b.measure(e.target, tapes[i], s)) })
+			b.scope(func(b *bench) { runs[i] = append(runs[i], b.measure(e.target, turns[i], s)) })
 		}
 	}
 	medians := make([]result, len(entries))
@@ -96,16 +103,16 @@ func (b *bench) alternate(s shape, entries []entry) []result {
 }
 
 // measure connects, warms up, and makes one run.
-func (b *bench) measure(t target, tape []batch, s shape) result {
+func (b *bench) measure(t target, take turn, s shape) result {
 	if t.prepare != nil {
 		t.prepare()
 	}
-	p := &player{tape: tape, conns: harness.DialMany(b, s.conns, t.Addr)}
+	conns := t.DialMany(b, s.conns)
 	runtime.GC()
-	b.play(p, b.duration/8)
+	b.play(take, conns, b.duration/8)
 
 	cpu, start := b.cpuTime(t), time.Now()
-	latencies := b.play(p, b.duration)
+	latencies := b.play(take, conns, b.duration)
 	elapsed, cpu := time.Since(start), b.cpuTime(t)-cpu
 	requests := float64(len(latencies) * s.depth)
 	return result{cpu: cpu.Seconds() / requests, rate: requests / elapsed.Seconds(), p99: quantile(latencies, 0.99)}

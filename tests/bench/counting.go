@@ -31,7 +31,7 @@ func benchCounting(b *bench) {
 		if !b.wants(rowName(work.name, s)) {
 			continue
 		}
-		tape := record(keys.uniform(work.ask), s.depth, nil)
+		take := replay(record(keys.uniform(work.ask), s.depth, nil))
 		var costs, counted, bare []float64
 		for round := range 8 * b.runs {
 			order, cpu := []target{with, without}, map[*harness.Server]float64{}
@@ -39,7 +39,7 @@ func benchCounting(b *bench) {
 				slices.Reverse(order)
 			}
 			for _, t := range order {
-				b.scope(func(b *bench) { cpu[t.Server] = b.measure(t, tape, s).cpu })
+				b.scope(func(b *bench) { cpu[t.Server] = b.measure(t, take, s).cpu })
 			}
 			counted, bare = append(counted, cpu[with.Server]), append(bare, cpu[without.Server])
 			costs = append(costs, 100*(cpu[with.Server]/cpu[without.Server]-1))

@@ -128,7 +128,7 @@ func benchSaturation(b *bench) {
 	tape := append(record(sets, depth, nil), record(gets, depth, nil)...)
 	rand.Shuffle(len(tape), func(i, j int) { tape[i], tape[j] = tape[j], tape[i] })
 	duration := time.Duration(pick(b.short, 15, 60)) * b.duration
-	latencies := b.play(&player{tape: tape, conns: harness.DialMany(b, 150, cluster.Addrs()...)}, duration)
+	latencies := b.play(replay(tape), harness.DialMany(b, 150, cluster.Addrs()...), duration)
 
 	elections := cluster.Leader().Count("raft_term") - term
 	b.table("Time", "Keys", "Requests/s", "p99", "Worst", "Snapshots", "Elections").row(duration, keys.keys,

@@ -2,11 +2,16 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/redis/rueidis"
+	"github.com/redis/rueidis/rueidisaside"
+	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/tests/harness"
 	"github.com/corral-cache/corral/tests/scenario"
@@ -15,11 +20,20 @@ import (
 // pollInterval is how often a peer's waiters ask again.
 const pollInterval = 50 * time.Millisecond
 
+// mostAsideClients is how many clients of rueidisaside one process can fairly hold.
+const mostAsideClients = 1000
+
 // A herder is a server with a way to keep a herd from the origin.
 type herder struct {
 	name   string
 	server *harness.Server
-	fetch  scenario.Fetch
+	// equip readies each caller, and returns what they all do.
+	equip func(b *bench, callers []*harness.Conn) scenario.Fetch
+}
+
+// bare equips callers that need only their connection.
+func bare(fetch scenario.Fetch) func(*bench, []*harness.Conn) scenario.Fetch {
+	return func(*bench, []*harness.Conn) scenario.Fetch { return fetch }
 }
 
 // The delays run from the origin's answer to a caller's.
@@ -28,19 +42,22 @@ func benchHerd(b *bench) {
 	corral, memcached := b.corral(harness.Options{Memory: true}), harness.StartMemcached(b, "-c", "11000", "-t", "1")
 	b.moveTo(serverCore, memcached.PID())
 	herders := []herder{
-		{"Corral, WAIT", corral.Server, scenario.Caller{Wait: true}.Fetch},
-		{"Corral, WAIT, durable", b.corral(harness.Options{}).Server, scenario.Caller{Wait: true}.Fetch},
-		{"Corral, polled", corral.Server, scenario.Caller{}.Fetch},
-		{"memcached, leases", memcached, polled(tryLease)},
+		{"Corral, WAIT", corral.Server, bare(scenario.Caller{Wait: true}.Fetch)},
+		{"Corral, WAIT, durable", b.corral(harness.Options{}).Server, bare(scenario.Caller{Wait: true}.Fetch)},
+		{"Corral, polled", corral.Server, bare(scenario.Caller{}.Fetch)},
+		{"memcached, leases", memcached, bare(polled(tryLease))},
 	}
 	for _, t := range b.peers() {
-		herders = append(herders, herder{t.name + ", SETNX", t.Server, polled(tryMutex)})
+		herders = append(herders, herder{t.name + ", SETNX", t.Server, bare(polled(tryMutex))}, herder{t.name + ", " + aside, t.Server, withAside})
 	}
 
 	t := b.table("Callers", "Server", "Most loads", "Requests", "Median delay", "p99 delay", "Last caller", "Last caller, worst herd")
 	for _, callers := range []int{1000, 10_000} {
 		if !b.wants(fmt.Sprint(callers)) {
 			continue
+		}
+		if callers > mostAsideClients {
+			herders = slices.DeleteFunc(herders, func(h herder) bool { return strings.HasSuffix(h.name, aside) })
 		}
 		results := make([][]scenario.HerdResult, len(herders))
 		for run := range b.runs {
@@ -59,8 +76,9 @@ func benchHerd(b *bench) {
 // herds sends several herds over one set of connections.
 func (b *bench) herds(h herder, callers int, prefix string) (results []scenario.HerdResult) {
 	conns := harness.DialMany(b, callers, h.server.Addr)
+	fetch := h.equip(b, conns)
 	for round := range 3 {
-		results = append(results, scenario.Herd(b, conns, fmt.Sprint(prefix, ":", round), h.fetch))
+		results = append(results, scenario.Herd(b, conns, fmt.Sprint(prefix, ":", round), fetch))
 	}
 	return results[1:] // the first found some connections not yet accepted
 }
@@ -72,7 +90,27 @@ func summarizeHerds(results []scenario.HerdResult) []any {
 		loads, all, last = max(loads, r.Loads), append(all, r.Delays...), append(last, slices.Max(r.Delays))
 	}
 	requests := medianOf(results, func(r scenario.HerdResult) int { return r.Requests })
-	return []any{loads, requests, quantile(all, 0.5), quantile(all, 0.99), quantile(last, 0.5), slices.Max(last)}
+	return []any{loads, pick[any](requests > 0, requests, "not counted"), quantile(all, 0.5), quantile(all, 0.99), quantile(last, 0.5), slices.Max(last)}
+}
+
+// withAside gives each caller a client of rueidisaside, whose one connection
+// stands in for the caller's own. Its buffers are cut to what one caller needs.
+func withAside(b *bench, callers []*harness.Conn) scenario.Fetch {
+	caches := map[*harness.Conn]rueidisaside.CacheAsideClient{}
+	for _, conn := range callers {
+		cache, err := rueidisaside.NewClient(rueidisaside.ClientOption{ClientOption: rueidis.ClientOption{
+			InitAddress: []string{conn.RemoteAddr().String()}, ForceSingleClient: true, PipelineMultiplex: -1,
+			RingScaleEachConn: 4, ReadBufferEachConn: 4096, WriteBufferEachConn: 4096,
+		}})
+		require.NoError(b, err)
+		b.Cleanup(cache.Close)
+		caches[conn] = cache
+	}
+	return func(conn *harness.Conn, key string, origin *scenario.Origin) (scenario.Outcome, error) {
+		value, err := caches[conn].Get(context.Background(), time.Hour, key,
+			func(context.Context, string) (string, error) { return origin.Load(key) })
+		return scenario.Outcome{Value: value}, err
+	}
 }
 
 // polled repeats a try until it brings a value. The first pause is random, since

@@ -67,22 +67,28 @@ func record(work workload, depth int, trailer []request) (tape []batch) {
 	return tape
 }
 
-// A player sends a tape to one target.
-type player struct {
-	tape  []batch
-	next  atomic.Int64
-	conns []*harness.Conn
+// A turn is what a connection does over and over: it sends a batch, and checks the
+// replies. Many connections take it at once.
+type turn func(*checker) error
+
+// replay sends the batches of a tape, in order.
+func replay(tape []batch) turn {
+	var next atomic.Int64
+	return func(c *checker) error {
+		batch := tape[int(next.Add(1))%len(tape)]
+		return c.exchange(batch.wire, batch.wants)
+	}
 }
 
-// play sends batches for a time, and returns how long each took.
-func (b *bench) play(p *player, duration time.Duration) []time.Duration {
+// play has every connection take turns for a time, and returns how long each took.
+func (b *bench) play(take turn, conns []*harness.Conn, duration time.Duration) []time.Duration {
 	var group errgroup.Group
 	end := time.Now().Add(duration)
-	latencies := make([][]time.Duration, len(p.conns))
-	for i, conn := range p.conns {
+	latencies := make([][]time.Duration, len(conns))
+	for i, conn := range conns {
 		require.NoError(b, conn.SetDeadline(end.Add(harness.Patience)))
 		group.Go(func() (err error) {
-			latencies[i], err = p.playOn(conn.TCPConn, end)
+			latencies[i], err = playOn(&checker{conn: conn.Stream}, take, end)
 			return err
 		})
 	}
@@ -90,14 +96,9 @@ func (b *bench) play(p *player, duration time.Duration) []time.Duration {
 	return slices.Concat(latencies...)
 }
 
-func (p *player) playOn(conn io.ReadWriter, end time.Time) (latencies []time.Duration, err error) {
-	replies := checker{source: conn}
+func playOn(c *checker, take turn, end time.Time) (latencies []time.Duration, err error) {
 	for start := time.Now(); start.Before(end); {
-		batch := p.tape[int(p.next.Add(1))%len(p.tape)]
-		if _, err := conn.Write(batch.wire); err != nil {
-			return nil, err
-		}
-		if err := replies.check(batch.wants); err != nil {
+		if err := take(c); err != nil {
 			return nil, err
 		}
 		now := time.Now()
@@ -106,13 +107,17 @@ func (p *player) playOn(conn io.ReadWriter, end time.Time) (latencies []time.Dur
 	return latencies, nil
 }
 
-// A checker reads replies and compares them with the right ones.
+// A checker sends requests, and compares the replies with the right ones.
 type checker struct {
-	source io.Reader
-	buf    []byte
+	conn io.ReadWriter
+	buf  []byte // the latest replies
+	wire []byte // room for a turn that makes up its requests
 }
 
-func (c *checker) check(wants []string) error {
+func (c *checker) exchange(wire []byte, wants []string) error {
+	if _, err := c.conn.Write(wire); err != nil {
+		return err
+	}
 	c.buf = c.buf[:0]
 	for at := 0; len(wants) > 0; {
 		size, err := match(c.buf[at:], wants[0])
@@ -130,7 +135,7 @@ func (c *checker) check(wants []string) error {
 
 func (c *checker) fill() error {
 	c.buf = slices.Grow(c.buf, 512)
-	n, err := c.source.Read(c.buf[len(c.buf):cap(c.buf)])
+	n, err := c.conn.Read(c.buf[len(c.buf):cap(c.buf)])
 	c.buf = c.buf[:len(c.buf)+n]
 	return err
 }

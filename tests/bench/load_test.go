@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -12,7 +13,11 @@ func TestOnlyRightRepliesCount(t *testing.T) {
 	long := strings.Repeat("v", 2000)
 	wants := []string{ok, bulk(long), ":", "*2"}
 	check := func(replies string) error {
-		return (&checker{source: iotest.OneByteReader(strings.NewReader(replies))}).check(wants)
+		conn := struct {
+			io.Reader
+			io.Writer
+		}{iotest.OneByteReader(strings.NewReader(replies)), io.Discard}
+		return (&checker{conn: conn}).exchange(nil, wants)
 	}
 	require.NoError(t, check(ok+bulk(long)+":12\r\n*2\r\n$1\r\na\r\n$-1\r\n"))
 

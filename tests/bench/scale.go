@@ -55,13 +55,7 @@ func (b *bench) atScale(keys keyspace, events table) []any {
 	})
 
 	follower := cluster.Followers()[0]
-	comeBack := func() {
-		follower.Launch()
-		b.awaitLong(func() bool {
-			size, err := follower.Ask("DBSIZE")
-			return err == nil && int(size.Int()) == keys.keys
-		})
-	}
+	comeBack := func() { b.comeBack(follower.Server, keys.keys) }
 	follower.Kill()
 	restart := timed(comeBack)
 	follower.Kill()
@@ -85,6 +79,15 @@ func (b *bench) atScale(keys keyspace, events table) []any {
 	})
 	cluster.WaitConverged()
 	return []any{keys.keys, load, humanize.IBytes(uint64(rss)), int(rss) / keys.keys, restart, catchUp}
+}
+
+// comeBack starts a server, and waits until it serves all its keys.
+func (b *bench) comeBack(server *harness.Server, keys int) {
+	server.Launch()
+	b.awaitLong(func() bool {
+		size, err := server.Ask("DBSIZE")
+		return err == nil && int(size.Int()) == keys
+	})
 }
 
 func timed(run func()) time.Duration {

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"runtime"
 	"strconv"
 	"time"
@@ -46,8 +45,7 @@ func (b *bench) pin() {
 }
 
 func (b *bench) moveTo(cores string, pid int) {
-	out, err := exec.Command("taskset", "--all-tasks", "--cpu-list", "--pid", cores, strconv.Itoa(pid)).CombinedOutput()
-	require.NoError(b, err, "%s", out)
+	harness.Run(b, "taskset", "--all-tasks", "--cpu-list", "--pid", cores, strconv.Itoa(pid))
 }
 
 // corral starts a single node.
@@ -94,9 +92,19 @@ func (b *bench) peers(flags ...string) (peers []target) {
 	return peers
 }
 
+// cli returns a redis-cli command line for a peer.
+func (b *bench) cli(t target, args ...string) []string {
+	return append([]string{harness.Tool(b, harness.Redis8, "redis-cli"), "-p", harness.Port(t.Addr)}, args...)
+}
+
 // inMemory starts Corral, which comes first, and its peers, all without a disk.
 func (b *bench) inMemory() []target {
 	return append([]target{b.corral(harness.Options{Memory: true})}, b.peers()...)
+}
+
+// durable is inMemory for servers that sync each write before they reply.
+func (b *bench) durable() []target {
+	return append([]target{b.corral(harness.Options{})}, b.peers(syncEveryWrite()...)...)
 }
 
 // cpuTime returns the user and system time that a target has used so far.

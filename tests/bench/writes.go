@@ -35,7 +35,7 @@ func benchSetFull(b *bench) {
 // Nothing is pinned: every server here writes its log from more than one thread
 // or process.
 func benchDurable(b *bench) {
-	targets, keys := append([]target{b.corral(harness.Options{})}, b.peers(syncEveryWrite()...)...), usualKeyspace()
+	targets, keys := b.durable(), usualKeyspace()
 	keys.store(targets...)
 	c := b.comparison()
 	for _, depth := range depths() {

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"net"
 	"strings"
 	"time"
@@ -19,6 +20,8 @@ import (
 // another reads. The others fail the test, and belong on its goroutine.
 type Conn struct {
 	*net.TCPConn
+	// Stream is the socket, or TLS over it, with no buffer and no new deadlines.
+	Stream io.ReadWriter
 	// Timeout bounds each write, and the wait for each reply.
 	Timeout time.Duration
 
@@ -53,14 +56,7 @@ func dial(t T, addr string, timeout time.Duration) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Conn{TCPConn: conn.(*net.TCPConn), Timeout: timeout, t: t, reader: bufio.NewReader(conn)}, nil
-}
-
-func (c *Conn) auth(password string) (err error) {
-	if password != "" {
-		_, err = c.Call("AUTH", password)
-	}
-	return err
+	return &Conn{TCPConn: conn.(*net.TCPConn), Stream: conn, Timeout: timeout, t: t, reader: bufio.NewReader(conn)}, nil
 }
 
 // AppendCommand encodes a command. An argument that is not a string or bytes is
@@ -95,7 +91,7 @@ func (c *Conn) Write(data []byte) (int, error) {
 	if err := c.SetWriteDeadline(time.Now().Add(c.Timeout)); err != nil {
 		return 0, err
 	}
-	return c.TCPConn.Write(data)
+	return c.Stream.Write(data)
 }
 
 // Receive reads one reply or push. An error reply is a Reply like any other.

@@ -1,6 +1,7 @@
 package harness
 
 import (
+	"crypto/tls"
 	"net"
 	"syscall"
 	"time"
@@ -17,6 +18,7 @@ type Server struct {
 	*Process
 	Addr     string
 	Password string
+	TLS      *tls.Config // its clients', if it speaks TLS
 
 	frozen bool
 }
@@ -73,14 +75,32 @@ func (s *Server) Up() bool { return s.Running() && !s.frozen }
 func (s *Server) Dial() *Conn {
 	s.t.Helper()
 	conn := Dial(s.t, s.Addr)
-	require.NoError(s.t, conn.auth(s.Password))
+	require.NoError(s.t, s.greet(conn))
 	return conn
+}
+
+// DialMany is the package's DialMany, for connections like Dial's.
+func (s *Server) DialMany(t T, n int) []*Conn {
+	t.Helper()
+	conns := DialMany(t, n, s.Addr)
+	for _, conn := range conns {
+		require.NoError(t, s.greet(conn))
+	}
+	return conns
+}
+
+func (s *Server) greet(conn *Conn) error {
+	err := conn.secure(s.TLS)
+	if err == nil && s.Password != "" {
+		_, err = conn.Call("AUTH", s.Password)
+	}
+	return err
 }
 
 // Client returns a go-redis client. It never resends, which would hide faults.
 func (s *Server) Client() *redis.Client {
 	client := redis.NewClient(&redis.Options{
-		Addr: s.Addr, Password: s.Password, MaxRetries: -1,
+		Addr: s.Addr, Password: s.Password, TLSConfig: s.TLS, MaxRetries: -1,
 		DialTimeout: Patience, ReadTimeout: Patience, PoolTimeout: Patience,
 	})
 	s.t.Cleanup(func() { client.Close() })
@@ -94,7 +114,7 @@ func (s *Server) Connect() (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := conn.auth(s.Password); err != nil {
+	if err := s.greet(conn); err != nil {
 		conn.Close()
 		return nil, err
 	}
