@@ -113,3 +113,16 @@ func TestJavaLoop(t *testing.T) {
 		})
 	}
 }
+
+// Any user of the machine can read a program's arguments.
+func TestTheShellRecipeKeepsThePasswordOutOfArguments(t *testing.T) {
+	dir, node := workspace(t), harness.StartNode(t, harness.Options{Memory: true, Password: `se@cret\n:%`})
+	const spy = `timeout() { echo "$*" >>arguments && command timeout "$@"; }; export -f timeout; bash fetch.sh k 60 printf v`
+	for _, user := range []string{"", "default:"} {
+		url := "CORRAL_URL=redis://" + user + `se%40cret\n%3A%25@` + node.Addr
+		require.Equal(t, "v", execute(t, dir, "env", url, "bash", "-c", spy))
+	}
+	arguments := execute(t, dir, "cat", "arguments")
+	require.Contains(t, arguments, "redis-cli")
+	require.NotContains(t, arguments, "cret")
+}

@@ -6,7 +6,12 @@ key=$1 ttl=$2 deadline=$((SECONDS + ${TIMEOUT:-10})) pause=20 id=$SRANDOM$SRANDO
 shift 2
 tmp=$(mktemp -d) # files, because a variable cannot hold every byte
 trap 'rm -r "$tmp"' EXIT
-call() { timeout 5 redis-cli -e -u "${CORRAL_URL:-redis://127.0.0.1:6379}" "$@" >"$tmp/reply"; }
+url=${CORRAL_URL:-redis://127.0.0.1:6379}
+if [[ $url =~ ^([a-z]+://)([^:@]*:)?(.*)@(.*)$ ]]; then # ps would show a password in the arguments
+  url=${BASH_REMATCH[1]}${BASH_REMATCH[4]} password=${BASH_REMATCH[3]//\\/%5C}
+  printf -v REDISCLI_AUTH %b "${password//%/\\x}" && export REDISCLI_AUTH
+fi
+call() { timeout 5 redis-cli -e -u "$url" "$@" >"$tmp/reply"; }
 
 while :; do # WAIT is safe: each redis-cli has its own connection.
   call GETORLOCK "$key" LOCK 3s ID "$id" WAIT 500ms
