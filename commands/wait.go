@@ -37,14 +37,26 @@ func (c *Call) block(keys [][]byte, kind object.Kind, timeout time.Duration) {
 	}
 }
 
-// Joins reports whether req can share w, a wait for a load, and for how long.
-func (w *Wait) Joins(req *Request) (time.Duration, bool) {
+// Joins reports whether req can share w, a wait for a load, and for how long. It
+// can if it would wait for the same load by itself: its own ID may hold the lock,
+// and its own FILTER may rule the key out.
+func (s *Session) Joins(w *Wait, req *Request) (time.Duration, bool) {
 	if req.Cmd == nil || req.Cmd.Name != "getorlock" || !bytes.Equal(req.Args[1], w.Keys[0]) {
 		return 0, false
 	}
 	var ask cachestore.Ask
 	wait, err := parseAsk(&Call{Cmd: req.Cmd, Args: req.Args}, &ask)
-	return time.Duration(wait) * time.Millisecond, err == nil && wait > 0 && ask.Fresh == w.fresh
+	if err != nil || wait == 0 || ask.Fresh != w.fresh {
+		return 0, false
+	}
+	var d cachestore.Decision
+	s.call.machine.Look(func(l Lookout) { err = l.m.view(s.DB).Acquire(w.Keys[0], &ask, &d) })
+	return time.Duration(wait) * time.Millisecond, err == nil && w.goesOn(&d)
+}
+
+// goesOn reports whether the load that w waits for is still running.
+func (w *Wait) goesOn(d *cachestore.Decision) bool {
+	return d.Status == cachestore.Retry && d.Holder == w.holder
 }
 
 // An Answer ends a wait for a load. It holds the value itself, which may be gone
@@ -84,7 +96,7 @@ func (l Lookout) At(db int, key []byte) func(*Wait) *Answer {
 			a.err = l.m.view(db).Acquire(key, &cachestore.Ask{Fresh: w.fresh, NoGrant: true}, &a.decision)
 			a.decision.Value, answers[w.fresh] = bytes.Clone(a.decision.Value), a
 		}
-		if d := &a.decision; a.err == nil && d.Status == cachestore.Retry && d.Holder == w.holder {
+		if d := &a.decision; a.err == nil && w.goesOn(d) {
 			w.LockEnds = d.LockEnds
 			return nil
 		}

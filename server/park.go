@@ -92,9 +92,10 @@ func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (i
 			continue
 		}
 		for ; n < len(c.pending); n++ {
-			timeout, joins := wait.Joins(&c.pending[n])
+			timeout, joins := c.session.Joins(&wait, &c.pending[n])
 			if !joins || n == maxBatch-1 || c.tracking.caching {
-				return n, nil
+				answer, _, _ = c.srv.waits.state(w) // the load may have ended just now
+				return n, answer
 			}
 			deadline = earlier(deadline, c.arrived.Add(timeout))
 		}

@@ -153,6 +153,24 @@ func TestAWaitNeverBlocksALoad(t *testing.T) {
 			s.conn.Expect("1", "FILL", "k", token, "v", "1h")
 			s.replies(waiter, "[HIT v nil]", "[HIT v nil]", "[HIT v nil]")
 		},
+		"but not a call that holds the lock": func(s site) {
+			token := scenario.Grant(s, s.dial(), "k", "LOCK", "10m", "ID", "resent")
+			waiter := s.park(1, "k")[0]
+			waiter.Send("GETORLOCK", "k", "WAIT", longWait, "ID", "resent")
+			s.replies(waiter, retry, "[LOAD nil "+token+"]")
+		},
+		"nor one that its filter rules out": func(s site) {
+			s.conn.Expect("1", "BF.ADD", "rows", "known")
+			token, waiter := s.lock("k"), s.dial()
+			waiter.Queue("GETORLOCK", "k", "WAIT", longWait)
+			waiter.Queue("GETORLOCK", "k", "WAIT", longWait, "FILTER", "rows", "unknown")
+			waiter.Queue("GETORLOCK", "k", "WAIT", longWait)
+			waiter.Send("GETORLOCK", "k", "WAIT", longWait, "FILTER", "rows", "known", "ID", "other")
+			s.replies(waiter, retry, "[ABSENT nil nil]")
+			s.conn.WaitInfo("blocked_clients", 1)
+			s.conn.Expect("1", "FILL", "k", token, "v", "1h")
+			s.replies(waiter, "[HIT v nil]", "[HIT v nil]")
+		},
 		"until their earliest deadline": func(s site) {
 			s.lock("k")
 			waiter := s.park(1, "k")[0]
