@@ -129,13 +129,33 @@ func (g *Glob) starts(text []byte, part []element) bool {
 	return true
 }
 
-// matches is Match for a command, which a script must pay for.
-func (c *Call) matches(g *Glob, text []byte) bool {
-	if g.Searches() {
-		c.worked(len(text))
-	} else {
-		c.worked(min(len(text), len(g.head)+len(g.tail)) / 4)
+// Start returns up to limit bytes with which every match starts.
+func (g *Glob) Start(limit int) string {
+	first := g.head
+	if !g.starred {
+		first = g.tail
 	}
+	var start []byte
+	for _, e := range first {
+		if e >= firstClass || len(start) == limit {
+			break
+		}
+		start = append(start, byte(e))
+	}
+	return string(start)
+}
+
+// Steps is the most that Match can cost.
+func (g *Glob) Steps(text []byte) int {
+	if g.Searches() {
+		return len(text)
+	}
+	return min(len(text), len(g.head)+len(g.tail)) / 4
+}
+
+// matches is Match for a command, which must pay for it.
+func (c *Call) matches(g *Glob, text []byte) bool {
+	c.worked(g.Steps(text))
 	return g.Match(text)
 }
 

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"fmt"
 	"iter"
 	"maps"
 	"slices"
@@ -15,10 +14,11 @@ import (
 const (
 	maxSubscribed        = 128 << 20 // bytes of subscriptions on a node
 	subscriptionOverhead = 256
-	// Every message is matched against every pattern, while the writer waits.
-	maxPatterns = 10_000
-	maxSearches = 1000 // patterns that may read all of a channel's name
-	maxPattern  = 1024
+	// maxEffort bounds the handing out of one log entry's messages, for which the
+	// writer waits. A subscriber counts as one, and so does a pattern that is tried.
+	maxEffort = 1 << 25
+	// stepsPerEffort is how many of a match's steps count as one more.
+	stepsPerEffort = 4
 )
 
 // A topic is a kind of thing to subscribe to.
@@ -44,11 +44,13 @@ type subscriptions struct {
 // machine's.
 type hub struct {
 	size atomic.Int64
+	// These concern the present log entry.
+	effort  atomic.Int64
+	dropped bool // its subscribers have been closed; guarded by the machine's lock
 
 	mu          sync.Mutex
 	subscribers [topics]map[string]set[*conn]
-	globs       map[string]*commands.Glob // for each pattern that has a subscriber
-	searches    int                       // of those
+	patterns    patternIndex
 }
 
 func (h *hub) listening() bool { return h.size.Load() > 0 }
@@ -58,11 +60,11 @@ func (h *hub) listening() bool { return h.size.Load() > 0 }
 func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if err := h.admit(kind, names); err != nil {
+	if err := h.admit(names); err != nil {
 		return err
 	}
 	if kind == patterns {
-		if err := h.compile(names); err != nil {
+		if err := h.patterns.add(names); err != nil {
 			return err
 		}
 	}
@@ -85,50 +87,16 @@ func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
 	return nil
 }
 
-func (h *hub) admit(kind topic, names [][]byte) error {
-	size, fresh := int(h.size.Load()), 0
+func (h *hub) admit(names [][]byte) error {
+	size := int(h.size.Load())
 	for _, name := range names {
-		if size += len(name) + subscriptionOverhead; h.subscribers[kind][string(name)] == nil {
-			fresh++
-		}
-		if kind == patterns && len(name) > maxPattern {
-			return fmt.Errorf("ERR a pattern of %d bytes is over the limit of %d", len(name), maxPattern)
-		}
+		size += len(name) + subscriptionOverhead
 		if err := commands.CheckChannel(name); err != nil {
 			return err
 		}
 	}
-	switch {
-	case kind == patterns && len(h.subscribers[patterns])+fresh > maxPatterns:
-		return fmt.Errorf("OVERLOADED the node's limit of %d patterns is reached", maxPatterns)
-	case size > maxSubscribed:
+	if size > maxSubscribed {
 		return commands.Error("OVERLOADED the node's limit of 128 MiB of subscriptions is reached")
-	}
-	return nil
-}
-
-// compile adds the globs of all the patterns, or of none.
-func (h *hub) compile(names [][]byte) error {
-	fresh, searches := map[string]*commands.Glob{}, h.searches
-	for _, name := range names {
-		if h.globs[string(name)] != nil || fresh[string(name)] != nil {
-			continue
-		}
-		glob, err := commands.CompileGlob(name)
-		if err != nil {
-			return err
-		}
-		if fresh[string(name)] = glob; glob.Searches() {
-			searches++
-		}
-		if searches > maxSearches {
-			return fmt.Errorf("OVERLOADED the node's limit of %d patterns with text between two stars is reached", maxSearches)
-		}
-	}
-	if h.searches = searches; h.globs == nil {
-		h.globs = fresh
-	} else {
-		maps.Copy(h.globs, fresh)
 	}
 	return nil
 }
@@ -140,10 +108,7 @@ func (h *hub) unsubscribe(c *conn, kind topic, name string, confirm bool) {
 	own := &c.subscriptions
 	if _, subscribed := own.names[kind][name]; subscribed {
 		if leave(h.subscribers[kind], name, c); kind == patterns && h.subscribers[kind][name] == nil {
-			if h.globs[name].Searches() {
-				h.searches--
-			}
-			delete(h.globs, name)
+			h.patterns.remove(name)
 		}
 		delete(own.names[kind], name)
 		own.count--
@@ -181,13 +146,27 @@ func (h *hub) audience(kind topic, channel []byte) iter.Seq2[set[*conn], []strin
 		if group != nil && !yield(group, []string{kind.verb("message")}) || kind == shardChannels {
 			return
 		}
-		for pattern, glob := range h.globs {
-			if glob.Match(channel) && !yield(h.subscribers[patterns][pattern], []string{"pmessage", pattern}) {
-				return
+		steps := 0
+		for p := range h.patterns.candidates(channel) {
+			steps += stepsPerEffort + p.Steps(channel)
+			if p.Match(channel) && !yield(h.subscribers[patterns][p.name], []string{"pmessage", p.name}) {
+				break
 			}
 		}
+		h.effort.Add(int64(steps / stepsPerEffort))
 	}
 }
+
+func (h *hub) beginEntry() {
+	if h.effort.Load() != 0 {
+		h.effort.Store(0)
+		h.dropped = false
+	}
+}
+
+// overworked reports whether the rest of the entry's messages are to be left out.
+// Subscriptions are a node's own, so no command can be refused for them.
+func (h *hub) overworked() bool { return h.effort.Load() > maxEffort }
 
 // publish copies the message once, however many patterns it matches.
 func (h *hub) publish(kind topic, channel, message []byte) {
@@ -201,6 +180,7 @@ func (h *hub) publish(kind topic, channel, message []byte) {
 		for c := range group {
 			c.post(p)
 		}
+		h.effort.Add(int64(len(group)))
 	}
 }
 

@@ -54,13 +54,16 @@ func eventClass(change cachestore.Change) string {
 }
 
 // changed publishes the messages among changes, and the notifications of the rest.
-func (h *hub) changed(changes []cachestore.Change, look commands.Lookout) {
+// It reports whether it came to the end of them.
+func (h *hub) changed(changes []cachestore.Change, look commands.Lookout) bool {
 	if !h.listening() {
-		return
+		return true
 	}
 	letters := look.Option(notifyOption)
 	for _, change := range changes {
 		switch {
+		case h.overworked():
+			return false
 		case change.Event == cachestore.PublishEvent:
 			h.publish(channels, change.Key, change.Message)
 		case change.Event == cachestore.ShardPublishEvent:
@@ -69,6 +72,7 @@ func (h *hub) changed(changes []cachestore.Change, look commands.Lookout) {
 			h.notify(change, letters)
 		}
 	}
+	return true
 }
 
 func (h *hub) notify(change cachestore.Change, letters string) {

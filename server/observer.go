@@ -9,6 +9,7 @@ import (
 type observer struct{ *Server }
 
 func (o observer) Listening() bool {
+	o.data.hub.beginEntry()
 	return o.waits.count.Load() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
 }
 
@@ -17,7 +18,22 @@ func (o observer) Changed(changes []cachestore.Change, owner any, look commands.
 	author, _ := owner.(*conn)
 	o.data.tracking.changed(changes, author)
 	o.waits.changed(changes, look)
-	o.data.hub.changed(changes, look)
+	if !o.data.hub.changed(changes, look) {
+		o.dropSubscribers()
+	}
+}
+
+// dropSubscribers closes them all, so that none goes on unaware of a gap.
+func (o observer) dropSubscribers() {
+	if o.data.hub.dropped {
+		return
+	}
+	o.data.hub.dropped = true
+	o.log.Warn("closing the subscribers, since one commit's messages are over the limit of deliveries and pattern matches")
+	for _, c := range o.data.hub.listeners() {
+		c.mailbox.close()
+		go c.kill()
+	}
 }
 
 func (o observer) Replaced() {
@@ -26,6 +42,9 @@ func (o observer) Replaced() {
 }
 
 func (o observer) Receivers(event string, channel []byte) int {
+	if o.data.hub.overworked() {
+		return 0
+	}
 	if event == cachestore.ShardPublishEvent {
 		return o.data.hub.receivers(shardChannels, channel)
 	}

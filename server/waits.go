@@ -2,6 +2,7 @@ package server
 
 import (
 	"container/list"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -93,12 +94,15 @@ func (ws *waits) changed(changes []cachestore.Change, look commands.Lookout) {
 	}
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
+	// A transaction can change one key very often, and only the outcome is seen.
+	seen := set[*list.List]{}
+	if slices.ContainsFunc(changes, func(c cachestore.Change) bool { return c.Event == cachestore.FlushEvent }) {
+		ws.stirEach()
+	}
 	for _, change := range changes {
-		if change.Event == cachestore.FlushEvent {
-			ws.stirEach()
-			continue
-		}
-		if queue := ws.queues[queueKey{dbKey{change.DB, string(change.Key)}, object.None}]; queue != nil {
+		queue := ws.queues[queueKey{dbKey{change.DB, string(change.Key)}, object.None}]
+		if _, again := seen[queue]; queue != nil && !again {
+			seen[queue] = struct{}{}
 			answerAll(queue, look.At(change.DB, change.Key))
 		}
 		if change.Kind > object.String {

@@ -5,6 +5,7 @@ package limits
 import (
 	"fmt"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -151,4 +152,48 @@ func TestAFloodOfRunawayScripts(t *testing.T) {
 		require.ErrorContains(t, conn.Next().Err(), "over the limit")
 	}
 	b.requirePeak(1 << 30)
+}
+
+func publishAll(conn *harness.Conn, messages int, channel func(i int) string) harness.Reply {
+	conn.Expect("OK", "MULTI")
+	conn.Each(messages, func(i int) []any { return []any{"PUBLISH", channel(i), "m"} }, nil)
+	return conn.Do("EXEC")
+}
+
+func subscribeAll(conn *harness.Conn, patterns int, format string) {
+	conn.Each(patterns, func(i int) []any { return []any{"PSUBSCRIBE", fmt.Sprintf(format, i)} }, nil)
+}
+
+// Each against each would be six times the limit.
+func TestAMessageMeetsOnlyThePatternsThatStartAsItDoes(t *testing.T) {
+	const n = 10_000
+	node := start(t)
+	subscriber := node.Dial()
+	subscribeAll(subscriber, n, "room:%d:*")
+	counts := publishAll(node.Dial(), n, func(i int) string { return fmt.Sprint("room:", i, ":joined") })
+	for i, count := range counts.Items {
+		require.EqualValues(t, 1, count.Int())
+		require.Equal(t, fmt.Sprintf("[pmessage room:%d:* room:%[1]d:joined m]", i), subscriber.Next().String())
+	}
+}
+
+// A message here counts 2 × 512 × 8,192, a quarter of the limit: the publisher's
+// node matches it once to count the receivers, and once to deliver it.
+func TestTheEffortOfDelivery(t *testing.T) {
+	node, channel := start(t), text(32<<10-4)
+	publisher, costly, plain := node.Dial(), node.Dial(), node.Dial()
+	subscribeAll(costly, 512, "*%d*")
+	plain.Do("SUBSCRIBE", channel)
+	publishAll(publisher, 4, func(int) string { return channel })
+	for range 4 {
+		require.Equal(t, "message", plain.Next().Items[0].Text)
+	}
+	require.Len(t, publishAll(publisher, 5, func(int) string { return channel }).Items, 5)
+	standBy(t, node).WaitInfo("connected_clients", 2)
+	require.Equal(t, 1, strings.Count(node.Log(), "closing the subscribers"))
+
+	again := node.Dial()
+	again.Do("SUBSCRIBE", "news")
+	publisher.Expect("1", "PUBLISH", "news", "m")
+	require.Equal(t, "[message news m]", again.Next().String())
 }
