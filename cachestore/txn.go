@@ -115,6 +115,10 @@ func (t *Txn) Read(key []byte) (it Item, ok bool) {
 // ReadInto is Read into a zero Item, for GET, where copying one would show.
 func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(values, key, it, t.Local) }
 
+// Lasts reports whether the bytes of key's string stay as they are, whatever
+// becomes of the key.
+func (t *Txn) Lasts(key []byte) bool { return t.db.tables[values].Lasts(key) }
+
 // Put replaces what key holds. The event names the change; with none, the caller
 // reports it through Announce.
 func (t *Txn) Put(key []byte, it *Item, event string) {

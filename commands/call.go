@@ -102,13 +102,22 @@ func (c *Call) read(key []byte, kind object.Kind) (cachestore.Item, error) {
 	return it, nil
 }
 
-// value writes a string, or null for a missing key.
-func (c *Call) value(it *cachestore.Item) {
-	if it.Kind == object.String {
-		c.Bulk(it.Value)
-	} else {
+// value writes key's string, or null for a missing key.
+func (c *Call) value(key []byte, it *cachestore.Item) {
+	switch {
+	case it.Kind != object.String:
 		c.Null()
+	case c.mayLend(key, it.Value):
+		c.Lend(it.Value)
+	default:
+		c.Bulk(it.Value)
 	}
+}
+
+// mayLend reports whether the value that key holds can go to the client uncopied.
+// Replies in the log, a transaction or a script are taken from Buf alone.
+func (c *Call) mayLend(key, value []byte) bool {
+	return len(value) >= resp.MinLent && !c.atomic && !c.db.Writable && c.db.Lasts(key)
 }
 
 // errUsage is a syntax error in one of Corral's own commands.

@@ -57,7 +57,7 @@ func (d *Direct) apply(w Write) {
 	defer d.mu.Unlock()
 	now := d.now()
 	d.writes = d.writes[:0]
-	if upkeep := d.machine.Upkeep(Facts{now, len(w.Payload), d.machine.MaxMemory()}); upkeep != nil {
+	if upkeep := d.machine.Upkeep(Facts{now, w.Size(), d.machine.MaxMemory()}); upkeep != nil {
 		d.writes = append(d.writes, Write{Payload: upkeep})
 	}
 	if w.Payload != nil {

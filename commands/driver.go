@@ -33,11 +33,15 @@ type Stamp struct {
 // A Write is one connection's run of commands, or a decision of the leader.
 // Readers see all of it or none of it.
 type Write struct {
-	// Payload is what the log holds. Apply keeps no reference to it.
+	// Payload is what the log holds, once the Write is Encoded. Apply keeps no
+	// reference to it.
 	Payload []byte
 	// Result takes the replies. It is nil wherever nobody waits for them: on
 	// other nodes, and in a replay.
 	Result *Result
+
+	// requests belong at the end of Payload. Without a log they need never be copied there.
+	requests []Request
 }
 
 // A Result holds the replies to a Write.

@@ -91,9 +91,9 @@ func FuzzCommands(f *testing.F) {
 func FuzzPayload(f *testing.F) {
 	r := newRig(f, Options{MaxMemory: fuzzMemory})
 	set := []Request{r.request("set", "k:1", "v"), r.request("lpop", "x")}
-	f.Add(bytes.Clone(r.session.Pack(set).Payload))
+	f.Add(bytes.Clone(r.session.Pack(set).Encoded().Payload))
 	f.Add(bytes.Clone(r.session.PackWatch([][]byte{[]byte("x")}).Payload))
-	f.Add(bytes.Clone(r.session.PackTransaction([]Watch{{0, "x", 1}}, set).Payload))
+	f.Add(bytes.Clone(r.session.PackTransaction([]Watch{{0, "x", 1}}, set).Encoded().Payload))
 	f.Add(bytes.Clone(r.session.PackOption("name", "value").Payload))
 	f.Add([]byte{upkeepPayload, settingsStep, 100, 1, expireStep, 0, 0, 1, 'x', evictStep, 0, 1, 3, 'k', ':', '1'})
 	f.Fuzz(func(t *testing.T, payload []byte) {

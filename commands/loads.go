@@ -97,7 +97,7 @@ func getOrLock(c *Call) error {
 	if d.Granted && d.Status == cachestore.Load {
 		c.rememberPass(key, ask.Filter, d.Token)
 	}
-	c.decision(&d)
+	c.decision(&d, c.mayLend(key, d.Value))
 	switch {
 	case c.session == nil:
 	case d.Token != 0:
@@ -117,12 +117,12 @@ func serveCut(c *Call, key []byte, fresh bool) error {
 	}
 	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
 	c.countDecision(meter.Decided, key, &d, nil)
-	c.decision(&d)
+	c.decision(&d, c.mayLend(key, d.Value))
 	return nil
 }
 
-func (c *Call) decision(d *cachestore.Decision) {
-	c.status(d.Status, d.Value)
+func (c *Call) decision(d *cachestore.Decision, lend bool) {
+	c.status(d.Status, d.Value, lend)
 	if d.Token == 0 {
 		c.Null()
 	} else {
@@ -131,17 +131,20 @@ func (c *Call) decision(d *cachestore.Decision) {
 }
 
 // status starts the reply of GETORLOCK or PEEK.
-func (c *Call) status(status cachestore.Status, value []byte) {
+func (c *Call) status(status cachestore.Status, value []byte, lend bool) {
 	if status == cachestore.Hit {
 		c.Raw("*3\r\n$3\r\nHIT\r\n")
 	} else {
 		c.Array(3)
 		c.Text(status.String())
 	}
-	if status <= cachestore.Refresh {
-		c.Bulk(value)
-	} else {
+	switch {
+	case status > cachestore.Refresh:
 		c.Null()
+	case lend:
+		c.Lend(value)
+	default:
+		c.Bulk(value)
 	}
 }
 
@@ -150,7 +153,7 @@ func peek(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.status(sight.Status, sight.Value)
+	c.status(sight.Status, sight.Value, c.mayLend(c.Args[1], sight.Value))
 	switch left := sight.FreshUntil - c.db.Now; {
 	case sight.FreshUntil == 0:
 		c.Null()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/corral-cache/corral/cachestore"
@@ -136,7 +137,7 @@ func (m *Machine) apply(w Write) {
 	case kind == watchPayload:
 		m.applyWatch(p, result)
 	case kind == commandsPayload || kind == transactionPayload && m.unwatch(&p, result):
-		m.applyCommands(p, w.Result)
+		m.applyCommands(p, w.requests, w.Result)
 	}
 	m.publish()
 	result.Replies, result.db = c.Buf, c.db.Index()
@@ -145,20 +146,29 @@ func (m *Machine) apply(w Write) {
 	}
 }
 
-func (m *Machine) applyCommands(p payload, result *Result) {
+// applyCommands runs the commands in p, and then those that were not encoded.
+func (m *Machine) applyCommands(p payload, rest []Request, result *Result) {
 	w, c := &m.writer, &m.writer.call
 	for c.beginTurn(); len(p) > 0 && !c.turnIsOver(); {
 		reqs := m.decode(&p)
-		clear(w.hints[c.warm(reqs, &w.hints):])
-		for i := 0; i < len(reqs) && !c.turnIsOver(); i++ {
-			c.db.Hint = w.hints[i]
-			m.applyCommand(&reqs[i], result)
-		}
+		m.applyBatch(reqs, result)
 		clear(w.args)
 		clear(reqs)
 	}
+	for reqs := range slices.Chunk(rest, warmBatch) {
+		m.applyBatch(reqs, result)
+	}
 	if c.Args = nil; cap(w.args) > keptArgs {
 		w.args = nil
+	}
+}
+
+func (m *Machine) applyBatch(reqs []Request, result *Result) {
+	w, c := &m.writer, &m.writer.call
+	clear(w.hints[c.warm(reqs, &w.hints):len(reqs)])
+	for i := 0; i < len(reqs) && !c.turnIsOver(); i++ {
+		c.db.Hint = w.hints[i]
+		m.applyCommand(&reqs[i], result)
 	}
 }
 
@@ -205,6 +215,7 @@ func (m *Machine) publish() {
 
 // Buffers that have grown past these sizes are let go after use.
 const (
-	keptBuffer = 1 << 20
-	keptArgs   = 1 << 14
+	keptBuffer  = 1 << 20
+	keptPayload = 64 << 10
+	keptArgs    = 1 << 14
 )

@@ -46,7 +46,7 @@ func (r *rig) request(words ...string) Request {
 func (r *rig) entry(seed uint64, words ...string) (Stamp, []Write) {
 	w := r.session.Pack([]Request{r.request(words...)})
 	writes := []Write{w}
-	if upkeep := r.Upkeep(Facts{r.now, len(w.Payload), r.MaxMemory()}); upkeep != nil {
+	if upkeep := r.Upkeep(Facts{r.now, w.Size(), r.MaxMemory()}); upkeep != nil {
 		writes = []Write{{Payload: upkeep}, w}
 	}
 	return Stamp{r.now.UnixMicro(), seed}, writes
@@ -133,7 +133,7 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 				if lines := strings.Fields(reply); words[0] == "getorlock" && len(lines[len(lines)-1]) == 16 {
 					in.tokens = append(in.tokens, lines[len(lines)-1])
 				}
-				*last = Write{slices.Clone(last.Payload), new(Result)}
+				*last = Write{Payload: slices.Clone(last.Encoded().Payload), Result: new(Result)}
 				replay = append(replay, func() {
 					if follower.Apply(stamp, writes); cmd == nil || !cmd.Is(NoScript) {
 						require.Equal(t, reply, string(last.Result.Replies), "seed %d: %.40q", seed, words)

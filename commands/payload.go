@@ -1,6 +1,10 @@
 package commands
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"github.com/corral-cache/corral/commands/spare"
+)
 
 // A payload is a Write's bytes in the log. It starts with its kind. A client's
 // goes on with its database and its protocol version, a byte each, and then:
@@ -21,6 +25,28 @@ const (
 	upkeepPayload
 	optionPayload
 )
+
+// Size is about the length of the Write's payload, once it is Encoded.
+func (w Write) Size() int {
+	size := len(w.Payload)
+	for i := range w.requests {
+		size += w.requests[i].Size()
+	}
+	return size
+}
+
+// Encoded returns the Write with all of it in Payload, for a log.
+func (w Write) Encoded() Write {
+	if len(w.requests) == 0 {
+		return w
+	}
+	p := &w.Result.session.payload
+	*p = spare.Grow(w.Payload, w.Size())
+	for i := range w.requests {
+		p.putArgs(w.requests[i].Args)
+	}
+	return Write{Payload: *p, Result: w.Result}
+}
 
 func (p *payload) putUint(n uint64) { *p = binary.AppendUvarint(*p, n) }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/commands/resp"
+	"github.com/corral-cache/corral/commands/spare"
 )
 
 // A Request is a command as a client sent it.
@@ -116,7 +117,7 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 		c.db.Now = max(c.db.Now, c.micros/1000)
 	}
 	var found hints
-	for first, warmed := 0, 0; n < len(reqs) && (atomic || len(c.Buf) < flushSize) && !c.turnIsOver(); n++ {
+	for first, warmed := 0, 0; n < len(reqs) && (atomic || c.Len() < flushSize) && !c.turnIsOver(); n++ {
 		req := &reqs[n]
 		if req.Cmd == nil || !req.Cmd.Is(Reads|MayWrite|Stateless) {
 			break
@@ -158,7 +159,8 @@ func (s *Session) readOne(req *Request) error {
 	return nil
 }
 
-// Pack makes a Write of commands. It is good until the session's next one.
+// Pack makes a Write of commands. It is good for as long as they are, and until
+// the session's next one.
 func (s *Session) Pack(reqs []Request) Write {
 	s.begin(commandsPayload)
 	return s.finish(reqs)
@@ -173,11 +175,8 @@ func (s *Session) begin(kind byte) {
 }
 
 func (s *Session) finish(reqs []Request) Write {
-	for i := range reqs {
-		s.payload.putArgs(reqs[i].Args)
-	}
 	s.resetResult()
-	return Write{s.payload, &s.result}
+	return Write{s.payload, &s.result, reqs}
 }
 
 func (s *Session) resetResult() {
@@ -189,8 +188,12 @@ func (s *Session) Follow(r *Result) { s.DB = r.db }
 
 // Trim lets go of buffers that a large command has left behind.
 func (s *Session) Trim() {
-	if cap(s.payload)+cap(s.result.Replies) > keptBuffer {
-		s.payload, s.result = nil, Result{}
+	if cap(s.payload) > keptPayload {
+		spare.Give(s.payload)
+		s.payload = nil
+	}
+	if cap(s.result.Replies) > keptBuffer {
+		s.result = Result{}
 	}
 	s.call.Args = nil
 }

@@ -76,7 +76,7 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 		if found := it.Kind != object.None; !found || !c.passHit() {
 			c.countRead(key, found, meter.Miss)
 		}
-		c.value(it)
+		c.value(key, it)
 		return nil
 	}
 	d, err := c.db.AutoReload(key, it)
@@ -88,7 +88,7 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	case d.Status == cachestore.Refresh:
 		c.Null()
 	default:
-		c.value(it)
+		c.value(key, it)
 	}
 	return nil
 }
@@ -102,7 +102,7 @@ func getDel(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.value(&it)
+	c.value(c.Args[1], &it)
 	c.db.Delete(c.Args[1], "del")
 	return nil
 }

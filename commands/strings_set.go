@@ -86,7 +86,7 @@ func store(c *Call, key, value []byte, s *setOptions) (stored bool, err error) {
 			if held && old.Kind != object.String {
 				return false, errWrongType
 			}
-			c.value(&old)
+			c.value(key, &old)
 		}
 		if s.xx && !held {
 			c.db.Void(key)
@@ -188,7 +188,7 @@ func getEx(c *Call) error {
 	if err != nil {
 		return err
 	}
-	c.value(&it)
+	c.value(key, &it)
 	switch {
 	case s.deadline != 0:
 		expireAt(c, key, s.deadline)

@@ -71,7 +71,7 @@ func (s *Session) Answer(a *Answer) {
 	if a.err != nil {
 		s.Out.Fail(a.err)
 	} else {
-		s.call.decision(&a.decision)
+		s.call.decision(&a.decision, true)
 	}
 }
 

@@ -22,7 +22,7 @@ func (n *Node) Write(w commands.Write, arrived time.Time) error {
 	if n.lost() {
 		return commands.ErrClusterDown
 	}
-	return n.outbox.submit(w, arrived)
+	return n.outbox.submit(w.Encoded(), arrived) // here, so that callers encode in parallel
 }
 
 // Tick moves the log's time on, with an entry that all its callers share.

@@ -1,9 +1,11 @@
 package server
 
 import (
+	"math/bits"
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/spare"
 	"github.com/corral-cache/corral/server/frame"
 )
 
@@ -13,6 +15,9 @@ const (
 	firstInput = 1 << 10
 	usualInput = 64 << 10
 	maxInputs  = 1 << 30
+	// maxGrowth bounds how far a command's own word on its size is believed, as a
+	// multiple of what has arrived.
+	maxGrowth = 16
 	// maxInputPause keeps a sender that has stopped from holding its share for ever.
 	maxInputPause = 10 * time.Second
 
@@ -76,12 +81,14 @@ func (in *input) space(inUse, authed bool) []byte {
 		in.err = errInputAhead
 	case len(rest) >= usualInput && !authed:
 		in.err = errInputNotAuth
+	case len(rest) == size && size >= usualInput:
+		in.move(max(2*size, min(in.parser.Needs()+firstInput, maxGrowth*size, frame.MaxFrame)), inUse)
 	case len(rest) == size || in.filled && size < usualInput:
-		in.move(2 * size)
+		in.move(2*size, inUse)
 	case size > usualInput && len(rest) < usualInput:
-		in.move(usualInput)
+		in.move(usualInput, inUse)
 	case len(in.buf) == cap(in.buf) && (inUse || in.buf == nil):
-		in.move(size)
+		in.move(size, inUse)
 	case !inUse && in.parsed > 0:
 		in.buf, in.parsed = append(in.buf[:0], rest...), 0
 	}
@@ -94,13 +101,18 @@ func (in *input) space(inUse, authed bool) []byte {
 // isLarge reports whether what has yet to be parsed draws on the allowance.
 func (in *input) isLarge() bool { return len(in.buf)-in.parsed >= usualInput }
 
-func (in *input) move(size int) {
+// move takes what has yet to be parsed to a buffer of at least this size.
+func (in *input) move(size int, inUse bool) {
+	old, size := in.buf, 1<<bits.Len(uint(size-1))
 	if !in.allowance.take(max(size-usualInput, 0)) {
 		in.err = errInputsFull
 		return
 	}
-	in.allowance.give(max(cap(in.buf)-usualInput, 0))
-	in.buf, in.parsed, in.filled = append(make([]byte, 0, size), in.buf[in.parsed:]...), 0, false
+	in.allowance.give(max(cap(old)-usualInput, 0))
+	in.buf, in.parsed, in.filled = append(spare.Take(size), old[in.parsed:]...)[:len(old)-in.parsed:size], 0, false
+	if !inUse {
+		spare.Give(old)
+	}
 }
 
 func (in *input) received(n int) {
@@ -111,6 +123,6 @@ func (in *input) received(n int) {
 // release throws away all that has been received.
 func (in *input) release() {
 	if in.parsed, in.err = len(in.buf), nil; cap(in.buf) > usualInput {
-		in.move(usualInput)
+		in.move(usualInput, false)
 	}
 }

@@ -42,6 +42,9 @@ func (c *conn) wait(wait commands.Wait) int {
 		} else {
 			c.session.Answer(answer)
 		}
+		if c.out.Len() >= flushSize && c.replies == repliesOn {
+			c.flush() // together they could pass the limit on one reply
+		}
 	}
 	return n
 }

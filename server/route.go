@@ -30,7 +30,7 @@ func (c *conn) answer() {
 		if mode != repliesOn || c.replies != repliesOn {
 			c.mute(start, mode, n)
 		}
-		if c.pending = c.pending[n:]; len(c.out.Buf) >= flushSize {
+		if c.pending = c.pending[n:]; c.out.Len() >= flushSize {
 			c.flush()
 		}
 	}

@@ -8,6 +8,10 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/corral-cache/corral/commands/spare"
 )
 
 const (
@@ -85,7 +89,7 @@ func (s *socket) Write(b []byte) (int, error) {
 	}
 	if len(s.unsent) > 0 && s.err == nil {
 		for chunk := range slices.Chunk(s.unsent, backlogChunk) {
-			s.backlog = append(s.backlog, slices.Clone(chunk))
+			s.backlog = append(s.backlog, append(spare.Take(len(chunk)), chunk...))
 		}
 		if s.grow(len(s.unsent)); idle {
 			go s.send()
@@ -93,6 +97,25 @@ func (s *socket) Write(b []byte) (int, error) {
 	}
 	s.unsent = nil
 	return len(b), s.err
+}
+
+// Offer sends as much of the pieces as the kernel takes in one call, and returns
+// the rest. Each further call would cost as much as copying 100 kB.
+func (s *socket) Offer(pieces [][]byte) [][]byte {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	sent := 0
+	if s.size == 0 && s.err == nil {
+		s.err = s.raw.Write(func(fd uintptr) bool {
+			sent, _ = unix.Writev(int(fd), pieces) // an error comes again in Write
+			return true
+		})
+	}
+	for i := 0; sent > 0; i++ {
+		n := min(sent, len(pieces[i]))
+		pieces[i], sent = pieces[i][n:], sent-n
+	}
+	return pieces
 }
 
 func (s *socket) grow(n int) {
@@ -131,6 +154,7 @@ func (s *socket) send() {
 			s.err = errors.Join(s.err, err)
 		}
 		s.grow(-len(chunk))
+		spare.Give(chunk)
 		select {
 		case s.progress <- struct{}{}:
 		default:

@@ -7,7 +7,9 @@ type box struct {
 	bytes  []byte
 	object object.Value
 	size   int64 // as last counted
-	shared bool  // a Walk holds bytes too, so they must be copied to be changed
+	// own is set while the bytes may be changed in place. Otherwise a Walk or a reply
+	// may hold them too, and they are copied first.
+	own bool
 }
 
 const boxOverhead = 64

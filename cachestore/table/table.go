@@ -127,6 +127,12 @@ func (t *Table) GetNear(h Hint, key []byte, it *Item, use bool) bool {
 	return true
 }
 
+// Lasts reports whether the Value under key, unlike others, is good for ever.
+func (t *Table) Lasts(key []byte) bool {
+	rec := t.lookup(key)
+	return rec != nil && rec.flags()&boxed != 0 && !t.boxes.all[rec.box()].own
+}
+
 // Put stores a copy of it, whose Object it takes over, and returns the kind and
 // the deadline of what it replaced.
 func (t *Table) Put(key []byte, it *Item) (was object.Kind, deadline int64) {
@@ -258,8 +264,8 @@ func (t *Table) Extend(key []byte, size int) []byte {
 	t.preserve(rec)
 	if rec.flags()&boxed != 0 {
 		b := &t.boxes.all[rec.box()]
-		if b.shared {
-			b.bytes, b.shared = slices.Clone(b.bytes), false
+		if !b.own {
+			b.bytes, b.own = slices.Clone(b.bytes), true
 		}
 		b.bytes = padded(b.bytes, size)
 		t.Settle(key, rec.deadline())

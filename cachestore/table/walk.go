@@ -40,7 +40,7 @@ func (w *Walk) copy(rec record) {
 	w.copied.records = append(w.copied.records, rec[:rec.size()]...)
 	if rec.flags()&boxed != 0 {
 		b := &w.t.boxes.all[rec.box()]
-		b.shared = true
+		b.own = false
 		saved := *b
 		if b.object != nil {
 			saved.object = b.object.Clone()

@@ -7,10 +7,14 @@ import (
 	"strconv"
 
 	"github.com/tidwall/redcon"
+
+	"github.com/corral-cache/corral/commands/spare"
 )
 
 // MaxReply bounds one reply. It leaves room for the longest string.
 const MaxReply = 513 << 20
+
+const maxFraming = len("$536870912\r\n\r\n")
 
 // A Writer appends replies to Buf.
 type Writer struct {
@@ -21,10 +25,16 @@ type Writer struct {
 	// Overflow is set when a string was left out for passing MaxReply. The
 	// reply is then broken, and must be taken back.
 	Overflow bool
+
+	loans []loan
+	lent  int // their bytes
 }
 
-// Truncate takes back all that was written after the first n bytes.
-func (w *Writer) Truncate(n int) { w.Buf, w.Overflow = w.Buf[:n], false }
+// Truncate takes back all that was written after the first n bytes of Buf.
+func (w *Writer) Truncate(n int) {
+	w.Buf, w.Overflow = w.Buf[:n], false
+	w.endLoans(n)
+}
 
 // Raw writes bytes that are already encoded.
 func (w *Writer) Raw(s string) { w.Buf = append(w.Buf, s...) }
@@ -72,7 +82,10 @@ func (w *Writer) Bulk(b []byte) {
 	switch {
 	case !w.fits(len(b)):
 		return
-	case n < 10 || n >= 1000:
+	case n >= 1000:
+		buf = spare.Grow(buf, len(b)+maxFraming)
+		fallthrough
+	case n < 10:
 		w.Buf = redcon.AppendBulk(buf, b)
 		return
 	case n < 100:
@@ -99,7 +112,7 @@ func (w *Writer) Texts(all ...string) {
 }
 
 func (w *Writer) fits(n int) bool {
-	if len(w.Buf)-w.Start+n > MaxReply {
+	if w.Len()-w.Start+n > MaxReply {
 		w.Overflow = true
 	}
 	return !w.Overflow

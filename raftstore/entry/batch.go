@@ -21,8 +21,9 @@ func EncodeBatch(buffer []byte, origin, seq uint64, writes []commands.Write) Rop
 	data := Rope{binary.LittleEndian.AppendUint32(buffer, uint32(len(writes)))}
 	for _, w := range writes {
 		var length [4]byte
-		binary.LittleEndian.PutUint32(length[:], uint32(len(w.Payload)))
-		data = data.Append(length[:]).Append(w.Payload)
+		payload := w.Encoded().Payload
+		binary.LittleEndian.PutUint32(length[:], uint32(len(payload)))
+		data = data.Append(length[:]).Append(payload)
 	}
 	return data
 }

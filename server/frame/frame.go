@@ -25,7 +25,11 @@ func (e Error) Error() string { return "ERR Protocol error: " + string(e) }
 type Parser struct {
 	checked int // bytes from the frame's start
 	left    int // arguments after those
+	needs   int
 }
+
+// Needs returns the least size that the unfinished frame claims to have, or 0.
+func (p *Parser) Needs() int { return p.needs }
 
 // Next appends the arguments of buf's first command to args, and returns its size,
 // or 0 if more must be read; the next call must then start with the same bytes.
@@ -78,6 +82,7 @@ func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]
 			return nil, 0, Error("the command is over the limit of 64 MiB")
 		}
 		if start == 0 || end+2 > len(buf) {
+			p.needs = end + 2
 			break
 		}
 		if buf[end] != '\r' || buf[end+1] != '\n' {

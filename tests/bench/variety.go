@@ -12,13 +12,17 @@ func benchSizes(b *bench) {
 	b.pin()
 	c := b.comparison()
 	for _, size := range []int{10, 1000, 10_000, 100_000, 1_000_000} {
+		// Both the data and a batch stay within what is usual.
+		keys, s := newKeyspace(min(100_000, b.size(200_000_000)/size), size), pipelined(max(1, min(16, 200_000/size)))
+		get, set := "GET of "+humanize.Bytes(uint64(size)), "SET of "+humanize.Bytes(uint64(size))
+		if !b.wants(rowName(get, s)) && !b.wants(rowName(set, s)) {
+			continue
+		}
 		b.scope(func(b *bench) {
-			// Both the data and a batch stay within what is usual.
-			targets, keys := b.inMemory(), newKeyspace(min(100_000, b.size(200_000_000)/size), size)
-			s := pipelined(max(1, min(16, 200_000/size)))
+			targets := b.inMemory()
 			keys.store(targets...)
-			c.add("GET of "+humanize.Bytes(uint64(size)), s, doing(keys.uniform(keys.get), targets...)...)
-			c.add("SET of "+humanize.Bytes(uint64(size)), s, doing(keys.uniform(keys.set), targets...)...)
+			c.add(get, s, doing(keys.uniform(keys.get), targets...)...)
+			c.add(set, s, doing(keys.uniform(keys.set), targets...)...)
 		})
 	}
 }

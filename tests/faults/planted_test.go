@@ -43,7 +43,7 @@ func plantedBugs() []bug {
 		name: "reply before the commit", fault: "partition", victim: leader,
 		file: "server/route.go", old: "reqs = reqs[:runLength(reqs)]",
 		new: `if PLANTED && commands.Is(reqs[0].Args[0], "setlogical") {
-			payload := append([]byte(nil), c.session.Pack(reqs[:1]).Payload...)
+			payload := append([]byte(nil), c.session.Pack(reqs[:1]).Encoded().Payload...)
 			go c.srv.backend.Write(commands.Write{Payload: payload}, c.arrived)
 			c.out.OK()
 			return 1
