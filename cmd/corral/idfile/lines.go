@@ -2,10 +2,10 @@ package idfile
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -41,8 +41,8 @@ func newLines(r io.Reader) *lines {
 
 // splitLines ends a line at LF, CRLF or CR.
 func splitLines(data []byte, atEOF bool) (int, []byte, error) {
-	end := bytes.IndexAny(data, "\r\n")
-	if end >= 0 && end+1 < len(data) && data[end] == '\r' && data[end+1] != '\n' {
+	end := slices.IndexFunc(data, func(c byte) bool { return c == '\n' || c == '\r' })
+	if end >= 0 && (data[end] == '\n' || end+1 < len(data) && data[end+1] != '\n') {
 		return end + 1, data[:end], nil
 	}
 	return bufio.ScanLines(data, atEOF)

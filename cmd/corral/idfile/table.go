@@ -44,6 +44,9 @@ func newTable(header line, options Options) (table, error) {
 // id returns the id of the row that starts at l, which is empty if the row has
 // none or repeats the header.
 func (t table) id(l line, rest *lines) (string, error) {
+	if len(t.names) <= 1 && isPlain(l.text) && !slices.Contains(t.names, l.text) {
+		return l.text, nil // nearly every line of a list, with nothing to split or trim
+	}
 	if t.separator == noSeparator && !t.verbatim && strings.ContainsAny(trim(l.text), separators) {
 		return loneValue(l)
 	}
