@@ -16,12 +16,17 @@ import (
 // fetch sends a GET, after any edits to it.
 func fetch(t *testing.T, addr, path string, edits ...func(*http.Request)) (int, string) {
 	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+addr+path, nil)
+	return fetchWith(t, http.DefaultClient, "http://"+addr+path, edits...)
+}
+
+func fetchWith(t *testing.T, client *http.Client, url string, edits ...func(*http.Request)) (int, string) {
+	t.Helper()
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
 	require.NoError(t, err)
 	for _, edit := range edits {
 		edit(req)
 	}
-	resp, err := http.DefaultClient.Do(req)
+	resp, err := client.Do(req)
 	require.NoError(t, err)
 	defer resp.Body.Close()
 	body, err := io.ReadAll(resp.Body)
@@ -85,6 +90,34 @@ func TestWithoutPasswordOnlyTheNodesOwnNamesAreAnswered(t *testing.T) {
 	}
 	post := func(r *http.Request) { r.Method = http.MethodPost }
 	require.Equal(t, http.StatusMethodNotAllowed, status(t, addr, "/", post))
+}
+
+func TestTLSCoversTheHTTPPort(t *testing.T) {
+	t.Parallel()
+	cert := harness.NewCertificate(t)
+	node := harness.NewNode(t, harness.Options{Memory: true, Password: "sesame", Flags: cert.Flags()})
+	node.TLS = cert.Client
+	node.Restart()
+	node.Dial().Expect("OK", "SET", "k", "v")
+	site := node.WaitLog(`url=(\S+)`)[0]
+	require.Equal(t, "https://"+node.HTTPAddr, site)
+
+	// Like a browser, this client offers HTTP/2.
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: cert.Client.Clone(), ForceAttemptHTTP2: true}}
+	defer client.CloseIdleConnections()
+	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/": "<html", "/live.json": "Verdict", "/metrics": "corral_"} {
+		code, body := fetchWith(t, client, site+path, withPassword("sesame"))
+		require.Equal(t, http.StatusOK, code, path)
+		require.Contains(t, body, want, path)
+
+		code, body = fetch(t, node.HTTPAddr, path, withPassword("sesame"))
+		require.Equal(t, http.StatusBadRequest, code, "%s without TLS", path)
+		require.NotContains(t, body, want, path)
+	}
+	for _, path := range privatePaths() {
+		code, _ := fetchWith(t, client, site+path)
+		require.Equal(t, http.StatusUnauthorized, code, path)
+	}
 }
 
 func TestHTTPFlag(t *testing.T) {
