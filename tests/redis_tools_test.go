@@ -4,7 +4,6 @@ package tests
 
 import (
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
@@ -16,10 +15,7 @@ import (
 // runTool runs one of Redis's programs against a node, and returns its output.
 func runTool(t *testing.T, node *harness.Node, program string, args ...string) string {
 	t.Helper()
-	cmd := exec.CommandContext(t.Context(), harness.Tool(t, harness.Redis8, program), append([]string{"-p", harness.Port(node.Addr)}, args...)...)
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return string(out)
+	return harness.Run(t, append([]string{harness.Tool(t, harness.Redis8, program), "-p", harness.Port(node.Addr)}, args...)...)
 }
 
 // Each call is a connection of its own, as in a shell script.

@@ -50,16 +50,6 @@ func setFlag(n *harness.Node, flag, value string) {
 	}
 }
 
-func waitLog(t *testing.T, n *harness.Node, text string) {
-	t.Helper()
-	harness.Eventually(t, "a message", func() error {
-		if !strings.Contains(n.Log(), text) {
-			return fmt.Errorf("%s has not said %q", n.Addr, text)
-		}
-		return nil
-	})
-}
-
 // waitVoter waits until a node has a vote.
 func waitVoter(t *testing.T, n *harness.Node) {
 	t.Helper()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -18,7 +19,7 @@ func TestFoundersWaitForEachOther(t *testing.T) {
 	c := prepare(t)
 	c.Nodes[2].Start()
 	c.Nodes[0].Start()
-	waitLog(t, c.Nodes[2], "waiting for "+c.Nodes[1].PeerAddr+", to found the cluster")
+	c.Nodes[2].WaitLog(regexp.QuoteMeta("waiting for " + c.Nodes[1].PeerAddr + ", to found the cluster"))
 	requireError(t, "CLUSTERDOWN", c.Nodes[2].Dial().Do("SET", "k", "v"))
 	c.Start()
 	c.Nodes[2].Dial().Expect("OK", "SET", "k", "v")
@@ -111,8 +112,8 @@ func TestOtherSecretIsRefusedAndSaysSo(t *testing.T) {
 	setFlag(stranger, "--secret", "some-other-secret-0123456789")
 	stranger.Kill()
 	stranger.Start()
-	waitLog(t, stranger, "it has another secret")
-	waitLog(t, c.Leader(), stranger.PeerAddr+": it has another secret")
+	stranger.WaitLog("it has another secret")
+	c.Leader().WaitLog(regexp.QuoteMeta(stranger.PeerAddr + ": it has another secret"))
 	requireError(t, "CLUSTERDOWN", stranger.Dial().Do("GET", "k"))
 	for _, n := range c.Nodes {
 		require.NotContains(t, n.Log(), "0123456789")
@@ -129,8 +130,8 @@ func TestOtherClusterIsRefusedAndSaysSo(t *testing.T) {
 	runAlone(stranger, func(conn *harness.Conn) { conn.Expect("OK", "SET", "k", "foreign") })
 	leader := c.Leader()
 	stranger.Start()
-	waitLog(t, stranger, "of another cluster")
-	waitLog(t, leader, "of another cluster")
+	stranger.WaitLog("of another cluster")
+	leader.WaitLog("of another cluster")
 	leader.Dial().Expect("nil", "GET", "k")
 	stranger.Kill()
 	setFlag(stranger, "--dir", stranger.Dir)
@@ -183,7 +184,7 @@ func TestWholeClusterMovesToNewAddresses(t *testing.T) {
 	for _, n := range c.Nodes {
 		n.Dial().Expect("v", "GET", "k")
 	}
-	waitLog(t, c.Leader(), "a member has moved")
+	c.Leader().WaitLog("a member has moved")
 }
 
 func TestMemberNeedsItsSecret(t *testing.T) {

@@ -19,8 +19,6 @@ func isolate(c *harness.Cluster, survivor *harness.Node) {
 	}
 }
 
-func waitNoQuorum(t *testing.T, n *harness.Node) { waitLog(t, n, "without quorum") }
-
 func requireError(t *testing.T, prefix string, reply harness.Reply) {
 	t.Helper()
 	require.Error(t, reply.Err(), "got %s", reply)
@@ -39,7 +37,7 @@ func TestWhatANodeAnswersWithoutQuorum(t *testing.T) {
 	conn.Expect("OK", "SET", "p:1", "old", "PX", 1)
 	conn.Expect("NULL", "GET", "p:2")
 	isolate(c, n)
-	waitNoQuorum(t, n)
+	n.WaitLog("without quorum")
 
 	conn.Expect("PONG", "PING")
 	require.Equal(t, "slave", conn.Do("ROLE").Items[0].Text)
@@ -66,7 +64,7 @@ func TestStaleValuesEndWithoutQuorum(t *testing.T) {
 	n := c.Followers()[0]
 	n.Dial().Expect("OK", "SETLOGICAL", "logical", "v", "1h")
 	isolate(c, n)
-	waitNoQuorum(t, n)
+	n.WaitLog("without quorum")
 	requireError(t, "CLUSTERDOWN", n.Dial().Do("GETORLOCK", "logical"))
 }
 
@@ -95,7 +93,7 @@ func TestWritesInFlightWhenQuorumIsLostAreUncertain(t *testing.T) {
 	n := c.Leader()
 	load := scenario.Count(t, []string{n.Addr}, 50, 4)
 	isolate(c, n)
-	waitNoQuorum(t, n)
+	n.WaitLog("without quorum")
 	result := load.Stop()
 	require.Len(t, result.Errors, 50)
 	for _, err := range result.Errors {

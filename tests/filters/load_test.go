@@ -2,8 +2,8 @@
 package filters
 
 import (
+	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -27,11 +27,8 @@ func loadArgs(t *testing.T, addr string, args ...string) []string {
 
 // load runs "corral bloom load ids" with this standard input, and returns what it printed.
 func load(t *testing.T, n *harness.Node, input string, args ...string) (string, error) {
-	args = loadArgs(t, n.Addr, args...)
-	cmd := exec.Command(args[0], args[1:]...)
-	cmd.Stdin, cmd.Env = strings.NewReader(input), []string{"PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}
-	output, err := cmd.CombinedOutput()
-	return string(output), err
+	stdout, stderr, err := harness.Shell{Stdin: input}.Try(loadArgs(t, n.Addr, args...)...)
+	return stdout + stderr, errors.Unwrap(err)
 }
 
 func mustLoad(t *testing.T, n *harness.Node, input string, args ...string) string {
@@ -51,12 +48,7 @@ func pauseLoad(t *testing.T, addr string) pausedLoad {
 	gate := filepath.Join(t.TempDir(), "gate")
 	script := `seq 5000; echo paused >&2; until [ -e "$0" ]; do sleep 0.01; done; seq 5001 10000`
 	p := harness.Spawn(t, loadArgs(t, addr, "--", "sh", "-c", script, gate)...)
-	p.Await("the export's pause", func() error {
-		if !strings.Contains(p.Log(), "paused") {
-			return os.ErrNotExist
-		}
-		return nil
-	})
+	p.WaitLog("paused")
 	return pausedLoad{p, gate}
 }
 

@@ -1,13 +1,12 @@
 package harness
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -83,9 +82,7 @@ func (p *Process) command() *exec.Cmd {
 		args = append([]string{"taskset", "-c", p.CPUs}, args...)
 	}
 	cmd := exec.Command(args[0], args[1:]...)
-	// The developer's own CORRAL_PASSWORD and the like must not reach a node.
-	inherited := slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "CORRAL_") })
-	cmd.Env = slices.Concat(inherited, []string{"GORACE=atexit_sleep_ms=0"}, p.Env)
+	cmd.Env = environment(p.Env)
 	cmd.Dir = filepath.Dir(p.logPath)
 	cmd.SysProcAttr = childAttributes()
 	return cmd
@@ -150,6 +147,21 @@ func (p *Process) Await(what string, check func() error) {
 		require.True(p.t, p.Running(), "%v exited during the wait for %s", p.Args, what)
 		return check()
 	})
+}
+
+// WaitLog waits until the program's output matches a pattern, and returns the
+// groups of the first match.
+func (p *Process) WaitLog(pattern string) []string {
+	p.t.Helper()
+	var match []string
+	wanted := regexp.MustCompile(pattern)
+	p.Await("its output to match "+pattern, func() error {
+		if match = wanted.FindStringSubmatch(p.Log()); match == nil {
+			return errors.New("it does not")
+		}
+		return nil
+	})
+	return match[1:]
 }
 
 func (p *Process) cleanUp() {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +25,7 @@ func tool(t *testing.T, node *harness.Node, name string, args ...string) []strin
 
 func redisCLI(t *testing.T, node *harness.Node) {
 	cli := func(stdin string, args ...string) string {
-		return execute(t, "", stdin, tool(t, node, "redis-cli", args...)...)
+		return harness.Shell{Stdin: stdin}.Run(t, tool(t, node, "redis-cli", args...)...)
 	}
 	var commands []byte
 	for i := range 1000 {
@@ -44,19 +43,13 @@ func redisCLI(t *testing.T, node *harness.Node) {
 
 	// --stat runs until it is stopped.
 	stat := harness.Spawn(t, append([]string{"stdbuf", "-oL"}, tool(t, node, "redis-cli", "--stat", "-i", "0.05")...)...)
-	line := regexp.MustCompile(`(?m)^1005 +[\d.]+[BKMG] +\d+ +0 +\d+`)
-	stat.Await("a line of figures", func() error {
-		if !line.MatchString(stat.Log()) {
-			return fmt.Errorf("it printed %q", stat.Log())
-		}
-		return nil
-	})
+	stat.WaitLog(`(?m)^1005 +[\d.]+[BKMG] +\d+ +0 +\d+`)
 }
 
 // These are all of its tests but XADD. It exits with a failure at the first error reply.
 func redisBenchmark(t *testing.T, node *harness.Node) {
 	tests := "ping,set,get,incr,lpush,rpush,lpop,rpop,sadd,hset,spop,zadd,zpopmin,lrange,mset"
-	out := execute(t, "", "", tool(t, node, "redis-benchmark", "-t", tests, "-n", "400", "-c", "10", "-P", "4", "-r", "100", "--csv")...)
+	out := harness.Run(t, tool(t, node, "redis-benchmark", "-t", tests, "-n", "400", "-c", "10", "-P", "4", "-r", "100", "--csv")...)
 	require.NotContains(t, out, "WARNING")
 	for test := range strings.SplitSeq(tests, ",") {
 		require.Contains(t, out, "\n\""+strings.ToUpper(test))

@@ -8,9 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -25,26 +23,16 @@ import (
 
 var screenshots = flag.String("screenshots", "", "a folder for pictures of the live page, after half a minute of traffic and without the odd names")
 
-// browserDir has the scripts, the recipes' rules for them, and Playwright.
-func browserDir(t *testing.T) string {
-	dir := t.TempDir()
-	require.NoError(t, os.CopyFS(dir, os.DirFS("browser")))
-	for name, from := range map[string]string{
-		"live.js": "../../server/web/page/live.js", "recipes.json": "../recipes/drivers/tsconfig.json", "eslint.config.mjs": "../recipes/drivers/eslint.config.mjs",
-	} {
-		text, err := os.ReadFile(from)
-		require.NoError(t, err)
-		require.NoError(t, os.WriteFile(filepath.Join(dir, name), text, 0o600))
-	}
-	require.NoError(t, os.Symlink(filepath.Join(harness.ToolsDir(t), "node/node_modules"), filepath.Join(dir, "node_modules")))
-	return dir
+// browserShell has the page's script, the one that looks at it, and Playwright.
+func browserShell(t *testing.T) harness.Shell {
+	return harness.Shell{Dir: harness.Workspace(t, "server/web/page", "tests/monitoring/browser")}
 }
 
 func TestPageScriptsPassLintAndTypeChecks(t *testing.T) {
 	t.Parallel()
-	dir := browserDir(t)
-	execute(t, dir, "", "node_modules/.bin/eslint", "--max-warnings=0", ".")
-	execute(t, dir, "", "node_modules/.bin/tsc")
+	shell := browserShell(t)
+	shell.Run(t, "node_modules/.bin/eslint", "--max-warnings=0", ".")
+	shell.Run(t, "node_modules/.bin/tsc")
 }
 
 // browse sends a shop's reads until the test ends, and after a time a flood of ids
@@ -113,7 +101,7 @@ func TestLivePageInChromium(t *testing.T) {
 		Problems, Requests []string
 		Sections           map[string]string
 	}
-	out := execute(t, browserDir(t), "", "node", "look.mjs", chromium, page, "sesame", "penetration", cmp.Or(*screenshots, t.TempDir()))
+	out := browserShell(t).Run(t, "node", "look.mjs", chromium, page, "sesame", "penetration", cmp.Or(*screenshots, t.TempDir()))
 	require.NoError(t, json.Unmarshal([]byte(out), &found))
 	assert.Empty(t, found.Problems)
 	for _, request := range found.Requests {

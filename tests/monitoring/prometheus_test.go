@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -31,18 +30,9 @@ func read(t *testing.T, name string) string {
 	return string(text)
 }
 
-func execute(t *testing.T, dir, stdin string, args ...string) string {
-	t.Helper()
-	cmd := exec.CommandContext(t.Context(), args[0], args[1:]...)
-	cmd.Dir, cmd.Stdin = dir, strings.NewReader(stdin)
-	out, err := cmd.CombinedOutput()
-	require.NoError(t, err, "%s", out)
-	return string(out)
-}
-
 func promtool(t *testing.T, stdin string, args ...string) {
 	t.Helper()
-	execute(t, monitoringDir, stdin, append([]string{harness.Tool(t, "prometheus", "promtool")}, args...)...)
+	harness.Shell{Dir: monitoringDir, Stdin: stdin}.Run(t, append([]string{harness.Tool(t, "prometheus", "promtool")}, args...)...)
 }
 
 func TestAlertRules(t *testing.T) {

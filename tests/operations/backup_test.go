@@ -77,7 +77,7 @@ func TestBackupAndRestoreDestroyNothing(t *testing.T) {
 	}
 	restore(t, file).Dial().Expect("second", "GET", "k")
 
-	notes := writeFile(t, "my notes")
+	notes := harness.WriteFile(t, "my notes")
 	refused(t, "left alone", at(n, "backup", notes)...)
 	refused(t, "not empty", "restore", file, "--dir", filepath.Dir(notes))
 	kept, _ := os.ReadFile(notes)
@@ -97,7 +97,7 @@ func TestBackupAndRestoreDestroyNothing(t *testing.T) {
 	flipped := slices.Clone(whole)
 	flipped[len(whole)-10] ^= 1
 	for _, bad := range [][]byte{nil, whole[:10], whole[:len(whole)/2], whole[:len(whole)-1], flipped, []byte("REDIS0011")} {
-		path, dir := writeFile(t, string(bad)), filepath.Join(t.TempDir(), "data")
+		path, dir := harness.WriteFile(t, string(bad)), filepath.Join(t.TempDir(), "data")
 		refused(t, path, "restore", path, "--dir", dir)
 		require.NoDirExists(t, dir)
 	}
@@ -109,7 +109,7 @@ func TestBackupWithoutQuorumMustBeAskedFor(t *testing.T) {
 	survivor.Dial().Expect("OK", "SET", "k", "v")
 	c.Nodes[1].Kill()
 	c.Nodes[2].Kill()
-	waitLog(survivor.Process, "without quorum")
+	survivor.WaitLog("without quorum")
 	refused(t, "--without-quorum", at(survivor, "backup", file)...)
 	require.NoFileExists(t, file)
 	succeed(t, at(survivor, "backup", file, "--without-quorum")...)

@@ -75,10 +75,10 @@ func TestReplaceANodeThatLostItsDisk(t *testing.T) {
 func TestLocalClusterGoesOnAfterAKill(t *testing.T) {
 	t.Parallel()
 	local := harness.Spawn(t, harness.Binary(t), "cluster", "local", "--port", "0", "--dir", filepath.Join(t.TempDir(), "a cluster"))
-	hint := waitLog(local, `(node\d) leads\. To see a failover: kill -9 (\d+)`)
+	hint := local.WaitLog(`(node\d) leads\. To see a failover: kill -9 (\d+)`)
 	pids, addrs := map[string]int{}, map[string]string{}
 	for _, name := range []string{"node1", "node2", "node3"} {
-		fields := waitLog(local, name+`  pid (\d+)  clients (\S+)`)
+		fields := local.WaitLog(name + `  pid (\d+)  clients (\S+)`)
 		pids[name], _ = strconv.Atoi(fields[0])
 		addrs[name] = fields[1]
 	}
@@ -87,10 +87,10 @@ func TestLocalClusterGoesOnAfterAKill(t *testing.T) {
 	harness.Dial(t, addrs[killed]).Expect("OK", "SET", "k", "v")
 	require.NoError(t, syscall.Kill(pids[killed], syscall.SIGKILL))
 
-	next := waitLog(local, `(?s)has stopped.*(node\d) leads`)[0]
+	next := local.WaitLog(`(?s)has stopped.*(node\d) leads`)[0]
 	harness.Dial(t, addrs[next]).Expect("v", "GET", "k")
 
-	back := &harness.Server{Process: harness.NewProcess(t, "sh", "-c", waitLog(local, `To bring it back:\n(.*)\n`)[0]), Addr: addrs[killed]}
+	back := &harness.Server{Process: harness.NewProcess(t, "sh", "-c", local.WaitLog(`To bring it back:\n(.*)\n`)[0]), Addr: addrs[killed]}
 	back.Restart()
 	back.Dial().Expect("v", "GET", "k")
 

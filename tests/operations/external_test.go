@@ -27,11 +27,11 @@ func TestIoredisAndRedisPyFollowAFailover(t *testing.T) {
 	}
 	old := c.Leader()
 	for _, client := range clients {
-		waitLog(client, `wrote \d+ on `+harness.Port(old.Addr))
+		client.WaitLog(`wrote \d+ on ` + harness.Port(old.Addr))
 	}
 	old.Kill()
 	for _, client := range clients {
-		waitLog(client, `wrote \d+ on `+harness.Port(c.Leader().Addr))
+		client.WaitLog(`wrote \d+ on ` + harness.Port(c.Leader().Addr))
 	}
 }
 

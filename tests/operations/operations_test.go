@@ -4,9 +4,6 @@ package operations
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -48,17 +45,6 @@ func refused(t *testing.T, why string, args ...string) {
 	require.Contains(t, output, why)
 }
 
-// waitLog returns the groups of a pattern's first match in a program's output.
-func waitLog(p *harness.Process, pattern string) (match []string) {
-	p.Await("output", func() error {
-		if match = regexp.MustCompile(pattern).FindStringSubmatch(p.Log()); match == nil {
-			return fmt.Errorf("nothing matches %s", pattern)
-		}
-		return nil
-	})
-	return match[1:]
-}
-
 // waitReply waits until a command's reply contains want.
 func waitReply(t *testing.T, s *harness.Server, want string, command ...any) {
 	t.Helper()
@@ -72,10 +58,4 @@ func waitReply(t *testing.T, s *harness.Server, want string, command ...any) {
 		}
 		return nil
 	})
-}
-
-func writeFile(t *testing.T, content string) string {
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
-	return path
 }

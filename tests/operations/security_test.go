@@ -1,11 +1,7 @@
 package operations
 
 import (
-	"crypto/tls"
-	"crypto/x509"
-	"encoding/pem"
 	"io/fs"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,7 +34,7 @@ func TestThePasswordCoversEveryPortAndCommand(t *testing.T) {
 
 func TestSecretsComeFromFilesAndGoNowhere(t *testing.T) {
 	t.Parallel()
-	passwordFile, secretFile := writeFile(t, password+"\n"), writeFile(t, harness.Secret+"\r\n")
+	passwordFile, secretFile := harness.WriteFile(t, password+"\n"), harness.WriteFile(t, harness.Secret+"\r\n")
 	c := harness.NewCluster(t, harness.Options{Flags: []string{"--password-file", passwordFile}})
 	for _, n := range c.Nodes {
 		n.Password = password
@@ -75,28 +71,14 @@ func TestSecretsComeFromFilesAndGoNowhere(t *testing.T) {
 	require.NotContains(t, seen.String(), harness.Secret)
 }
 
-// certificate borrows httptest's, which is good for 127.0.0.1.
-func certificate(t *testing.T) (certFile, keyFile string, roots *x509.CertPool) {
-	lender := httptest.NewTLSServer(nil)
-	defer lender.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(lender.TLS.Certificates[0].PrivateKey)
-	require.NoError(t, err)
-	roots = x509.NewCertPool()
-	roots.AddCert(lender.Certificate())
-	file := func(kind string, der []byte) string {
-		return writeFile(t, string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der})))
-	}
-	return file("CERTIFICATE", lender.Certificate().Raw), file("PRIVATE KEY", key), roots
-}
-
 func TestClientTLS(t *testing.T) {
 	t.Parallel()
-	cert, key, roots := certificate(t)
-	n := harness.NewNode(t, harness.Options{Password: password, Flags: []string{"--tls-cert", cert, "--tls-key", key}})
+	cert := harness.NewCertificate(t)
+	n := harness.NewNode(t, harness.Options{Password: password, Flags: cert.Flags()})
 	n.Start()
 	client := redis.NewFailoverClient(&redis.FailoverOptions{
 		MasterName: "mymaster", SentinelAddrs: []string{n.SentinelAddr}, Password: password, SentinelPassword: password,
-		TLSConfig: &tls.Config{RootCAs: roots},
+		TLSConfig: cert.Client,
 	})
 	defer client.Close()
 	harness.Eventually(t, "a write over TLS", func() error { return client.Set(t.Context(), "k", "v", 0).Err() })
@@ -119,6 +101,6 @@ func TestClientTLS(t *testing.T) {
 	}
 	refused(t, "certificate", at(n, "cluster", "status", "--tls")...)
 	file := filepath.Join(t.TempDir(), "backup")
-	succeed(t, at(n, "backup", file, "--tls-ca", cert)...)
+	succeed(t, at(n, "backup", file, "--tls-ca", cert.File)...)
 	restore(t, file).Dial().Expect("v", "GET", "k")
 }

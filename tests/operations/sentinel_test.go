@@ -173,7 +173,7 @@ func TestSentinelFlags(t *testing.T) {
 
 	for _, addr := range []string{"127.0.0.1:0", highAddr(t)} {
 		free := harness.Spawn(t, harness.Binary(t), "--memory", "--listen", addr, "--http", "off")
-		harness.Dial(t, waitLog(free, `answering as Sentinel" addr=(\S+)`)[0]).Expect("[sentinel [mymaster]]", "ROLE")
+		harness.Dial(t, free.WaitLog(`answering as Sentinel" addr=(\S+)`)[0]).Expect("[sentinel [mymaster]]", "ROLE")
 	}
 
 	serve := []string{"--memory", "--listen", "127.0.0.1:0", "--sentinel"}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -69,8 +68,7 @@ func Rebuild(t harness.T, addrs []string, ids int) RebuildResult {
 
 func loadFilter(t harness.T, addr, script string) {
 	t.Helper()
-	output, err := exec.Command(harness.Binary(t), "bloom", "load", rebuiltFilter, "--addr", addr, "--", "sh", "-c", script).CombinedOutput()
-	require.NoError(t, err, "%s", output)
+	harness.Run(t, harness.Binary(t), "bloom", "load", rebuiltFilter, "--addr", addr, "--", "sh", "-c", script)
 }
 
 func (c *catalogue) write(conn *harness.Conn) error {
