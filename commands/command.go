@@ -17,7 +17,10 @@ type Command struct {
 	// Arity counts the arguments with the name; -n means n or more.
 	Arity int
 	Keys  Keys
-	Flags Flags
+	// Members says which arguments are looked for in the collection under the first
+	// key. It only serves to warm them, so it may be wrong for a rare form.
+	Members Keys
+	Flags   Flags
 	// Run writes the reply, or returns the error to send in its place. It is nil
 	// for a command that the server answers itself.
 	Run func(c *Call) error
@@ -87,6 +90,22 @@ var (
 	allKeys  = Keys{First: 1, Last: -1, Step: 1}
 	keyPairs = Keys{First: 1, Last: -1, Step: 2}
 )
+
+// The usual places of members.
+var (
+	oneMember  = Keys{First: 2, Last: 2, Step: 1}
+	allMembers = Keys{First: 2, Last: -1, Step: 1}
+	fieldPairs = Keys{First: 2, Last: -1, Step: 2}
+	scorePairs = Keys{First: 3, Last: -1, Step: 2}
+)
+
+// first returns the place of the first key, or 0.
+func (k *Keys) first() int {
+	if k.First == 0 && k.Count != 0 {
+		return k.Count + 1
+	}
+	return k.First
+}
 
 // In yields the keys among args.
 func (k Keys) In(args [][]byte) iter.Seq[[]byte] {

@@ -11,12 +11,12 @@ func setCommands() []Command {
 	const grows = Writes | Grows
 	const keys, stored = "key [key ...]", "destination key [key ...]"
 	return []Command{
-		{Name: "sadd", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: grows, Run: sadd, Summary: "Adds members, and returns how many are new."},
-		{Name: "srem", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Writes, Run: removeMembers[set], Summary: "Removes members."},
+		{Name: "sadd", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Members: allMembers, Flags: grows, Run: sadd, Summary: "Adds members, and returns how many are new."},
+		{Name: "srem", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Members: allMembers, Flags: Writes, Run: removeMembers[set], Summary: "Removes members."},
 		{Name: "smove", Args: "source destination member", Arity: 4, Keys: twoKeys, Flags: Writes, Run: smove, Summary: "Moves a member to another set."},
 		{Name: "spop", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Writes, Run: spop, Summary: "Removes random members and returns them."},
-		{Name: "sismember", Args: "key member", Arity: 3, Keys: oneKey, Flags: Reads, Run: hasMember[set], Summary: "Tells whether a member is there."},
-		{Name: "smismember", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Reads, Run: smisMember, Summary: "Tells which of several members are there."},
+		{Name: "sismember", Args: "key member", Arity: 3, Keys: oneKey, Members: oneMember, Flags: Reads, Run: hasMember[set], Summary: "Tells whether a member is there."},
+		{Name: "smismember", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Members: allMembers, Flags: Reads, Run: smisMember, Summary: "Tells which of several members are there."},
 		{Name: "scard", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[set], Summary: "Counts the members."},
 		{Name: "smembers", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: smembers, Summary: "Returns every member."},
 		{Name: "srandmember", Args: "key [count]", Arity: -2, Keys: oneKey, Flags: Reads, Run: randomMembers[set]("", nil), Summary: "Returns random members; with a negative count they may repeat."},

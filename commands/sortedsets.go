@@ -18,9 +18,9 @@ func sortedSetCommands() []Command {
 	read, stored := Keys{Count: 1}, Keys{First: 1, Last: 1, Step: 1, Count: 2}
 	scoreText := func(score float64) []byte { return resp.AppendDouble(nil, score) }
 	return []Command{
-		{Name: "zadd", Args: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Keys: oneKey, Flags: grows, Run: scoreRule{}.run, Summary: "Adds members, or changes their scores."},
-		{Name: "zincrby", Args: "key increment member", Arity: 4, Keys: oneKey, Flags: grows, Run: scoreRule{incr: true}.run, Summary: "Adds to a member's score."},
-		{Name: "zrem", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Writes, Run: removeMembers[zset], Summary: "Removes members."},
+		{Name: "zadd", Args: "key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]", Arity: -4, Keys: oneKey, Members: scorePairs, Flags: grows, Run: scoreRule{}.run, Summary: "Adds members, or changes their scores."},
+		{Name: "zincrby", Args: "key increment member", Arity: 4, Keys: oneKey, Members: scorePairs, Flags: grows, Run: scoreRule{incr: true}.run, Summary: "Adds to a member's score."},
+		{Name: "zrem", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Members: allMembers, Flags: Writes, Run: removeMembers[zset], Summary: "Removes members."},
 		{Name: "zremrangebyrank", Args: "key start stop", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byRank), Summary: "Removes a range of ranks."},
 		{Name: "zremrangebyscore", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byScore), Summary: "Removes a range of scores."},
 		{Name: "zremrangebylex", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Writes, Run: removeSpan(byMember), Summary: "Removes a range of members that have one score."},
@@ -31,10 +31,10 @@ func sortedSetCommands() []Command {
 		{Name: "bzpopmax", Args: "key [key ...] timeout", Arity: -3, Keys: keysThenTimeout, Flags: blocks, Run: blockingPop(flatPairs.pop, lastEnd, 3), Summary: "Takes the highest member of one of the sorted sets, or waits for it."},
 		{Name: "bzmpop", Args: "timeout " + chosen, Arity: -5, Keys: Keys{Count: 2}, Flags: blocks, Run: multiPop(nestedPairs.pop, "min", "max"), Summary: "ZMPOP that waits for a member."},
 		{Name: "zcard", Args: "key", Arity: 2, Keys: oneKey, Flags: Reads, Run: length[zset], Summary: "Counts the members."},
-		{Name: "zscore", Args: "key member", Arity: 3, Keys: oneKey, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns a member's score."},
-		{Name: "zmscore", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns the scores of several members."},
-		{Name: "zrank", Args: "key member [WITHSCORE]", Arity: -3, Keys: oneKey, Flags: Reads, Run: zrank(firstEnd), Summary: "Returns a member's rank, from the lowest."},
-		{Name: "zrevrank", Args: "key member [WITHSCORE]", Arity: -3, Keys: oneKey, Flags: Reads, Run: zrank(lastEnd), Summary: "Returns a member's rank, from the highest."},
+		{Name: "zscore", Args: "key member", Arity: 3, Keys: oneKey, Members: oneMember, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns a member's score."},
+		{Name: "zmscore", Args: "key member [member ...]", Arity: -3, Keys: oneKey, Members: allMembers, Flags: Reads, Run: lookUp[zset]((*Call).Double), Summary: "Returns the scores of several members."},
+		{Name: "zrank", Args: "key member [WITHSCORE]", Arity: -3, Keys: oneKey, Members: oneMember, Flags: Reads, Run: zrank(firstEnd), Summary: "Returns a member's rank, from the lowest."},
+		{Name: "zrevrank", Args: "key member [WITHSCORE]", Arity: -3, Keys: oneKey, Members: oneMember, Flags: Reads, Run: zrank(lastEnd), Summary: "Returns a member's rank, from the highest."},
 		{Name: "zcount", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Reads, Run: countSpan(byScore), Summary: "Counts a range of scores."},
 		{Name: "zlexcount", Args: "key min max", Arity: 4, Keys: oneKey, Flags: Reads, Run: countSpan(byMember), Summary: "Counts a range of members that have one score."},
 		{Name: "zrange", Args: "key " + ranged + withScores, Arity: -4, Keys: oneKey, Flags: Reads, Run: rangeQuery{open: true}.run, Summary: "Returns a range of ranks, scores or members."},

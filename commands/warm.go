@@ -3,6 +3,7 @@ package commands
 import (
 	"bytes"
 
+	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -14,16 +15,45 @@ type hints = [warmBatch]table.Hint
 // machine's. It returns how many it has given a hint for their first key.
 func (c *Call) warm(reqs []Request, found *hints) (n int) {
 	var keys [warmBatch][]byte
+	members := false
 	for ; n < min(len(reqs), warmBatch) && reqs[n].Cmd != nil && reqs[n].Cmd.Run != nil; n++ {
-		if first := reqs[n].Cmd.Keys.First; first > 0 && first < len(reqs[n].Args) {
-			keys[n] = reqs[n].Args[first]
+		cmd, args := reqs[n].Cmd, reqs[n].Args
+		if first := cmd.Keys.first(); first > 0 && first < len(args) {
+			keys[n] = args[first]
 		}
+		members = members || cmd.Members.First != 0
 	}
-	// A run on one key, such as a filter, has no misses to overlap.
-	if n > 1 && (!bytes.Equal(keys[0], keys[1]) || !bytes.Equal(keys[0], keys[n-1])) {
-		c.db.Warm(keys[:n], found)
-	} else {
+	switch {
+	case n == 0 || n == 1 && !members:
 		clear(found[:n])
+	case n == 1 || bytes.Equal(keys[0], keys[1]) && bytes.Equal(keys[0], keys[n-1]):
+		// A run on one key, such as a filter, needs only one hint.
+		c.db.Warm(keys[:1], found)
+		for i := range n {
+			found[i] = found[0]
+		}
+	default:
+		c.db.Warm(keys[:n], found)
+	}
+	if members {
+		warmMembers(reqs[:n], found)
 	}
 	return n
+}
+
+// warmMembers goes on into the collections that the hints point at.
+func warmMembers(reqs []Request, found *hints) {
+	probes := make([]collection.Probe, 0, collection.WarmBatch)
+	for i := range reqs {
+		v := found[i].Object()
+		for member := range reqs[i].Cmd.Members.In(reqs[i].Args) {
+			if len(probes) == cap(probes) {
+				break
+			}
+			probes = append(probes, collection.Probe{In: v, Member: member})
+		}
+	}
+	if len(probes) > 1 {
+		collection.Warm(probes)
+	}
 }

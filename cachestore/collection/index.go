@@ -130,6 +130,14 @@ func (p *page) distance(from, to int) int {
 	return to - from
 }
 
+// seek returns the first place from i on that is empty or has this hash.
+func (p *page) seek(hash uint32, i int) int {
+	for p.items[i].ref != 0 && p.items[i].hash != hash {
+		i = p.after(i)
+	}
+	return i
+}
+
 // find returns the place of s, which must be in the page.
 func (p *page) find(s slot) int {
 	i := p.home(s.hash)

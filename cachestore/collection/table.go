@@ -91,7 +91,7 @@ func (t *table) clone() *table {
 	return &c
 }
 
-func (t *table) entry(pos int) entry { return t.chunks[pos/chunkLen].items[pos%chunkLen] }
+func (t *table) entry(pos int) *entry { return &t.chunks[pos/chunkLen].items[pos%chunkLen] }
 
 func (t *table) at(pos int) (field, value []byte) { return t.entry(pos).split() }
 
@@ -107,11 +107,9 @@ func (t *table) hash(field []byte) uint32 { return uint32(maphash.Bytes(t.seed, 
 func (t *table) find(field []byte) (s slot, value []byte) {
 	hash := t.hash(field)
 	p := t.index.page(hash)
-	for i := p.home(hash); p.items[i].ref != 0; i = p.after(i) {
-		if s = p.items[i]; s.hash == hash {
-			if held, value := t.at(int(s.ref - 1)); bytes.Equal(held, field) {
-				return s, value
-			}
+	for i := p.seek(hash, p.home(hash)); p.items[i].ref != 0; i = p.seek(hash, p.after(i)) {
+		if held, value := t.at(int(p.items[i].ref - 1)); bytes.Equal(held, field) {
+			return p.items[i], value
 		}
 	}
 	return slot{hash: hash}, nil
@@ -173,7 +171,7 @@ func (t *table) delete(field []byte) (old []byte, had bool) {
 // count that wavers at a chunk's edge does not allocate each time.
 func (t *table) pop() entry {
 	t.count--
-	last, k := t.entry(t.count), t.count/chunkLen
+	last, k := *t.entry(t.count), t.count/chunkLen
 	c := &t.chunks[k]
 	c.own()
 	if k == 0 {

@@ -24,6 +24,17 @@ func (t *Table) hinted(h Hint, key []byte) record {
 	return nil
 }
 
+// Object returns the object that h points at, if any. It is for warming that in
+// turn: it may have expired, or be another key's.
+func (h Hint) Object() object.Value {
+	if h.table != nil {
+		if rec := h.table.arena.at(h.at); rec.flags()&boxed != 0 {
+			return h.table.boxes.all[rec.box()].object
+		}
+	}
+	return nil
+}
+
 // WarmBatch is the most keys that Warm takes.
 const WarmBatch = 64
 
