@@ -91,6 +91,14 @@ func (p *Process) command() *exec.Cmd {
 // PID returns the process id of the latest run.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
+// RSS returns the program's resident memory, in bytes.
+func (p *Process) RSS() int64 {
+	p.t.Helper()
+	size, err := resident(p.PID())
+	require.NoError(p.t, err)
+	return size
+}
+
 // Running reports whether the program was started and has not exited.
 func (p *Process) Running() bool {
 	select {

@@ -24,3 +24,12 @@ func stopped(pid int) error {
 	}
 	return err
 }
+
+func resident(pid int) (bytes int64, err error) {
+	process, err := procfs.NewProc(pid)
+	if err != nil {
+		return 0, err
+	}
+	status, err := process.NewStatus()
+	return int64(status.VmRSS), err
+}
