@@ -14,8 +14,8 @@ type Gate interface {
 	MayContain(item []byte) bool
 }
 
-// MaxRetired is how many names of former filters each database remembers.
-const MaxRetired = 10_000
+// maxRetired is how many names of former filters each database remembers.
+const maxRetired = 10_000
 
 // rulesOut reports whether the named filter is sure that item does not exist.
 // Anything but a filter under that name rules nothing out.
@@ -65,7 +65,7 @@ func (s *Store) rememberRetired(db int, name []byte) {
 	}
 	names.Put(name, &Item{Kind: object.String, Value: place})
 	ring.Put(place, &Item{Kind: object.String, Value: name})
-	ring.Put(nil, &Item{Kind: object.String, Value: binary.BigEndian.AppendUint16(nil, (n+1)%MaxRetired)})
+	ring.Put(nil, &Item{Kind: object.String, Value: binary.BigEndian.AppendUint16(nil, (n+1)%maxRetired)})
 }
 
 // Build returns the rebuild that is running for a filter. A caller that changes

@@ -7,8 +7,8 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 )
 
-// ErrScriptsFull refuses a SCRIPT LOAD.
-var ErrScriptsFull = errors.New("ERR the loaded scripts are at their limit of 16 MiB, or a sixteenth of maxmemory; SCRIPT FLUSH makes room")
+// errScriptsFull refuses a SCRIPT LOAD.
+var errScriptsFull = errors.New("ERR the loaded scripts are at their limit of 16 MiB, or a sixteenth of maxmemory; SCRIPT FLUSH makes room")
 
 // scriptRoom bounds the pinned scripts, and apart from them the others.
 func (s *Store) scriptRoom() int64 {
@@ -38,7 +38,7 @@ func (t *Txn) PutScript(digest, source []byte, pin bool) error {
 	into, room := tables[scripts], t.store.scriptRoom()-int64(len(source))
 	if pin {
 		if into = tables[pinnedScripts]; into.Usage().Total() > room {
-			return ErrScriptsFull
+			return errScriptsFull
 		}
 		tables[scripts].Delete(digest)
 	}

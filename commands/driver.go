@@ -21,9 +21,6 @@ var (
 // HoldTime is how long a command is held, from its arrival, for a leader.
 const HoldTime = 2 * time.Second
 
-// MaxPayload bounds the payload of one Write.
-const MaxPayload = 65 << 20
-
 // A Stamp is all that a log entry knows of the world. The leader chooses it.
 type Stamp struct {
 	Micros int64  // the leader's clock; the machine ignores a step back

@@ -106,7 +106,7 @@ func (d *Dir) identify() error {
 	if err := syncPath(filepath.Dir(filepath.Clean(d.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return d.write(identity{Format: Format, Node: NewID()})
+	return d.write(identity{Format: Format, Node: newID()})
 }
 
 func (d *Dir) read() error {
@@ -163,8 +163,8 @@ func syncPath(path string) error {
 	return errors.Join(f.Sync(), f.Close())
 }
 
-// NewID returns a random id for a node or a cluster.
-func NewID() string {
+// newID returns a random id for a node or a cluster.
+func newID() string {
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // never fails
 	return hex.EncodeToString(id[:])

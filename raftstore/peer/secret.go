@@ -13,8 +13,8 @@ import (
 	"time"
 )
 
-// MinSecret is the least length of a secret, in bytes.
-const MinSecret = 16
+// minSecret is the least length of a secret, in bytes.
+const minSecret = 16
 
 // keyRounds makes each guess at a secret cost tens of milliseconds for someone
 // who has seen the certificate.
@@ -25,8 +25,8 @@ const keyRounds = 100_000
 // server name is the key's fingerprint, by which a node that has two secrets
 // knows which one its caller has.
 func credentials(secret string) (*tls.Config, error) {
-	if len(secret) < MinSecret {
-		return nil, fmt.Errorf("the secret has %d characters and needs at least %d; make one with: openssl rand -hex 32", len(secret), MinSecret)
+	if len(secret) < minSecret {
+		return nil, fmt.Errorf("the secret has %d characters and needs at least %d; make one with: openssl rand -hex 32", len(secret), minSecret)
 	}
 	seed, err := pbkdf2.Key(sha256.New, secret, []byte("corral peer key"), keyRounds, ed25519.SeedSize)
 	if err != nil {

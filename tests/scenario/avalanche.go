@@ -158,5 +158,5 @@ func probesWithin(duration time.Duration) int {
 // IsOriginDown reports whether a fetch failed for its own load's failure, or for
 // another's.
 func IsOriginDown(err error) bool {
-	return errors.Is(err, ErrOrigin) || err != nil && strings.HasPrefix(err.Error(), "ORIGINDOWN")
+	return errors.Is(err, errOrigin) || err != nil && strings.HasPrefix(err.Error(), "ORIGINDOWN")
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-// OriginDelay is the query time of a slow origin.
-const OriginDelay = 200 * time.Millisecond
+// originDelay is the query time of a slow origin.
+const originDelay = 200 * time.Millisecond
 
 // A HerdResult says what a herd cost.
 type HerdResult struct {
@@ -23,7 +23,7 @@ type HerdResult struct {
 // Herd has every connection fetch one missing key at once. All must get its value.
 func Herd(t harness.T, conns []*harness.Conn, key string, fetch Fetch) HerdResult {
 	t.Helper()
-	origin := &Origin{Delay: OriginDelay}
+	origin := &Origin{Delay: originDelay}
 	var requests atomic.Int64
 	served := make([]time.Time, len(conns))
 	Together(t, conns, func(i int, conn *harness.Conn) error {

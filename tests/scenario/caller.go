@@ -111,11 +111,11 @@ func Grant(t harness.T, conn *harness.Conn, key string, options ...any) string {
 func SetStale(t harness.T, conn *harness.Conn, key string) {
 	t.Helper()
 	conn.Expect("OK", "SETLOGICAL", key, Row(key), "1ms", "STALE", "FOREVER")
-	WaitStatus(t, conn, key, "STALE")
+	waitStatus(t, conn, key, "STALE")
 }
 
-// WaitStatus waits until PEEK gives a status.
-func WaitStatus(t harness.T, conn *harness.Conn, key, status string) {
+// waitStatus waits until PEEK gives a status.
+func waitStatus(t harness.T, conn *harness.Conn, key, status string) {
 	t.Helper()
 	harness.Eventually(t, key+" to be "+status, func() error {
 		if got := conn.Do("PEEK", key); len(got.Items) == 0 || got.Items[0].Text != status {

@@ -12,8 +12,8 @@ import (
 	"time"
 )
 
-// ErrOrigin is how an Origin fails.
-var ErrOrigin = errors.New("the database is down")
+// errOrigin is how an Origin fails.
+var errOrigin = errors.New("the database is down")
 
 // An Origin stands in for the database, and records its calls.
 type Origin struct {
@@ -52,7 +52,7 @@ func (o *Origin) Load(key string) (string, error) {
 	call.End = time.Now()
 	o.calls = append(o.calls, call)
 	if call.Failed {
-		return "", ErrOrigin
+		return "", errOrigin
 	}
 	return Row(key), nil
 }
