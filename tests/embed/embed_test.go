@@ -87,25 +87,15 @@ func excerpt(files fs.FS, name string, functions []string) (string, error) {
 func TestEmbeddedCopiesAreCurrent(t *testing.T) {
 	root := harness.Root(t)
 	files := os.DirFS(root)
-	require.NoError(t, fs.WalkDir(files, ".", func(name string, d fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case d.IsDir() && (d.Name() == "node_modules" || name != "." && d.Name()[0] == '.'):
-			return fs.SkipDir
-		case path.Ext(name) != ".md":
-			return nil
-		}
-		page, err := fs.ReadFile(files, name)
-		require.NoError(t, err)
-		want, err := expand(files, name, string(page))
+	for name, page := range harness.Manual(t) {
+		want, err := expand(files, name, page)
 		require.NoError(t, err, name)
-		if *update && want != string(page) {
-			return os.WriteFile(filepath.Join(root, name), []byte(want), 0o644)
+		if *update && want != page {
+			require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(want), 0o644))
+		} else {
+			assert.Equal(t, want, page, "%s is out of date: run go test ./tests/embed -update", name)
 		}
-		assert.Equal(t, want, string(page), "%s is out of date: run go test ./tests/embed -update", name)
-		return nil
-	}))
+	}
 }
 
 func TestExpand(t *testing.T) {

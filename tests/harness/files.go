@@ -1,10 +1,13 @@
 package harness
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/server/frame"
 )
 
 // WriteFile returns the path of a new temporary file.
@@ -13,6 +16,35 @@ func WriteFile(t T, content string) string {
 	path := filepath.Join(t.TempDir(), "file")
 	require.NoError(t, os.WriteFile(path, []byte(content), 0o600))
 	return path
+}
+
+// Manual returns the text of the README and of each page under docs, by its path
+// from Root.
+func Manual(t T) map[string]string {
+	t.Helper()
+	tree, pages := os.DirFS(Root(t)), map[string]string{}
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/examples/*/*.md"} {
+		names, _ := fs.Glob(tree, pattern) // it fails only on a bad pattern
+		for _, name := range names {
+			text, err := fs.ReadFile(tree, name)
+			require.NoError(t, err)
+			pages[name] = string(text)
+		}
+	}
+	require.Contains(t, pages, "README.md")
+	return pages
+}
+
+// Words splits a command line as redis-cli does, which for plain quoting is also
+// as a shell does.
+func Words(t T, line string) (words []string) {
+	t.Helper()
+	split, err := frame.Split([]byte(line), nil)
+	require.NoError(t, err, line)
+	for _, word := range split {
+		words = append(words, string(word))
+	}
+	return words
 }
 
 // Workspace returns a temporary folder for programs in other languages. It holds
