@@ -1,11 +1,15 @@
 package commands
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore"
 )
 
 func TestAWatchLastsAnHour(t *testing.T) {
@@ -36,4 +40,37 @@ func TestTheScriptsThatAreLoadedAreBounded(t *testing.T) {
 	}
 	load(63) // whether it fits depends on the overhead
 	require.Contains(t, load(64), "limit of 16 MiB")
+}
+
+func TestTheNamesOfDeletedFiltersAreBounded(t *testing.T) {
+	r := newRig(t, Options{})
+	retire := func(name string) {
+		r.do("BF.RESERVE", name, "0.01", "10")
+		r.do("DEL", name)
+	}
+	remembered := func(name string) bool {
+		r.do("BF.ADD", name, "row")
+		return r.do("BF.CHECK", name, "other") == ":1\r\n"
+	}
+	for i := range 10_001 {
+		retire(strconv.Itoa(i))
+	}
+	require.False(t, remembered("0"))
+	require.True(t, remembered("1"))
+}
+
+func TestTheElementsThatACommandVisits(t *testing.T) {
+	r, size := newRig(t, Options{}), 0
+	for i := 0; size < 1<<12; i++ {
+		r.do("SADD", "set", strconv.Itoa(i))
+		r.View(func(db *cachestore.Txn) {
+			it, _ := db.Get([]byte("set"))
+			size = it.Object.(container).Len() + int(it.Object.Size()/256)
+		})
+	}
+	intersect := func(sets int) string {
+		return r.do(slices.Concat([]string{"SINTERCARD", strconv.Itoa(sets)}, slices.Repeat([]string{"set"}, sets), []string{"LIMIT", "1"})...)
+	}
+	require.Equal(t, ":1\r\n", intersect(1<<25/size))
+	require.Contains(t, intersect(1<<25/size+1), "over the limit of 33554432")
 }

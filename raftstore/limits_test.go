@@ -3,10 +3,12 @@ package raftstore
 import (
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -20,4 +22,17 @@ func TestTheLimitOnMembers(t *testing.T) {
 	tenth.settings.Peers = []string{leader.peerAddr}
 	require.ErrorContains(t, leader.Add(t.Context(), tenth.start().peerAddr), "at most 9 members")
 	require.Len(t, leader.Status().Members, 9)
+}
+
+func TestAWriteWaitsThirtySecondsUnderASlowLeader(t *testing.T) {
+	t.Parallel()
+	n := newNode(t).start()
+	w := n.machine.NewSession(nil).Pack(n.request("INCR", "k"))
+	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
+		arrived := time.Now().Add(-29800 * time.Millisecond)
+		require.ErrorIs(t, n.Write(w, arrived), commands.ErrClusterDown)
+		require.WithinRange(t, time.Now(), arrived.Add(30*time.Second), arrived.Add(45*time.Second))
+		return nil
+	}))
+	require.Equal(t, "$-1", n.do("GET", "k"))
 }

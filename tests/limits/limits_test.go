@@ -115,9 +115,10 @@ func TestValuesAndFilters(t *testing.T) {
 	conn.Expect("OK", "MSET", "4095", text(4095), "4096", text(4096), "2MiB", text(2<<20))
 	conn.Expect("1", "SADD", "set", "a")
 	requireLimits(t, node, map[string]limit{
-		"LCS":   {4095, "limit of 16777216", func(n int) []any { return []any{"LCS", "4095", n, "LEN"} }},
-		"BITOP": {2048, "4 GiB", func(n int) []any { return join("BITOP", "OR", "out")(slices.Repeat([]any{"2MiB"}, n)) }},
-		"picks": {1 << 20, "limit of 1048576", ending("-%d", "SRANDMEMBER", "set")},
+		"LCS":    {4095, "limit of 16777216", func(n int) []any { return []any{"LCS", "4095", n, "LEN"} }},
+		"BITOP":  {2048, "4 GiB", func(n int) []any { return join("BITOP", "OR", "out")(slices.Repeat([]any{"2MiB"}, n)) }},
+		"SELECT": {15, "out of range", ending("%d", "SELECT")},
+		"picks":  {1 << 20, "limit of 1048576", ending("-%d", "SRANDMEMBER", "set")},
 
 		"capacity":   {1 << 30, "1073741824", ending("%d", "BF.RESERVE", "f", 0.99)},
 		"error rate": {12, "1e-12", func(n int) []any { return []any{"BF.RESERVE", "g", fmt.Sprint("1e-", n), 10} }},
@@ -242,4 +243,30 @@ func TestANodesSubscriptions(t *testing.T) {
 		conn.Each(512, func(i int) []any { return []any{"SUBSCRIBE", fmt.Sprintf("%03d%s", i, name[3:])} }, nil)
 	}
 	require.ErrorContains(t, node.Dial().Do("SUBSCRIBE", "more").Err(), "128 MiB")
+}
+
+func TestWhatSortHandles(t *testing.T) {
+	conn := start(t).Dial()
+	conn.Expect("16", join("RPUSH", "names")(slices.Repeat([]any{"k"}, 16))...)
+	sortBy := []any{"SORT", "names", "BY", "*", "ALPHA", "LIMIT", 0, 1}
+	store := []any{"SORT", "names", "BY", "nosort", "GET", "*", "STORE", "out"}
+	conn.Do("SETRANGE", "k", 32<<20-64<<10, "x") // the list's own bytes count
+	conn.Expect("16", store...)
+	conn.Expect("1", "DEL", "out")
+	conn.Do("SETRANGE", "k", 32<<20-len("k")-1, "x") // and so does the key of each value
+	conn.Expect("[k]", sortBy...)
+	conn.Do("APPEND", "k", "x")
+	require.ErrorContains(t, conn.Do(sortBy...).Err(), "sort by are over the limit of 512 MiB")
+	require.ErrorContains(t, conn.Do(store...).Err(), "result is over the limit of 512 MiB")
+	conn.Expect("0", "EXISTS", "out")
+}
+
+func TestTheSizeOfACommand(t *testing.T) {
+	conn, half := start(t).Dial(), text(32<<20)
+	rest := 64<<20 - len(harness.AppendCommand(nil, "MSET", "a", half, "b", half)) + len(half)
+	conn.Expect("OK", "MSET", "a", half, "b", half[:rest])
+	whole := harness.AppendCommand(nil, "MSET", "a", half, "b", half[:rest+1])
+	_, err := conn.Write(whole[:len(whole)-rest])
+	require.NoError(t, err)
+	require.ErrorContains(t, conn.Next().Err(), "limit of 64 MiB")
 }

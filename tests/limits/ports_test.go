@@ -30,13 +30,23 @@ func TestSilentConnectionsCannotKeepThePeerOrHTTPPort(t *testing.T) {
 }
 
 func status(t *testing.T, node *harness.Node, header int) int {
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+node.HTTPAddr+"/healthz", nil)
+	code, _ := get(t, node, "/healthz", header)
+	return code
+}
+
+func scrape(t *testing.T, node *harness.Node) string {
+	_, body := get(t, node, "/metrics", 1)
+	return body
+}
+
+func get(t *testing.T, node *harness.Node, path string, header int) (code int, body string) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+node.HTTPAddr+path, nil)
 	require.NoError(t, err)
 	req.Close = true
 	req.Header.Set("Cookie", text(header))
 	resp, err := http.DefaultClient.Do(req)
 	require.NoError(t, err)
 	defer resp.Body.Close()
-	_, _ = io.Copy(io.Discard, resp.Body)
-	return resp.StatusCode
+	data, _ := io.ReadAll(resp.Body)
+	return resp.StatusCode, string(data)
 }
