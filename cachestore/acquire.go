@@ -151,7 +151,7 @@ func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
 			d.LockEnds = min(d.LockEnds, it.Deadline)
 		}
 	case ask.NoGrant:
-	case g != nil && g.spent(t.Now):
+	case g != nil && g.spent(t):
 		d.Cause = Throttled
 	case l == nil && t.store.loadsFull():
 		d.Cause, trouble = Overloaded, errTooManyLoads

@@ -84,9 +84,13 @@ func (g *Guard) firstRecent(now int64) int {
 // Open reports whether the breaker has tripped.
 func (g *Guard) Open() bool { return g.breaker.failed != 0 }
 
-func (g *Guard) spent(now int64) bool {
-	return g.MaxLoads != 0 && len(g.running) >= g.MaxLoads && g.Running(now) >= g.MaxLoads ||
-		g.Rate != 0 && g.Recent(now) >= g.Rate
+func (g *Guard) spent(t *Txn) bool {
+	if g.MaxLoads != 0 && len(g.running) >= g.MaxLoads {
+		if t.Work(len(g.running) / 2); g.Running(t.Now) >= g.MaxLoads {
+			return true
+		}
+	}
+	return g.Rate != 0 && g.Recent(t.Now) >= g.Rate
 }
 
 func (g *Guard) refusesProbe(now int64, keyHasFailed bool) bool {
@@ -140,6 +144,7 @@ func (t *Txn) report(key []byte, token uint64, r result, message []byte) {
 	}
 	t.editGuard(g, func() {
 		if placed {
+			t.Work((len(g.running) - i) / 4)
 			g.running = slices.Delete(g.running, i, i+1)
 		}
 		if probed {

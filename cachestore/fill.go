@@ -184,6 +184,7 @@ func (t *Txn) Invalidate(key []byte) bool {
 	it, held := t.Get(key)
 	if held {
 		t.spoil(&it)
+		t.Work(len(it.Value) / 8)
 		t.put(key, &it, "invalidate")
 	} else {
 		t.store.changes.add(t.index, key, object.None, AbsenceEvent)

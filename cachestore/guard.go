@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -16,6 +17,10 @@ const (
 	MaxGuards = 10_000
 	// MaxPrefix bounds a guard's prefix, and with it the lookups on a miss.
 	MaxPrefix = 256
+	// maxPatternSize bounds the instructions that a MATCH compiles to.
+	maxPatternSize = 2000
+	// maxMatchSteps bounds those times the bytes of an item, which is what a match can cost.
+	maxMatchSteps = 1 << 21
 
 	sampleScan = 100_000
 	sampleSize = 100
@@ -30,6 +35,7 @@ type Rule struct {
 	Filter   []byte
 	Pattern  string // MATCH as it was given
 	match    *regexp.Regexp
+	size     int // of match, in instructions
 	MaxLoads int
 	Rate     int
 	Breaker  int
@@ -39,13 +45,33 @@ type Rule struct {
 	AbsentAs    string
 }
 
-// SetMatch makes the rule accept only items that match pattern as a whole.
-func (r *Rule) SetMatch(pattern string) (err error) {
-	if _, err = regexp.Compile(pattern); err == nil {
-		r.Pattern = pattern
-		r.match, err = regexp.Compile(`^(?:` + pattern + `)$`)
+// SetMatch makes the rule accept only items that match pattern as a whole. It bounds
+// the compiled pattern, since counted repeats make a short one large.
+func (r *Rule) SetMatch(pattern string) error {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return err
 	}
+	prog, _ := syntax.Compile(parsed.Simplify()) // it cannot fail
+	if r.Pattern, r.size = pattern, len(prog.Inst); r.size > maxPatternSize {
+		return fmt.Errorf("it compiles to %d steps, over the limit of %d", r.size, maxPatternSize)
+	}
+	r.match, err = regexp.Compile(`^(?:` + pattern + `)$`)
 	return err
+}
+
+// CompileSteps is what SetMatch has cost, whether or not it failed.
+func (r *Rule) CompileSteps() int { return 300 * r.size }
+
+// malformed lets an item pass that could take too long to match, as a filter
+// does with one that it is unsure of.
+func (t *Txn) malformed(r *Rule, item []byte) bool {
+	steps := len(item) * r.size
+	if r.match == nil || steps > maxMatchSteps {
+		return false
+	}
+	t.Work(steps)
+	return !r.match.Match(item)
 }
 
 // HasMatch reports whether SetMatch was called.
@@ -75,7 +101,7 @@ func (tally *Tally) count(t *Txn, cause Cause) {
 func (t *Txn) screen(r *Rule, key []byte) Cause {
 	item := key[len(r.Prefix):]
 	switch {
-	case r.match != nil && !r.match.Match(item):
+	case t.malformed(r, item):
 		return Malformed
 	case r.Filter != nil && t.rulesOut(r.Filter, item):
 		return Filtered
@@ -130,7 +156,7 @@ func (t *Txn) GuardNames(filter []byte) bool {
 
 // SetGuard replaces the rule of a prefix. Loads that are running keep their places.
 func (t *Txn) SetGuard(rule Rule) error {
-	unwatched := *t
+	unwatched := t.In(t.index)
 	unwatched.Checked = nil // no client is asking
 	if err := unwatched.vet(&rule); err != nil {
 		return err
@@ -181,6 +207,7 @@ func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
 	if it.Kind != object.String || !bytes.HasPrefix(key, []byte(rule.Prefix)) || rule.HasAbsentAs && rule.AbsentAs == string(it.Value) {
 		return false
 	}
+	t.Work(entrySteps * len(t.db.prefixLengths))
 	g := t.GuardOf(key)
 	return g == nil || len(g.Prefix) <= len(rule.Prefix)
 }
@@ -188,6 +215,7 @@ func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
 // DeleteGuard reports whether the prefix had a guard.
 func (t *Txn) DeleteGuard(prefix []byte) bool {
 	was := t.db.tables[guards].Delete(prefix)
+	t.Work(entrySteps * t.db.tables[guards].Len())
 	t.db.indexGuards()
 	return was != object.None
 }

@@ -2,6 +2,7 @@ package cachestore
 
 import (
 	"bytes"
+	"cmp"
 	"iter"
 	"math/rand/v2"
 
@@ -29,9 +30,20 @@ type Txn struct {
 	Checked func(filter []byte, rejected bool)
 	// Hint, from Warm, speeds up the lookups of one key.
 	Hint table.Hint
+	// Steps adds up the calls of Work.
+	Steps int
 
 	horizon int64
+	parent  *Txn // of a view that In made
 }
+
+// Work counts steps of about 4 ns, for what takes longer than its arguments show.
+// The count can end a transaction, so it must be the same on every node. Lookups,
+// which a node may make for its own statistics, therefore count nothing.
+func (t *Txn) Work(steps int) { cmp.Or(t.parent, t).Steps += steps }
+
+// entrySteps is what it costs to come to an entry of a table.
+const entrySteps = 10
 
 // Open points the Txn at one of a store's databases.
 func (t *Txn) Open(s *Store, db int) {
@@ -51,6 +63,7 @@ func (t *Txn) Store() *Store { return t.store }
 // In returns a view of another database.
 func (t *Txn) In(db int) *Txn {
 	other := *t
+	other.parent = cmp.Or(t.parent, t)
 	other.Select(db)
 	return &other
 }
@@ -214,6 +227,7 @@ func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) u
 		if count--; count < 0 && hash != last {
 			return hash
 		}
+		t.Work(entrySteps)
 		if last, it = hash, e.Item(); !t.passed(it.Deadline) {
 			visit(e.Key(), &it)
 		}
@@ -232,6 +246,7 @@ func (t *Txn) all(space Space) iter.Seq2[[]byte, Item] { return t.live(t.db.tabl
 func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 	return func(yield func([]byte, Item) bool) {
 		for e := range entries {
+			t.Work(entrySteps)
 			if it := e.Item(); !t.passed(it.Deadline) && !yield(e.Key(), it) {
 				return
 			}

@@ -39,13 +39,18 @@ func (s unscored) All() iter.Seq2[[]byte, float64] {
 type formula struct {
 	operands []operand
 	merge    func(total, score float64) float64
+	call     *Call // which pays for the work
+	steps    int   // for each visit
 }
 
 // An operation yields each member of the result once, or refuses too large a job.
 type operation func(formula) (iter.Seq2[[]byte, float64], error)
 
 func readFormula(c *Call, keys [][]byte, takesSorted bool) (formula, error) {
-	f := formula{make([]operand, len(keys)), sumScores}
+	f := formula{make([]operand, len(keys)), sumScores, c, visitSteps}
+	if takesSorted {
+		f.steps = rankSteps
+	}
 	for i, key := range keys {
 		s, err := readAs[*collection.Set](c, key)
 		f.operands[i] = operand{unscored{s}, 1}
@@ -95,6 +100,8 @@ func visits(operands ...operand) (n int) {
 	return n
 }
 
+func (f formula) visit(elements int) error { return f.call.visit(elements, f.steps) }
+
 func intersection(f formula) (iter.Seq2[[]byte, float64], error) {
 	f.smallestFirst()
 	first, rest := f.operands[0], f.operands[1:]
@@ -113,7 +120,7 @@ func intersection(f formula) (iter.Seq2[[]byte, float64], error) {
 				return
 			}
 		}
-	}, checkVisits(visits(first) * len(f.operands))
+	}, f.visit(visits(first) * len(f.operands))
 }
 
 type scoredMember struct {
@@ -141,7 +148,7 @@ func union(f formula) (iter.Seq2[[]byte, float64], error) {
 				return
 			}
 		}
-	}, checkVisits(visits(f.operands...))
+	}, f.visit(visits(f.operands...))
 }
 
 // plainUnion is union without the scores.
@@ -172,5 +179,5 @@ func difference(f formula) (iter.Seq2[[]byte, float64], error) {
 				return
 			}
 		}
-	}, checkVisits(min(probes, total))
+	}, f.visit(min(probes, total))
 }

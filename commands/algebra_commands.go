@@ -46,7 +46,10 @@ func (c *Call) distinct(members []scoredMember) {
 
 func sunion(c *Call) error {
 	f, err := readFormula(c, operandArgs(c), false)
-	if err = cmp.Or(err, checkVisits(visits(f.operands...))); err != nil {
+	if err == nil {
+		err = f.visit(visits(f.operands...))
+	}
+	if err != nil {
 		return err
 	}
 	switch {
@@ -149,6 +152,7 @@ func (c *Call) deliverRanked(ranked []scoredMember, withScores bool) error {
 		z := collection.NewSortedSet()
 		for _, m := range ranked {
 			z.Append(m.member, m.score)
+			c.worked(visitSteps + len(m.member)/16)
 		}
 		return c.storeResult(c.Args[1], z, c.Cmd.Name)
 	}

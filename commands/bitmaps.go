@@ -114,6 +114,7 @@ func bitCount(c *Call) error {
 		}
 	}
 	from, to := bitRange(it.Value, start, end, unit)
+	c.copied((to - from) / 8 / 4) // counting is quicker than copying
 	c.Count(countBits(it.Value, from, to))
 	return err
 }
@@ -143,6 +144,7 @@ func bitPos(c *Call) error {
 	}
 	from, to, err := parseBitPosRange(it.Value, c.Args[3:])
 	pos := findBit(it.Value, byte(bit), from, to)
+	c.copied((pos - from) / 8)
 	// Unless an end is given, the zeros past the string count too.
 	if pos == to && (bit == 1 || from == to || len(c.Args) > 4) {
 		pos = -1
@@ -206,6 +208,7 @@ func bitOp(c *Call) error {
 	case !c.db.Fits(size):
 		return errOOM
 	default:
+		c.allocated(size + total/2)
 		c.db.Put(c.Args[2], &cachestore.Item{Kind: object.String, Value: combine.run(sources, size)}, "set")
 	}
 	c.Count(size)

@@ -60,14 +60,18 @@ func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
 			err = errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
 		if err != nil {
+			c.countReply() // it was written, although it is taken back
 			c.Truncate(c.Start)
 			c.Fail(err)
 			c.countFailure(cmd, err)
 		}
 		c.countReply()
 	}()
-	if c.repliesFull() {
+	switch {
+	case c.repliesFull():
 		return errBigReply
+	case c.overworked():
+		return errOverworked
 	}
 	return c.run(cmd, args)
 }

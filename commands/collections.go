@@ -96,13 +96,6 @@ func (h haul) check() error {
 	return nil
 }
 
-func checkVisits(n int) error {
-	if n > maxVisits {
-		return errorf("ERR the command would visit %d elements, over the limit of %d", n, maxVisits)
-	}
-	return nil
-}
-
 func length[T container](c *Call) error {
 	v, err := readAs[T](c, c.Args[1])
 	c.Count(v.Len())

@@ -30,6 +30,7 @@ func flush(c *Call, from, to int) error {
 	}
 	for db := from; db < to; db++ {
 		c.db.In(db).Flush()
+		c.worked(flushSteps)
 	}
 	c.OK()
 	return nil
@@ -47,6 +48,7 @@ func swapDB(c *Call) error {
 		return errDBRange
 	}
 	c.db.In(a).Swap(c.db.In(b))
+	c.worked(flushSteps)
 	c.OK()
 	return nil
 }

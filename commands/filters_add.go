@@ -86,6 +86,7 @@ func (c *Call) createFilter(key []byte, spec bloomstore.Spec, state bloomstore.R
 	if err != nil {
 		return filterError(err)
 	}
+	c.allocated(int(filter.Size()))
 	filter.MarkIncomplete(state)
 	if c.build(key) != nil || c.db.GuardNames(key) {
 		filter.MarkIncomplete(bloomstore.Unloaded)
@@ -195,6 +196,7 @@ func (c *Call) filterToAddTo(key []byte, in insertion) (*bloomstore.Filter, erro
 // addAll adds items until one is refused, and appends to fresh whether each was new.
 func (c *Call) addAll(filter *bloomstore.Filter, items [][]byte, fresh []bool) ([]bool, error) {
 	counted := filter.Size() // the store hears of growth only afterwards
+	defer func() { c.allocated(int(filter.Size() - counted)) }()
 	for _, item := range items {
 		var room int64
 		if filter.Count() == filter.Capacity() {

@@ -155,7 +155,7 @@ func (g *Glob) Steps(text []byte) int {
 
 // matches is Match for a command, which must pay for it.
 func (c *Call) matches(g *Glob, text []byte) bool {
-	c.worked(g.Steps(text))
+	c.worked(passSteps + g.Steps(text))
 	return g.Match(text)
 }
 

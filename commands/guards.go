@@ -2,7 +2,6 @@ package commands
 
 import (
 	"fmt"
-	"regexp/syntax"
 	"strconv"
 	"strings"
 
@@ -11,8 +10,8 @@ import (
 )
 
 const (
-	maxGuardText   = 1024 // a filter's name, a pattern or an ABSENTAS value
-	maxPatternSize = 2000 // the instructions that a pattern compiles to
+	maxGuardText = 1024 // a filter's name, a pattern or an ABSENTAS value
+	parseSteps   = 4000 // for each byte of a pattern, since a few can name a large class
 )
 
 func guardCommands() []Command {
@@ -61,7 +60,7 @@ func parseRule(c *Call) (r cachestore.Rule, err error) {
 		case o.take("filter", 1):
 			r.Filter = append([]byte{}, o.next()...)
 		case o.take("match", 1):
-			err = setMatch(&r, string(o.next()))
+			err = c.setMatch(&r, string(o.next()))
 		case o.take("maxloads", 1):
 			r.MaxLoads, err = parseBudget("MAXLOADS", o.next(), cachestore.MaxBudget)
 		case o.take("rate", 1):
@@ -82,16 +81,9 @@ func parseRule(c *Call) (r cachestore.Rule, err error) {
 	return r, err
 }
 
-// setMatch bounds the compiled pattern, since counted repeats make a short one large.
-func setMatch(r *cachestore.Rule, pattern string) error {
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err == nil {
-		if prog, _ := syntax.Compile(parsed.Simplify()); len(prog.Inst) > maxPatternSize {
-			return errorf("ERR MATCH compiles to %d steps, over the limit of %d", len(prog.Inst), maxPatternSize)
-		}
-		err = r.SetMatch(pattern)
-	}
-	if err != nil {
+func (c *Call) setMatch(r *cachestore.Rule, pattern string) error {
+	err := r.SetMatch(pattern)
+	if c.worked(parseSteps*len(pattern) + r.CompileSteps()); err != nil {
 		return errorf("ERR MATCH: %v", err)
 	}
 	return nil

@@ -118,7 +118,7 @@ func hincrByFloat(c *Call) error {
 				return nil, Error("ERR hash value is not a float")
 			}
 		}
-		sum, err := addLongDoubles(n, by)
+		sum, err := c.addLongDoubles(n, by)
 		c.Bulk(sum)
 		return sum, err
 	})

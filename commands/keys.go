@@ -92,7 +92,7 @@ func renameKey(c *Call, replace bool) (bool, error) {
 		return false, nil
 	}
 	it.Value = bytes.Clone(it.Value)
-	c.copied(2 * len(it.Value))
+	c.allocated(2 * len(it.Value))
 	c.db.Delete(from, "rename_from")
 	c.db.Put(to, &it, "rename_to")
 	return true, nil
@@ -141,7 +141,11 @@ func copyKey(c *Call) (err error) {
 		return errOOM
 	}
 	it := entry.Item()
-	if it.Object != nil {
+	// A collection shares its memory at first, but either may then be changed throughout.
+	if v, ok := it.Object.(container); ok {
+		c.worked(visitSteps * v.Len())
+	}
+	if c.allocated(int(entry.Size())); it.Object != nil {
 		it.Object = it.Object.Clone()
 	}
 	target.Put(to, &it, "copy_to")
@@ -165,7 +169,7 @@ func move(c *Call) error {
 	}
 	if held && !taken {
 		target.Put(key, &it, "move_to")
-		c.copied(len(it.Value))
+		c.allocated(len(it.Value))
 	}
 	c.Flag(held && !taken)
 	return nil

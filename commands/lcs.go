@@ -38,9 +38,11 @@ func lcs(c *Call) error {
 	if length && indexes {
 		return Error("ERR If you want both the length and indexes, please just use IDX.")
 	}
-	if (len(a.Value)+1)*(len(b.Value)+1) > maxLCSCells {
+	cells := (len(a.Value) + 1) * (len(b.Value) + 1)
+	if cells > maxLCSCells {
 		return errorf("ERR the product of the two lengths is over the limit of %d", maxLCSCells)
 	}
+	c.worked(cells / 2)
 	common, runs := commonSubsequence(a.Value, b.Value)
 	switch {
 	case length:

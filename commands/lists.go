@@ -48,7 +48,7 @@ func linsert(c *Call) error {
 	}
 	had := l.Len()
 	for i := range l.Find(c.Args[3], 0, had, false) {
-		if after {
+		if c.searched(l, i, c.Args[3]); after {
 			i++
 		}
 		l.Insert(i, c.Args[4])
@@ -56,8 +56,15 @@ func linsert(c *Call) error {
 		c.Count(had + 1)
 		return nil
 	}
+	c.searched(l, had, c.Args[3])
 	c.Count(-min(had, 1)) // -1 for a missing pivot, 0 for a missing key
 	return nil
+}
+
+// searched is worked for so many of a list's elements, compared with one.
+func (c *Call) searched(l *collection.List, passed int, element []byte) {
+	c.worked(passSteps * passed)
+	c.copied(min(passed*len(element), int(l.Size())))
 }
 
 // parseIndex reads an index that is negative from the end, and reports whether the
@@ -149,7 +156,7 @@ func lrem(c *Call) error {
 		return err
 	}
 	had := l.Len()
-	l.DeleteEqual(c.Args[3], orAll(max(count, -count)), count < 0)
+	c.searched(l, l.DeleteEqual(c.Args[3], orAll(max(count, -count)), count < 0), c.Args[3])
 	c.removed(c.Args[1], l, had, "lrem")
 	return nil
 }
@@ -186,7 +193,8 @@ func parseListSearch(o options) (s listSearch, err error) {
 	return s, err
 }
 
-func (s listSearch) run(l *collection.List, element []byte) (found []int) {
+// run also returns how many elements it passed.
+func (s listSearch) run(l *collection.List, element []byte) (found []int, passed int) {
 	from, to := endRange(l.Len(), min(orAll(s.maxLen), l.Len()), s.rank < 0)
 	skip := max(s.rank, -s.rank) - 1
 	for i := range l.Find(element, from, to, s.rank < 0) {
@@ -194,10 +202,10 @@ func (s listSearch) run(l *collection.List, element []byte) (found []int) {
 			continue
 		}
 		if found = append(found, i); len(found) >= orAll(s.count) {
-			break
+			return found, l.Distance(i, s.rank < 0)
 		}
 	}
-	return found
+	return found, to - from
 }
 
 func lpos(c *Call) error {
@@ -206,7 +214,8 @@ func lpos(c *Call) error {
 		return err
 	}
 	l, err := readAs[*collection.List](c, c.Args[1])
-	found := s.run(l, c.Args[2])
+	found, passed := s.run(l, c.Args[2])
+	c.searched(l, passed, c.Args[2])
 	if s.count >= 0 {
 		c.Array(len(found))
 	} else if found == nil {

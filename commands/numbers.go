@@ -59,7 +59,7 @@ func incrByFloat(c *Call) error {
 	if !ok || !byOK {
 		return errNotFloat
 	}
-	if it.Value, err = addLongDoubles(n, by); err != nil {
+	if it.Value, err = c.addLongDoubles(n, by); err != nil {
 		return err
 	}
 	it.Kind = object.String
@@ -94,7 +94,10 @@ func parseLongDouble(arg []byte) (*big.Float, bool) {
 }
 
 // addLongDoubles returns the sum with up to 17 decimals, and never an exponent.
-func addLongDoubles(a, b *big.Float) ([]byte, error) {
+func (c *Call) addLongDoubles(a, b *big.Float) ([]byte, error) {
+	// Digits are found one by one, so a number far from 1 is slow.
+	exponent := max(a.MantExp(nil), -a.MantExp(nil), b.MantExp(nil), -b.MantExp(nil))
+	c.worked(floatSteps + exponent*exponent/1024)
 	sum := new(big.Float).SetPrec(longDoubleBits)
 	if a.IsInf() || b.IsInf() || sum.Add(a, b).MantExp(nil) > longDoubleMaxExp {
 		return nil, Error("ERR increment would produce NaN or Infinity")

@@ -73,6 +73,7 @@ func beginBuild(c *Call) error {
 	if err != nil {
 		return filterError(err)
 	}
+	c.allocated(int(filter.Size()))
 	build := &bloomstore.Build{ID: c.db.NextToken(), Filter: filter}
 	c.keepBuild(build)
 	c.BulkInt(int64(build.ID))

@@ -10,10 +10,6 @@ import (
 	"github.com/corral-cache/corral/commands/script/lua"
 )
 
-// maxTransactionSteps is what the scripts of one transaction may have spent
-// before the next is refused.
-const maxTransactionSteps = 2 * lua.MaxSteps
-
 // keptScriptReply is the largest buffer that a connection keeps for its next script.
 const keptScriptReply = 4 << 10
 
@@ -22,11 +18,7 @@ type scripting struct {
 	call     *Call
 	readOnly bool
 	wrote    bool
-	// spent counts steps since the machine was locked for this client.
-	spent int
-	// unseen is what the running command has passed to worked.
-	unseen int
-	// compiled has the scripts that spent has counted the compiling of.
+	// compiled has the scripts whose compiling this turn has paid for.
 	compiled map[script.Digest]bool
 	// aside is the client's Writer during a run, and between runs the one for a
 	// script's commands. They cannot share one: how full the client's is, and so
@@ -38,21 +30,23 @@ type scripting struct {
 // since some node may not have.
 func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, error) {
 	h := &c.scripting
-	if c.atomic && h.spent > maxTransactionSteps {
-		return nil, errorf("ERR the scripts of this transaction are over the limit of %d steps", maxTransactionSteps)
-	}
-	if h.compiled == nil || len(h.compiled) > 8 && h.spent == 0 {
+	if h.compiled == nil {
 		h.compiled = map[script.Digest]bool{}
-	} else if h.spent == 0 {
-		clear(h.compiled)
 	}
 	if h.compiled[digest] {
 		return c.machine.scripts.Compile(digest, source)
 	}
-	h.spent += lua.StepsPerByte * (32 + min(len(source), lua.MaxSource))
+	c.worked(lua.StepsPerByte * (32 + min(len(source), lua.MaxSource)))
 	s, err := c.machine.scripts.Compile(digest, source)
 	h.compiled[digest] = err == nil
 	return s, err
+}
+
+func (h *scripting) forgetCompiled() {
+	if len(h.compiled) > 8 { // a map that has grown is slow to clear
+		h.compiled = nil
+	}
+	clear(h.compiled)
 }
 
 func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
@@ -70,7 +64,7 @@ func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 	}(c.Cmd, c.Args, c.db.Index(), c.atomic)
 	h.call, h.readOnly, h.wrote, c.atomic = c, readOnly, false, true
 	steps, err := c.machine.scripts.Run(s, script.Request{Host: h, Keys: keys, Args: args, Seed: c.db.Rand.Uint64(), Out: &h.aside})
-	if h.spent += steps; c.db.Writable {
+	if c.worked(steps); c.db.Writable {
 		s.Wrote.Store(h.wrote)
 	}
 	return err
@@ -86,13 +80,13 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.db.Writable {
 			return nil, 0, ErrNeedsLog
 		}
-		p := priceOf(cmd)
-		before := c.measure(p, cmd, args)
-		h.unseen = 0
+		before := c.db.Steps
 		if err = c.run(cmd, args); err != nil {
 			c.copied(len(c.Buf)) // the script will not read it
 		}
-		steps += min(c.extraSteps(p, cmd, args, before)+h.unseen, maxCommandSteps)
+		paid := min(c.db.Steps-before, maxCommandSteps)
+		steps += paid
+		c.worked(-paid) // it comes back with the script's total
 	}
 	if errors.Is(err, ErrNeedsLog) {
 		return nil, 0, err

@@ -57,7 +57,7 @@ func (q *sortQuery) lookUp(c *Call, p *keyPattern, element []byte) (value []byte
 	} else if it.Kind == object.String && p.field == nil {
 		value, ok = it.Value, true
 	}
-	c.copied(len(value))
+	c.worked(visitSteps + (len(q.space)+len(value))/16)
 	return value, ok
 }
 
@@ -107,7 +107,7 @@ func sortKey(c *Call) (err error) {
 	for _, item := range elements {
 		size += (visitBytes + len(item.element)) * len(q.gets)
 	}
-	if err := checkVisits((size + len(elements)*sizeOf(c.Args)) / visitBytes); err != nil {
+	if err := c.visit((size+len(elements)*sizeOf(c.Args))/visitBytes, visitSteps); err != nil {
 		return err
 	}
 	if q.stores {
@@ -154,7 +154,7 @@ func (q *sortQuery) elements(c *Call) (items []sortItem, err error) {
 			return nil, errWrongType
 		}
 	}
-	if !q.unsorted {
+	if c.worked(passSteps * len(items)); !q.unsorted {
 		err = q.sort(c, items)
 	}
 	skip, n := window(len(items), q.offset, q.limit)
@@ -182,6 +182,7 @@ func (q *sortQuery) sort(c *Call, items []sortItem) error {
 		if q.by != nil {
 			text, ok = q.lookUp(c, q.by, item.element)
 		}
+		c.worked(rankSteps + len(text)/16)
 		if size += len(q.space) + len(text); size > MaxString {
 			return Error("ERR the values to sort by are over the limit of 512 MiB")
 		}

@@ -65,6 +65,9 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 			if g.Filter != nil && c.mayConfirm() {
 				return ErrNeedsConfirm
 			}
+			if c.overworked() { // one MGET can bring a million items to a MATCH
+				return errOverworked
+			}
 			if cause := c.db.Absence(key); cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
 				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
 				c.Text(g.AbsentAs)
@@ -157,8 +160,11 @@ func (c *Call) extend(key []byte, it *cachestore.Item, size int64, event string)
 	if size > MaxString {
 		return nil, Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
-	if growth := int(size) - len(it.Value); growth > 0 && !c.db.Fits(growth) {
-		return nil, errOOM
+	if growth := int(size) - len(it.Value); growth > 0 {
+		if !c.db.Fits(growth) {
+			return nil, errOOM
+		}
+		c.allocated(growth)
 	}
 	return c.db.Extend(key, int(size), event), nil
 }

@@ -12,17 +12,31 @@ const (
 	turnReplies = 8 << 20
 	// Shorter replies are not counted, since a few of them differ between nodes.
 	countedReply = 1 << 10
+
+	turnSteps = lua.MaxSteps / 2
+	// maxTransactionSteps is about a second.
+	maxTransactionSteps = 20 * lua.MaxSteps
+
+	errOverworked = Error("ERR the work of this transaction or command is over the limit of 240000000 steps; send less at once")
 )
 
-func (c *Call) beginTurn() { c.scripting.spent, c.replied = 0, 0 }
+func (c *Call) beginTurn() {
+	c.db.Steps, c.replied = 0, 0
+	if len(c.scripting.compiled) > 0 {
+		c.scripting.forgetCompiled()
+	}
+}
 
 func (c *Call) turnIsOver() bool {
-	return !c.atomic && (c.scripting.spent > lua.MaxSteps/2 || c.replied > turnReplies)
+	return !c.atomic && (c.db.Steps > turnSteps || c.replied > turnReplies)
 }
 
 // repliesFull is for a transaction, which cannot stop. Its later commands fail
 // before they run, so that none takes a value out which it could not deliver.
 func (c *Call) repliesFull() bool { return c.replied > resp.MaxReply }
+
+// overworked is like repliesFull, for time. What has run is the transaction's start.
+func (c *Call) overworked() bool { return c.db.Steps > maxTransactionSteps }
 
 func (c *Call) countReply() {
 	if size := len(c.Buf) - c.Start; size >= countedReply {

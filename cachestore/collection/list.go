@@ -61,6 +61,14 @@ func (l *List) Find(element []byte, from, to int, reverse bool) iter.Seq[int] {
 	}
 }
 
+// Distance counts the elements up to and with element i, from the end if reverse is set.
+func (l *List) Distance(i int, reverse bool) int {
+	if reverse {
+		return l.Len() - i
+	}
+	return i + 1
+}
+
 // Insert adds an element so that its index is i, which may be Len.
 func (l *List) Insert(i int, element []byte) { l.items.insert(i, nil, element) }
 
@@ -74,11 +82,13 @@ func (l *List) Set(i int, element []byte) {
 func (l *List) DeleteRange(from, to int) { l.items.remove(from, to) }
 
 // DeleteEqual removes the first limit copies of element, or the last if reverse
-// is set, and returns how many there were. The limit is at least 1.
+// is set, and returns how many elements it passed. The limit is at least 1.
 func (l *List) DeleteEqual(element []byte, limit int, reverse bool) int {
 	var found []int
+	passed := l.Len()
 	for i := range l.Find(element, 0, l.Len(), reverse) {
 		if found = append(found, i); len(found) == limit {
+			passed = l.Distance(i, reverse)
 			break
 		}
 	}
@@ -88,7 +98,7 @@ func (l *List) DeleteEqual(element []byte, limit int, reverse bool) int {
 	for _, i := range found {
 		l.DeleteRange(i, i+1)
 	}
-	return len(found)
+	return passed
 }
 
 // Encode implements [object.Value].

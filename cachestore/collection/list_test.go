@@ -37,7 +37,11 @@ func (m *listModel) Step(t *testing.T, rng *rand.Rand, growing bool) func(*List)
 	case choice%200 == 1:
 		limit, reverse := 1+rng.IntN(5), rng.IntN(2) == 0
 		removed := m.deleteEqual(element, limit, reverse)
-		return func(l *List) { require.Equal(t, removed, l.DeleteEqual([]byte(element), limit, reverse)) }
+		return func(l *List) {
+			had := l.Len()
+			l.DeleteEqual([]byte(element), limit, reverse)
+			require.Equal(t, removed, had-l.Len())
+		}
 	}
 	from, to := min(i, n-1), min(i+1, n)
 	if !growing && rng.IntN(300) == 0 {

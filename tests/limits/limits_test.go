@@ -250,14 +250,15 @@ func TestWhatSortHandles(t *testing.T) {
 	conn.Expect("16", join("RPUSH", "names")(slices.Repeat([]any{"k"}, 16))...)
 	sortBy := []any{"SORT", "names", "BY", "*", "ALPHA", "LIMIT", 0, 1}
 	store := []any{"SORT", "names", "BY", "nosort", "GET", "*", "STORE", "out"}
-	conn.Do("SETRANGE", "k", 32<<20-64<<10, "x") // the list's own bytes count
+	conn.Do("SETRANGE", "k", 28<<20+400<<10, "x") // a list counts an eighth more than its elements
 	conn.Expect("16", store...)
 	conn.Expect("1", "DEL", "out")
-	conn.Do("SETRANGE", "k", 32<<20-len("k")-1, "x") // and so does the key of each value
+	conn.Do("SETRANGE", "k", 28<<20+500<<10, "x")
+	require.ErrorContains(t, conn.Do(store...).Err(), "result is over the limit of 512 MiB")
+	conn.Do("SETRANGE", "k", 32<<20-len("k")-1, "x") // each value counts with its key
 	conn.Expect("[k]", sortBy...)
 	conn.Do("APPEND", "k", "x")
 	require.ErrorContains(t, conn.Do(sortBy...).Err(), "sort by are over the limit of 512 MiB")
-	require.ErrorContains(t, conn.Do(store...).Err(), "result is over the limit of 512 MiB")
 	conn.Expect("0", "EXISTS", "out")
 }
 

@@ -2,6 +2,7 @@ package scripts
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -57,16 +58,22 @@ func TestSlowScripts(t *testing.T) {
 		}
 		conn.Expect("3", "GETDEL", "runs")
 	})
-	t.Run("a transaction has one budget", func(t *testing.T) {
+	// An intersection that its LIMIT ends at once is charged in full. It leaves about 20 million steps.
+	conn.Expect("nil", "EVAL", `for i = 1, 100 do redis.call('SADD', 'small', i) end`, 0)
+	beginSpent := func() {
 		conn.Expect("OK", "MULTI")
+		conn.Expect("QUEUED", slices.Concat([]any{"SINTERCARD", 54_500}, slices.Repeat([]any{"small"}, 54_500), []any{"LIMIT", 1})...)
+	}
+	t.Run("a transaction has one budget", func(t *testing.T) {
+		beginSpent()
 		for range 100 {
 			conn.Expect("QUEUED", "EVAL", spin, 0)
 		}
-		require.ErrorContains(t, conn.Do("EXEC").Items[99].Err(), "the scripts of this transaction are over the limit")
+		require.ErrorContains(t, conn.Do("EXEC").Items[99].Err(), "this transaction or command is over the limit")
 		conn.Expect("2", "GETDEL", "runs")
 	})
 	t.Run("compiling counts towards it", func(t *testing.T) {
-		conn.Expect("OK", "MULTI")
+		beginSpent()
 		for i := range 10 {
 			conn.Expect("QUEUED", "EVAL", fmt.Sprint("return ", i, strings.Repeat(" ", 200<<10)), 0)
 		}
@@ -80,7 +87,7 @@ func TestSlowScripts(t *testing.T) {
 		}
 		grow := `while true do redis.call('SETBIT', 'bits', 2^27, 1) redis.call('DEL', 'bits') redis.call('INCR', 'runs') end`
 		require.ErrorContains(t, conn.Do("EVAL", grow, 0).Err(), "over the limit")
-		conn.Expect("3", "GET", "runs")
+		conn.Expect("5", "GET", "runs")
 	})
 }
 
