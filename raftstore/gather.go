@@ -22,16 +22,14 @@ type gatherer struct {
 	skip, holdOff int
 }
 
-// gather returns when it is time to make the next batch. A lone node's commit is
-// cheap enough to overlap with the last of its writers.
-func (g *gatherer) gather(o *outbox, alone bool) {
-	runtime.Gosched() // writers that are ready to run go first
-	full := o.awaitCrowd(alone)
-	if full == nil {
-		return
+// gather returns when it is time to make the next batch.
+func (g *gatherer) gather(o *outbox) {
+	full := o.awaitCrowd()
+	if full != nil && g.skip > 0 {
+		full, g.skip = nil, g.skip-1
 	}
-	if g.skip > 0 {
-		g.skip--
+	if full == nil {
+		runtime.Gosched() // writers that are ready to run go first
 		return
 	}
 	if g.timer == nil {
@@ -49,13 +47,10 @@ func (g *gatherer) gather(o *outbox, alone bool) {
 
 // awaitCrowd returns a bell that rings once the writers of the last commit are
 // back, or nil if there are none to wait for.
-func (o *outbox) awaitCrowd(alone bool) signal.Bell {
+func (o *outbox) awaitCrowd() signal.Bell {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.awaited, o.crowd = o.crowd, 0; alone {
-		o.awaited -= o.awaited / 3
-	}
-	if o.awaited < minCrowd || len(o.queue) >= o.awaited {
+	if o.awaited, o.crowd = o.crowd, 0; o.awaited < minCrowd || len(o.queue) >= o.awaited {
 		o.awaited = 0
 		return nil
 	}

@@ -46,7 +46,7 @@ func (n *Node) propose(r *reign) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
-	n.gatherer.gather(n.outbox, !n.replicating())
+	n.gatherer.gather(n.outbox)
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
 	if own := n.outbox.next(0); own != nil {
 		batches = append(batches, own.data)

@@ -53,7 +53,7 @@ func (n *Node) forward(r *reign) {
 	link := n.network.Link()
 	defer link.Close()
 	for sent := uint64(0); r.ctx.Err() == nil; {
-		n.gatherer.gather(n.outbox, false)
+		n.gatherer.gather(n.outbox)
 		b := n.outbox.next(sent)
 		if b == nil {
 			select {
