@@ -106,8 +106,13 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) {
 	m.store.Advance(stamp.Micros, stamp.Seed)
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
 	m.writer.seed.Seed(stamp.Seed, uint64(m.store.Micros()))
-	for _, w := range writes {
-		m.apply(w)
+	for writes := range slices.Chunk(writes, warmBatch) {
+		if len(writes) > 2 {
+			m.warmWrites(writes)
+		}
+		for _, w := range writes {
+			m.apply(w)
+		}
 	}
 	m.store.Compact()
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/corral-cache/corral/cachestore/collection"
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -56,4 +57,20 @@ func warmMembers(reqs []Request, found *hints) {
 	if len(probes) > 1 {
 		collection.Warm(probes)
 	}
+}
+
+// warmWrites does the same across writes, each of which may be a single command. It
+// takes the first argument of each for a key, since a wrong guess costs only time.
+func (m *Machine) warmWrites(writes []Write) {
+	var keys [warmBatch][]byte
+	n, db := 0, 0
+	for _, w := range writes {
+		if p := payload(w.Payload); p.byte() == commandsPayload {
+			db, _, _, _ = int(p.byte()), p.byte(), p.uint(), p.bytes()
+			keys[n] = p.bytes()
+			n++
+		}
+	}
+	m.writer.call.db.Open(m.store, db%cachestore.Databases)
+	m.writer.call.db.Warm(keys[:n], &m.writer.hints)
 }
