@@ -141,14 +141,14 @@ func (n *node) backward(from, to int, yield func([]byte) bool) bool {
 }
 
 // insert returns the nodes that take n's place, if n could not hold the item.
-func (n *node) insert(i int, head, body []byte) (parts []node) {
+func (n *node) insert(at path, head, body []byte) (parts []node) {
 	if n.isLeaf() {
-		return n.insertInLeaf(i, head, body)
+		return n.insertInLeaf(at[0], head, body)
 	}
 	n.own()
-	k, within := n.locate(i)
+	k := at[0]
 	n.count++
-	if parts = n.kids[k].insert(within, head, body); parts != nil {
+	if parts = n.kids[k].insert(at[1:], head, body); parts != nil {
 		n.kids = slices.Replace(n.kids, k, k+1, parts...)
 		n.mend(k, k+len(parts), maxWeight)
 	}
@@ -159,20 +159,23 @@ func (n *node) insert(i int, head, body []byte) (parts []node) {
 	return []node{branch(n.kids[:half]), branch(n.kids[half:])}
 }
 
-func (n *node) insertInLeaf(i int, head, body []byte) (parts []node) {
-	off, size := n.offset(i), framedSize(len(head)+len(body))
+func (n *node) insertInLeaf(off int, head, body []byte) (parts []node) {
+	size := framedSize(len(head) + len(body))
 	if n.count == 0 || len(n.pack)+size <= maxWeight {
 		n.own()
-		*n = leaf(n.pack.insert(off, head, body), n.count+1)
+		n.pack = n.pack.insert(off, head, body)
+		if n.count++; off == 0 {
+			n.updateLead()
+		}
 		return nil
 	}
 	var room pack
-	if i == 0 || i == n.count {
+	if off == 0 || off == len(n.pack) {
 		// This looks like a push, so more items of this size are likely to follow.
 		room = make(pack, 0, maxWeight/size*size)
 	}
-	added := leaf(room.insert(0, head, body), 1)
-	return []node{n.part(n.pack[:off], i), added, n.part(n.pack[off:], n.count-i)}
+	added, before := leaf(room.insert(0, head, body), 1), n.pack[:off].count()
+	return []node{n.part(n.pack[:off], before), added, n.part(n.pack[off:], n.count-before)}
 }
 
 // part returns a leaf that holds count of n's items, without idle room.
@@ -183,31 +186,49 @@ func (n *node) part(items pack, count int) node {
 	return leaf(append(pack(nil), items...), count)
 }
 
-// remove returns how many bytes of packs it freed.
-func (n *node) remove(from, to int) (freed int) {
-	left := to - from
-	if left == n.count {
-		freed, *n = n.bytes(), node{}
-		return freed
+// remove deletes count items from a place on, or as many as follow it. It returns how
+// many it deleted, and the bytes of packs that it freed.
+func (n *node) remove(from path, count int) (removed, freed int) {
+	if count >= n.count && from.isStart() {
+		removed, freed, *n = n.count, n.bytes(), node{}
+		return removed, freed
 	}
 	n.own()
-	if n.isLeaf() {
-		start, end := n.offset(from), n.offset(to)
-		*n = leaf(n.pack.cut(start, end), n.count-left)
-		return end - start
+	start := 0
+	if len(from) > 0 {
+		start, from = from[0], from[1:]
 	}
-	first, i := n.locate(from)
-	n.count -= left
+	if n.isLeaf() {
+		removed, freed = n.removeInLeaf(start, count)
+	} else {
+		removed, freed = n.removeInKids(start, from, count)
+	}
+	if n.count -= removed; start == 0 {
+		n.updateLead()
+	}
+	return removed, freed
+}
+
+func (n *node) removeInLeaf(start, count int) (removed, freed int) {
+	end := start
+	for ; removed < count && end < len(n.pack); removed++ {
+		_, end = n.pack.next(end)
+	}
+	n.pack = n.pack.cut(start, end)
+	return removed, end - start
+}
+
+func (n *node) removeInKids(first int, from path, count int) (removed, freed int) {
 	k := first
-	for ; left > 0; k, i = k+1, 0 {
-		take := min(left, n.kids[k].count-i)
-		freed += n.kids[k].remove(i, i+take)
-		left -= take
+	for ; removed < count && k < len(n.kids); k, from = k+1, nil {
+		items, bytes := n.kids[k].remove(from, count-removed)
+		removed, freed = removed+items, freed+bytes
 	}
 	// Joining only at half weight keeps a push and a pop from undoing each other.
-	n.mend(first, k, maxWeight/2)
-	n.updateLead()
-	return freed
+	if k > first+1 || n.kids[first].weight() < maxWeight/2 {
+		n.mend(first, k, maxWeight/2)
+	}
+	return removed, freed
 }
 
 func (n *node) bytes() int {

@@ -43,6 +43,13 @@ func (p pack) previous(off int) (item []byte, start int) {
 	return p[off-n : off], off - n - frame
 }
 
+func (p pack) count() (n int) {
+	for off := 0; off < len(p); n++ {
+		_, off = p.next(off)
+	}
+	return n
+}
+
 // insert adds, at off, the item that is head followed by body.
 func (p pack) insert(off int, head, body []byte) pack {
 	n := len(head) + len(body)

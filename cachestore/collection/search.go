@@ -1,7 +1,6 @@
 package collection
 
 import (
-	"bytes"
 	"math"
 	"sort"
 )
@@ -15,7 +14,7 @@ func (z *SortedSet) SearchScore(score float64, past bool) int {
 	case past:
 		score = math.Nextafter(score, math.Inf(1))
 	}
-	return z.place(nil, score)
+	return z.rankOf(nil, score)
 }
 
 // SearchMember is like SearchScore for a member's bytes. It looks only among the
@@ -24,27 +23,68 @@ func (z *SortedSet) SearchMember(member []byte, past bool) int {
 	if past {
 		member = append(append(make([]byte, 0, compactItemSize), member...), 0)
 	}
-	return z.place(member, z.order.root.lead)
+	return z.rankOf(member, z.order.root.lead)
 }
 
-// place returns the rank that a member has, or would have, with this score.
-func (z *SortedSet) place(member []byte, score float64) (rank int) {
+// rankOf returns the rank that a member has, or would have, with this score.
+func (z *SortedSet) rankOf(member []byte, score float64) int {
+	at, rank := z.seek(newPath(), member, score)
 	n := &z.order.root
-	for !n.isLeaf() {
-		k := n.kidFor(member, score)
+	for _, k := range at[:len(at)-1] {
 		for i := range k {
 			rank += n.kids[i].count
 		}
 		n = &n.kids[k]
 	}
-	for off := 0; off < len(n.pack); rank++ {
-		var item []byte
-		item, off = n.pack.next(off)
-		if held := unpackScore(item); held >= score && (held > score || bytes.Compare(item[scoreSize:], member) >= 0) {
+	return rank
+}
+
+// seek extends an empty path to where a member is, or would be, with this score. It
+// also counts the items before that in the leaf.
+func (z *SortedSet) seek(at path, member []byte, score float64) (_ path, before int) {
+	n, next := &z.order.root, math.NaN()
+	for !n.isLeaf() {
+		k := n.kidFor(member, score)
+		if k+1 < len(n.kids) {
+			next = n.kids[k+1].lead
+		}
+		at, n = append(at, k), &n.kids[k]
+	}
+	// Scores are mostly spread evenly, so they tell which end of the leaf is nearer.
+	if score-n.lead > next-score {
+		off, after := n.pack.seekBack(member, score)
+		return append(at, off), n.count - after
+	}
+	off, before := n.pack.seek(member, score)
+	return append(at, off), before
+}
+
+func (p pack) seek(member []byte, score float64) (off, passed int) {
+	for ; off < len(p); passed++ {
+		item, end := p.next(off)
+		if !precedes(item, member, score) {
 			break
 		}
+		off = end
 	}
-	return rank
+	return off, passed
+}
+
+func (p pack) seekBack(member []byte, score float64) (off, passed int) {
+	for off = len(p); off > 0; passed++ {
+		item, start := p.previous(off)
+		if precedes(item, member, score) {
+			break
+		}
+		off = start
+	}
+	return off, passed
+}
+
+// precedes reports whether an item ranks before a member with this score.
+func precedes(item, member []byte, score float64) bool {
+	held := unpackScore(item)
+	return held < score || held == score && string(item[scoreSize:]) < string(member)
 }
 
 // kidFor returns the last kid that starts before a member, or else the first.
@@ -58,7 +98,7 @@ func (n *node) kidFor(member []byte, score float64) (k int) {
 		return k
 	}
 	return k + sort.Search(len(rest), func(i int) bool {
-		return rest[i].lead > score || bytes.Compare(rest[i].first()[scoreSize:], member) >= 0
+		return rest[i].lead > score || !precedes(rest[i].first(), member, score)
 	})
 }
 

@@ -75,7 +75,7 @@ func (z *SortedSet) Get(member []byte) (score float64, ok bool) {
 func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
 	if z.scores != nil {
 		if score, ok = z.Get(member); ok {
-			rank = z.place(member, score)
+			rank = z.rankOf(member, score)
 		}
 		return rank, score, ok
 	}
@@ -90,7 +90,8 @@ func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
 func (z *SortedSet) Set(member []byte, score float64) bool {
 	wasCompact := z.scores == nil && z.Delete(member)
 	packed, wasLarge := z.enter(member, score)
-	z.order.insert(z.place(member, score), packed[:], member)
+	at, _ := z.seek(newPath(), member, score)
+	z.order.insertAt(at, packed[:], member)
 	return !wasCompact && !wasLarge
 }
 
@@ -129,8 +130,8 @@ func (z *SortedSet) expand() {
 
 // unlink takes a member out of the order.
 func (z *SortedSet) unlink(member, packedScore []byte) {
-	rank := z.place(member, unpackScore(packedScore))
-	z.order.remove(rank, rank+1)
+	at, _ := z.seek(newPath(), member, unpackScore(packedScore))
+	z.order.removeAt(at, 1)
 }
 
 // Delete removes a member, and reports whether it was there.
