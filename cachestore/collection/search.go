@@ -2,6 +2,7 @@ package collection
 
 import (
 	"math"
+	"runtime"
 	"sort"
 )
 
@@ -51,10 +52,14 @@ func (z *SortedSet) seek(at path, member []byte, score float64) (_ path, before 
 		at, n = append(at, k), &n.kids[k]
 	}
 	// Scores are mostly spread evenly, so they tell which end of the leaf is nearer.
+	// That half is touched first, or each of its cache lines would be a miss in turn.
+	half := len(n.pack) / 2
 	if score-n.lead > next-score {
+		runtime.KeepAlive(n.pack[half:].touch())
 		off, after := n.pack.seekBack(member, score)
 		return append(at, off), n.count - after
 	}
+	runtime.KeepAlive(n.pack[:half].touch())
 	off, before := n.pack.seek(member, score)
 	return append(at, off), before
 }
