@@ -1,6 +1,10 @@
 package commands
 
-import "github.com/corral-cache/corral/commands/script"
+import (
+	"encoding/binary"
+
+	"github.com/corral-cache/corral/commands/script"
+)
 
 const errNoScript = Error("NOSCRIPT No matching script. Please use EVAL.")
 
@@ -61,10 +65,10 @@ func byDigest(c *Call) (*script.Script, error) {
 // parseDigest returns a digest of no script if arg is not one.
 func parseDigest(arg []byte) (digest script.Digest) {
 	if len(arg) == len(digest) {
-		for i, b := range arg {
-			if digest[i] = b; b >= 'A' && b <= 'F' {
-				digest[i] |= 0x20
-			}
+		// Of the hex digits only letters have the bit 0x40, and 0x20 lowers them.
+		for i := 0; i < len(digest); i += 8 {
+			word := binary.LittleEndian.Uint64(arg[i:])
+			binary.LittleEndian.PutUint64(digest[i:], word|word&0x4040404040404040>>1)
 		}
 	}
 	return digest

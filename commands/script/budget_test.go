@@ -161,6 +161,19 @@ func TestARunDependsOnlyOnItsSeed(t *testing.T) {
 	require.NotEqual(t, want, other)
 }
 
+// A runner uses its first tables again.
+func TestATableStartsEmpty(t *testing.T) {
+	const fill = `for i = 1, 40 do local t = setmetatable({1, 2, x = 3}, {__index = math}) for j = 1, i do t[j], t['k' .. j] = j, j end end`
+	const look = `for i = 1, 40 do local t = {} t[2] = 1 assert(#t == 0 and next(t, 2) == nil and t.x == nil and t.pi == nil) end return 1`
+	e := NewEngine()
+	for _, source := range []string{fill, look} {
+		for range cap(e.idle) {
+			_, _, err := evaluate(e, source, 0)
+			require.NoError(t, err)
+		}
+	}
+}
+
 func TestNothingSharedCanBeChanged(t *testing.T) {
 	e := NewEngine()
 	for _, source := range []string{

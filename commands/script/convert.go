@@ -92,7 +92,7 @@ func (r *runner) write(out *resp.Writer, v lua.Value, depth int) {
 		r.writeTable(out, t, depth+1)
 	} else if r.resp3 && v.Type() == "boolean" {
 		out.Bool(v.True())
-	} else if v == lua.Bool(true) {
+	} else if v.Is(lua.Bool(true)) {
 		out.Int(1)
 	} else {
 		out.Null()
@@ -110,14 +110,8 @@ func (r *runner) writeTable(out *resp.Writer, t *lua.Table, depth int) {
 	if r.Step(50); depth > maxReplyDepth {
 		r.Abort(errors.New("ERR reached lua stack limit"))
 	}
-	if r.writeScalar(out, t) {
+	if !t.IsList() && (r.writeScalar(out, t) || r.writeUnordered(out, t, depth)) {
 		return
-	}
-	for _, kind := range [...]string{"map", "set"} {
-		if content := t.Field(kind).AsTable(); content != nil {
-			r.writePairs(out, content, kind == "map", depth)
-			return
-		}
 	}
 	elements, n := t.Elements(), 0
 	for n < len(elements) && !elements[n].IsNil() {
@@ -149,6 +143,17 @@ func (r *runner) writeScalar(out *resp.Writer, t *lua.Table) bool {
 		return false
 	}
 	return true
+}
+
+// writeUnordered writes t if it stands for a map or a set.
+func (r *runner) writeUnordered(out *resp.Writer, t *lua.Table, depth int) bool {
+	for _, kind := range [...]string{"map", "set"} {
+		if content := t.Field(kind).AsTable(); content != nil {
+			r.writePairs(out, content, kind == "map", depth)
+			return true
+		}
+	}
+	return false
 }
 
 func (r *runner) writePairs(out *resp.Writer, t *lua.Table, isMap bool, depth int) {

@@ -156,7 +156,7 @@ func (r *runner) setResp(a lua.Args) lua.Value {
 }
 
 func (r *runner) setRepl(a lua.Args) lua.Value {
-	if a.Opt(1) != lua.Number(replicateAll) {
+	if !a.Opt(1).Is(lua.Number(replicateAll)) {
 		r.Raise(r.failed("redis.set_repl() takes only REPL_ALL: Corral replicates every write"))
 	}
 	return a.Return()

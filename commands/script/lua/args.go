@@ -1,11 +1,10 @@
 package lua
 
 // Args is one call of a Native. Its methods count arguments from 1, and raise
-// Lua's usual error for one of the wrong type.
+// Lua's usual error for one of the wrong type. At four words, it stays in registers.
 type Args struct {
 	*State
 	Values []Value
-	fn     *Function
 }
 
 // Push adds a result. The Native must then end with Return.
@@ -22,7 +21,9 @@ func (a Args) Return(values ...Value) Value {
 }
 
 // Bad raises an error about an argument.
-func (a Args) Bad(i int, why string) { a.Errorf("bad argument #%d to '%s' (%s)", i, a.fn.name, why) }
+func (a Args) Bad(i int, why string) {
+	a.Errorf("bad argument #%d to '%s' (%s)", i, a.native.name, why)
+}
 
 // Expected raises an error about an argument's type.
 func (a Args) Expected(i int, want string) {

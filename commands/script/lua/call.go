@@ -21,7 +21,7 @@ func NewFunction(name string, native Native) Value {
 
 // code is a compiled function. It is never changed, so States may share it.
 type code struct {
-	body     stmt
+	body     block
 	params   int
 	captured []int // the parameters that need a cell
 	variadic bool
@@ -38,29 +38,48 @@ func (s *State) push(v Value) { s.stack = append(s.stack, v) }
 
 func (s *State) pushAll(values []Value) {
 	s.Step(len(values))
-	s.stack = append(Reserve(s.stack, len(values)), values...)
+	s.stack = Reserve(s.stack, len(values))
+	for _, v := range values {
+		s.push(v)
+	}
 	s.mark()
 }
 
 // mark notes how far the stack has reached, and charges for its growth.
-func (s *State) mark() {
-	if grown := len(s.stack) - s.used; grown > 0 {
-		s.used += grown
-		s.Alloc(4 * grown * valueBytes)
+func (s *State) mark() { s.reach(len(s.stack)) }
+
+func (s *State) reach(height int) {
+	if height > s.used {
+		s.grow(height)
 	}
 }
 
-// resize cuts the stack to n values, or pads it with nils.
+//go:noinline
+func (s *State) grow(height int) {
+	grown := height - s.used
+	s.used = height
+	s.Alloc(4 * grown * valueBytes)
+}
+
+// resize cuts the stack to n values, or pads it with nils. Like lower, it seldom has
+// more than a few values to write, for which a loop is quicker than the runtime.
 func (s *State) resize(n int) {
-	was := len(s.stack)
-	if s.stack = Reserve(s.stack, n-was)[:n]; n > was {
-		clear(s.stack[was:])
-		s.mark()
+	for len(s.stack) < n {
+		s.push(Value{})
 	}
+	s.stack = s.stack[:n]
+	s.mark()
 }
 
 // lower moves the values from "from" on down to "to".
-func (s *State) lower(to, from int) { s.stack = append(s.stack[:to], s.stack[from:]...) }
+func (s *State) lower(to, from int) {
+	stack := s.stack
+	for _, v := range stack[from:] {
+		stack[to] = v
+		to++
+	}
+	s.stack = s.stack[:to]
+}
 
 // pop cuts the stack to at, and returns the first value that it loses.
 func (s *State) pop(at int) (first Value) {
@@ -88,7 +107,8 @@ func (s *State) call(f Value, at int, name string) {
 	}
 	s.Step(6)
 	top := len(s.stack)
-	result := fn.native(Args{s, s.stack[at:top:top], fn})
+	s.native = fn
+	result := fn.native(Args{s, s.stack[at:top:top]})
 	if _, many := result.ref.(pushed); many {
 		s.lower(at, top)
 	} else {
@@ -103,7 +123,8 @@ func (s *State) callLua(fn *Function, at int) {
 		code := fn.code
 		s.depth = saved.depth
 		s.enter(fn, at)
-		how := code.body(s)
+		s.Step(code.body.steps)
+		how := code.body.run(s)
 		if s.lower(at, s.base+code.slots); how != tailCalls {
 			break
 		}
@@ -152,11 +173,11 @@ func (s *State) Call(f Value, args ...Value) Value {
 
 // PushCall calls f, and adds all of its results to those of the running Native.
 func (s *State) PushCall(f Value, args ...Value) {
-	at, line := len(s.stack), s.line
+	at, line, native := len(s.stack), s.line, s.native
 	s.pushAll(args)
 	s.line = 0
 	s.descend(nativeDepth)
 	s.call(f, at, "")
 	s.mark()
-	s.line, s.depth = line, s.depth-nativeDepth
+	s.line, s.native, s.depth = line, native, s.depth-nativeDepth
 }

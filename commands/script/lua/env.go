@@ -54,7 +54,7 @@ func (s *State) input(name string) Value {
 	if i < 0 {
 		s.Errorf("Script attempted to access nonexistent global variable '%s'", name)
 	}
-	return s.inputs[i].Value()
+	return s.tables[i].Value()
 }
 
 // Load compiles source during a run, and charges for it.

@@ -2,6 +2,7 @@ package lua
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/yuin/gopher-lua/ast"
 )
@@ -30,7 +31,7 @@ func (c *compiler) expr(e ast.Expr) expr {
 	case *ast.StringConcatOpExpr:
 		return c.concat(e)
 	case *ast.ArithmeticOpExpr:
-		return c.arithmetic(e)
+		return c.arithmetic(e).expr()
 	case *ast.UnaryMinusOpExpr:
 		return c.negation(e)
 	case *ast.UnaryNotOpExpr:
@@ -103,37 +104,6 @@ func (c *compiler) name(e ast.Expr) string {
 	return ""
 }
 
-// An operand is an expr that spares the call when it is a plain local.
-type operand struct {
-	eval expr
-	slot int
-}
-
-func (c *compiler) operand(e ast.Expr) operand {
-	if slot, ok := c.plainLocal(e); ok {
-		c.nodes++
-		return operand{slot: slot}
-	}
-	return operand{eval: c.expr(e)}
-}
-
-// plainLocal returns e's slot, if it is a local that no closure shares.
-func (c *compiler) plainLocal(e ast.Expr) (slot int, ok bool) {
-	if ident, ok := e.(*ast.IdentExpr); ok {
-		if v := c.visible[ident.Value]; v != nil && v.owner == c.fn && !v.captured {
-			return v.slot, true
-		}
-	}
-	return 0, false
-}
-
-func (o operand) get(s *State) Value {
-	if o.eval == nil {
-		return s.stack[s.base+o.slot]
-	}
-	return o.eval(s)
-}
-
 func (c *compiler) ident(e *ast.IdentExpr) expr {
 	if slot, ok := c.plainLocal(e); ok {
 		return func(s *State) Value { return s.stack[s.base+slot] }
@@ -144,6 +114,12 @@ func (c *compiler) ident(e *ast.IdentExpr) expr {
 	}
 	name, line := e.Value, e.Line()
 	c.nodes++
+	if i := slices.Index(c.env.inputs, name); i >= 0 {
+		return func(s *State) Value {
+			s.line = line
+			return s.tables[i].Value()
+		}
+	}
 	return func(s *State) Value {
 		s.line = line
 		return s.input(name)
@@ -151,11 +127,14 @@ func (c *compiler) ident(e *ast.IdentExpr) expr {
 }
 
 func (c *compiler) index(e *ast.AttrGetExpr) expr {
-	object, key, name, line := c.expr(e.Object), c.expr(e.Key), c.name(e.Object), e.Line()
+	object, key, name, line := c.operand(e.Object), c.operand(e.Key), c.name(e.Object), e.Line()
 	c.nodes++
 	return func(s *State) Value {
-		o, k := object(s), key(s)
+		o, k := object.get(s), key.get(s)
 		s.line = line
+		if t := o.AsTable(); t != nil && t.meta == nil {
+			return s.RawGet(t, k)
+		}
 		return s.index(o, k, name)
 	}
 }
@@ -209,51 +188,28 @@ func (c *compiler) logical(e *ast.LogicalOpExpr) expr {
 }
 
 func (c *compiler) comparison(e *ast.RelationalOpExpr) expr {
-	left, right, line := c.expr(e.Lhs), c.expr(e.Rhs), e.Line()
+	left, right, line := c.operand(e.Lhs), c.operand(e.Rhs), e.Line()
 	c.nodes++
 	if want := e.Operator == "=="; want || e.Operator == "~=" {
-		return func(s *State) Value { return Bool(s.equal(left(s), right(s)) == want) }
+		return func(s *State) Value {
+			a, b := left.get(s), right.get(s)
+			if bothNumbers(a, b) {
+				return Bool(a.num == b.num == want)
+			}
+			return Bool(s.equal(a, b) == want)
+		}
 	}
 	swapped, orEqual := e.Operator[0] == '>', len(e.Operator) == 2
 	return func(s *State) Value {
-		a, b := left(s), right(s)
+		a, b := left.get(s), right.get(s)
 		if swapped {
 			a, b = b, a
 		}
 		if bothNumbers(a, b) {
-			return Bool(a.num < b.num || orEqual && a.num == b.num)
+			return Bool(less(a.num, b.num, orEqual))
 		}
 		s.line = line
 		return Bool(s.Less(a, b, orEqual))
-	}
-}
-
-func bothNumbers(a, b Value) bool {
-	_, okA := a.AsNumber()
-	_, okB := b.AsNumber()
-	return okA && okB
-}
-
-func (c *compiler) arithmetic(e *ast.ArithmeticOpExpr) expr {
-	left, right, op := c.operand(e.Lhs), c.operand(e.Rhs), arithmeticOf(e.Operator)
-	op.line, op.nameA, op.nameB = e.Line(), c.name(e.Lhs), c.name(e.Rhs)
-	c.nodes += op.steps
-	return func(s *State) Value {
-		a, b := left.get(s), right.get(s)
-		if bothNumbers(a, b) {
-			return Value{number{}, op.apply(a.num, b.num)}
-		}
-		return s.arithmetic(&op, a, b)
-	}
-}
-
-func (c *compiler) negation(e *ast.UnaryMinusOpExpr) expr {
-	operand, op := c.expr(e.Expr), arithmeticOf("unary -")
-	op.line, op.nameA = e.Line(), c.name(e.Expr)
-	c.nodes += 2
-	return func(s *State) Value {
-		v := operand(s)
-		return s.arithmetic(&op, v, v)
 	}
 }
 
@@ -293,19 +249,19 @@ func expands(e ast.Expr) bool {
 }
 
 func (c *compiler) list(list []ast.Expr) multi {
-	var each []expr
+	var each []operand
 	var rest multi
 	for i, e := range list {
 		if i < len(list)-1 || !expands(e) {
-			each = append(each, c.expr(e))
+			each = append(each, c.operand(e))
 		} else if c.nest(e) {
 			rest = c.multi(e)
 			c.unnest()
 		}
 	}
 	return func(s *State) {
-		for _, e := range each {
-			s.push(e(s))
+		for i := range each {
+			s.push(each[i].get(s))
 		}
 		if s.mark(); rest != nil {
 			rest(s)
@@ -332,9 +288,9 @@ func (c *compiler) multi(e ast.Expr) multi {
 func (c *compiler) callee(e *ast.FuncCallExpr) (prepare expr, name string) {
 	line := e.Line()
 	if e.Receiver == nil {
-		callee, args := c.expr(e.Func), c.list(e.Args)
+		callee, args := c.operand(e.Func), c.list(e.Args)
 		return func(s *State) Value {
-			f := callee(s)
+			f := callee.get(s)
 			args(s)
 			s.line = line
 			return f

@@ -3,7 +3,7 @@ package lua
 import "github.com/yuin/gopher-lua/ast"
 
 // loopBody compiles a body with these variables, whose scope the caller ends.
-func (c *compiler) loopBody(at ast.Stmt, list []ast.Stmt, names ...string) ([]*variable, stmt) {
+func (c *compiler) loopBody(at ast.Stmt, list []ast.Stmt, names ...string) ([]*variable, block) {
 	declared := c.declare(at, names...)
 	c.fn.loops++
 	body := c.sequence(list)
@@ -26,7 +26,8 @@ func (c *compiler) while(st *ast.WhileStmt) stmt {
 	steps := c.nodes
 	return func(s *State) flow {
 		for condition(s).True() {
-			if how := body(s); how != goesOn {
+			s.Step(body.steps)
+			if how := body.run(s); how != goesOn {
 				return leave(how)
 			}
 			s.Step(steps)
@@ -42,7 +43,8 @@ func (c *compiler) repeat(st *ast.RepeatStmt) stmt {
 	steps := c.nodes
 	return func(s *State) flow {
 		for {
-			if how := body(s); how != goesOn || condition(s).True() {
+			s.Step(body.steps)
+			if how := body.run(s); how != goesOn || condition(s).True() {
 				return leave(how)
 			}
 			s.Step(steps)
@@ -70,20 +72,23 @@ func (c *compiler) numericFor(st *ast.NumberForStmt) stmt {
 	first, last, by := c.bound(st.Init, "initial value", line), c.bound(st.Limit, "limit", line), c.bound(st.Step, "step", line)
 	declared, body := c.loopBody(st, st.Stmts, st.Name)
 	counter := declared[0]
-	return func(s *State) flow {
-		i, limit, step := first(s), last(s), by(s)
-		for ; step > 0 && i <= limit || step <= 0 && i >= limit; i += step {
-			if s.Step(1); counter.captured {
-				s.capture(counter.slot, Number(i))
-			} else {
-				s.stack[s.base+counter.slot] = Value{number{}, i}
-			}
-			if how := body(s); how != goesOn {
-				return leave(how)
-			}
+	return func(s *State) flow { return s.count(counter, first(s), last(s), by(s), body) }
+}
+
+func (s *State) count(counter *variable, i, limit, step float64, body block) flow {
+	steps, place := 1+body.steps, s.base+counter.slot
+	for ; step > 0 && i <= limit || step <= 0 && i >= limit; i += step {
+		s.Step(steps)
+		if local := &s.stack[place]; local.isNumber() && !counter.captured {
+			local.num = i
+		} else {
+			counter.start(s, Number(i))
 		}
-		return goesOn
+		if how := body.run(s); how != goesOn {
+			return leave(how)
+		}
 	}
+	return goesOn
 }
 
 func (c *compiler) genericFor(st *ast.GenericForStmt) stmt {
@@ -105,7 +110,8 @@ func (c *compiler) genericFor(st *ast.GenericForStmt) stmt {
 			}
 			control = s.stack[at]
 			s.bind(declared, at)
-			if how := body(s); how != goesOn {
+			s.Step(body.steps)
+			if how := body.run(s); how != goesOn {
 				return leave(how)
 			}
 		}

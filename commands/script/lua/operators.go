@@ -1,10 +1,7 @@
 package lua
 
 import (
-	"math"
 	"strings"
-
-	"github.com/corral-cache/corral/commands/script/portable"
 )
 
 // maxChain bounds a chain of __index or __newindex tables.
@@ -15,7 +12,7 @@ func (s *State) Metatable(v Value) *Table {
 	switch ref := v.ref.(type) {
 	case *Table:
 		return ref.meta
-	case string:
+	case chars:
 		return s.env.stringMeta
 	}
 	return nil
@@ -82,52 +79,6 @@ func (s *State) assign(object, key, value Value, name string) {
 	s.Errorf("loop in settable")
 }
 
-// An arithmetic operator, with its metamethod and what it costs beyond a step.
-type arithmetic struct {
-	apply func(a, b float64) float64
-	event string
-	steps int
-
-	// Where it is used, for messages.
-	line         int
-	nameA, nameB string
-}
-
-func arithmeticOf(operator string) arithmetic {
-	switch operator {
-	case "+":
-		return arithmetic{apply: func(a, b float64) float64 { return a + b }, event: "__add"}
-	case "-":
-		return arithmetic{apply: func(a, b float64) float64 { return a - b }, event: "__sub"}
-	case "*":
-		return arithmetic{apply: func(a, b float64) float64 { return a * b }, event: "__mul"}
-	case "/":
-		return arithmetic{apply: func(a, b float64) float64 { return a / b }, event: "__div", steps: 1}
-	case "%": // the conversion keeps arm64 from fusing two roundings into one
-		return arithmetic{apply: func(a, b float64) float64 { return a - float64(math.Floor(a/b)*b) }, event: "__mod", steps: 2}
-	case "^":
-		return arithmetic{apply: portable.Pow, event: "__pow", steps: portable.Steps}
-	}
-	return arithmetic{apply: func(a, _ float64) float64 { return -a }, event: "__unm"}
-}
-
-// arithmetic is for operands that are not both numbers.
-func (s *State) arithmetic(op *arithmetic, a, b Value) Value {
-	s.line = op.line
-	x, okA := s.ToNumber(a)
-	y, okB := s.ToNumber(b)
-	if okA && okB {
-		return Number(op.apply(x, y))
-	}
-	handler := s.either(a, b, op.event)
-	if handler.IsNil() && okA {
-		s.typeError("perform arithmetic on", op.nameB, b)
-	} else if handler.IsNil() {
-		s.typeError("perform arithmetic on", op.nameA, a)
-	}
-	return s.Call(handler, a, b)
-}
-
 func (s *State) either(a, b Value, event string) Value {
 	if handler := s.Metamethod(a, event); !handler.IsNil() {
 		return handler
@@ -147,11 +98,10 @@ func (s *State) both(a, b Value, event string) (result, found bool) {
 // RawEqual is == without metamethods.
 func (s *State) RawEqual(a, b Value) bool {
 	if x, ok := a.AsString(); ok {
-		y, ok := b.AsString()
+		y, _ := b.AsString()
 		s.Scan(min(len(x), len(y)))
-		return ok && x == y
 	}
-	return a == b
+	return a.Is(b)
 }
 
 func (s *State) equal(a, b Value) bool {
@@ -167,10 +117,10 @@ func (s *State) Less(a, b Value, orEqual bool) bool {
 	if a.Type() != b.Type() {
 		s.Errorf("attempt to compare %s with %s", a.Type(), b.Type())
 	}
-	switch x := a.ref.(type) {
-	case number:
-		return a.num < b.num || orEqual && a.num == b.num
-	case string:
+	if a.isNumber() {
+		return less(a.num, b.num, orEqual)
+	}
+	if x, ok := a.AsString(); ok {
 		y, _ := b.AsString()
 		s.Step(4 + min(len(x), len(y))/bytesPerStep)
 		order := strings.Compare(x, y)
@@ -189,6 +139,8 @@ func (s *State) Less(a, b Value, orEqual bool) bool {
 	return result != orEqual
 }
 
+func less(a, b float64, orEqual bool) bool { return a < b || orEqual && a == b }
+
 func (s *State) length(v Value, name string) Value {
 	if t := v.AsTable(); t != nil {
 		return Number(t.Len())
@@ -202,8 +154,7 @@ func (s *State) length(v Value, name string) Value {
 
 func isText(v Value) bool {
 	_, isString := v.AsString()
-	_, isNumber := v.AsNumber()
-	return isString || isNumber
+	return isString || v.isNumber()
 }
 
 // concat joins the stack from at on, from the right, and pops it.
@@ -233,12 +184,16 @@ func (s *State) concat(at int, names []string) Value {
 
 func (s *State) join(values []Value) Value {
 	var few [8]string
-	parts, size := few[:0], 16
+	parts, size := few[:0], 0
 	for _, v := range values {
 		text, _ := s.ToText(v)
 		parts, size = append(parts, text), size+len(text)
 	}
 	s.Step(16)
-	s.Alloc(size)
-	return String(strings.Join(parts, ""))
+	s.Alloc(16 + size)
+	out := s.room(size)
+	for _, part := range parts {
+		out.WriteString(part)
+	}
+	return last(out, size)
 }

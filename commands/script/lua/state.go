@@ -26,13 +26,18 @@ type State struct {
 	// Seed starts the random numbers of the next run.
 	Seed uint64
 
-	env    *Env
-	inputs []Table
-	stack  []Value // each call's locals, and above them arguments and results in transit
+	env   *Env
+	stack []Value // each call's locals, and above them arguments and results in transit
 	frame
-	callers []int // the line of each call in progress; 0 where Go made it
-	tail    Value // the function of a pending tail call
-	used    int   // how much of the stack may still hold values
+	callers []int     // the line of each call in progress; 0 where Go made it
+	native  *Function // the one that is running
+	tail    Value     // the function of a pending tail call
+	used    int       // how much of the stack may still hold values
+
+	// Most runs need no memory but this, and so leave little garbage.
+	tables []Table         // the inputs, and then the first tables that a run makes
+	made   int             // how many of them are in use
+	texts  strings.Builder // short strings lie end to end here
 
 	steps, bytes int // what is left
 	raised       *Error
@@ -51,33 +56,30 @@ type frame struct {
 
 // NewState returns a State that runs programs compiled for env.
 func (env *Env) NewState() *State {
-	s := &State{env: env, ids: map[any]int64{}, inputs: make([]Table, len(env.inputs))}
+	const spareTables = 16
+	s := &State{env: env, ids: map[any]int64{}, tables: make([]Table, len(env.inputs)+spareTables)}
 	s.Reset()
 	return s
 }
 
-// Reset forgets the last run, and refills the budget.
+// Reset forgets the last run, whose tables must no longer be used, and refills the budget.
 func (s *State) Reset() {
 	const kept = 1 << 12
 	if cap(s.stack) > kept || len(s.ids) > 0 {
 		s.stack, s.ids = nil, map[any]int64{}
 	}
 	clear(s.stack[:min(s.used, cap(s.stack))])
-	for i := range s.inputs {
-		array := s.inputs[i].array
-		if cap(array) > smallTable {
-			array = nil
-		}
-		clear(array[:cap(array)])
-		s.inputs[i] = Table{array: array[:0]}
+	for i := range s.made {
+		s.tables[i].reset()
 	}
+	s.made = len(s.env.inputs)
 	s.stack, s.callers, s.frame, s.used = s.stack[:0], s.callers[:0], frame{}, 0
 	s.steps, s.bytes, s.raised = MaxSteps, MaxBytes, nil
 }
 
 // SetInput fills the i'th of the Env's inputs.
 func (s *State) SetInput(i int, list [][]byte) {
-	t := &s.inputs[i]
+	t := &s.tables[i]
 	s.Alloc(len(list) * valueBytes)
 	t.array = Reserve(t.array, len(list))
 	for _, b := range list {
@@ -133,8 +135,28 @@ func Reserve[T any](list []T, n int) []T {
 func (s *State) Copy(b []byte) Value {
 	s.Step(8)
 	s.Alloc(16 + len(b))
-	return String(string(b))
+	out := s.room(len(b))
+	out.Write(b)
+	return last(out, len(b))
 }
+
+// room returns where to write a string of n bytes. A Builder never writes a byte
+// twice, so the strings that share one stay good for as long as they are held.
+func (s *State) room(n int) *strings.Builder {
+	const shared = 8 << 10
+	out := &s.texts
+	if n > shared/16 {
+		out = new(strings.Builder)
+		out.Grow(n)
+	} else if n > out.Cap()-out.Len() {
+		out.Reset()
+		out.Grow(shared)
+	}
+	return out
+}
+
+// last returns the last n bytes of out.
+func last(out *strings.Builder, n int) Value { return String(out.String()[out.Len()-n:]) }
 
 // A Buffer builds a string, and charges for it as it grows.
 type Buffer struct {
@@ -225,14 +247,14 @@ func (s *State) Run(do func()) (err *Error) {
 
 // Try calls do, and returns what it raised. An abort passes through.
 func (s *State) Try(do func()) (err *Error) {
-	saved, top, callers := s.frame, len(s.stack), len(s.callers)
+	saved, top, callers, native := s.frame, len(s.stack), len(s.callers), s.native
 	defer func() {
 		if s.raised == nil || s.raised.Abort != nil {
 			return
 		}
 		err, _ = recover().(*Error)
 		unwound := s.depth - saved.depth
-		s.frame, s.stack, s.callers, s.raised = saved, s.stack[:top], s.callers[:callers], nil
+		s.frame, s.stack, s.callers, s.native, s.raised = saved, s.stack[:top], s.callers[:callers], native, nil
 		s.Step(500 + 50*unwound)
 	}()
 	do()

@@ -11,7 +11,7 @@ import (
 type Table struct {
 	array   []Value // keys 1 to n; the last is never nil, and n+1 is never live in entries
 	entries []entry // one whose value is nil keeps its place, so that next can go on from it
-	index   map[Value]int32
+	index   *index
 	dead    int // entries whose value is nil
 	meta    *Table
 	frozen  bool
@@ -33,7 +33,26 @@ const smallTable = 8
 func (s *State) NewTable(elements, entries int) *Table {
 	s.Step(20)
 	s.Alloc(tableBytes + elements*valueBytes + entries*entryBytes)
-	return &Table{array: make([]Value, 0, elements), entries: make([]entry, 0, entries)}
+	var t *Table
+	if s.made < len(s.tables) {
+		t = &s.tables[s.made]
+		s.made++
+	} else {
+		t = new(Table)
+	}
+	t.array, t.entries = Reserve(t.array, elements), Reserve(t.entries, entries)
+	return t
+}
+
+// reset empties t, and keeps the room that a small table needs.
+func (t *Table) reset() { *t = Table{array: emptied(t.array), entries: emptied(t.entries)} }
+
+func emptied[T any](list []T) []T {
+	if cap(list) > 2*smallTable {
+		return nil
+	}
+	clear(list) // what lies past the end was cleared as it left
+	return list[:0]
 }
 
 // Value returns t as a Value; a nil t is nil.
@@ -46,6 +65,9 @@ func (t *Table) Value() Value {
 
 // Len is the # operator.
 func (t *Table) Len() int { return len(t.array) }
+
+// IsList reports whether t is known to have no keys but 1 to Len.
+func (t *Table) IsList() bool { return len(t.entries) == 0 }
 
 // Elements returns the values of the keys 1 to Len, which must not be changed.
 func (t *Table) Elements() []Value { return t.array }
@@ -67,19 +89,20 @@ func (t *Table) lookup(key Value) Value {
 
 func (t *Table) find(key Value) int {
 	if t.index != nil {
-		return int(t.index[key]) - 1
+		return t.index.find(key)
 	}
-	for i := range t.entries {
-		if t.entries[i].key == key {
-			return i
-		}
+	if text, ok := key.AsString(); ok {
+		return slices.IndexFunc(t.entries, func(e entry) bool {
+			held, ok := e.key.AsString()
+			return ok && held == text
+		})
 	}
-	return -1
+	return slices.IndexFunc(t.entries, func(e entry) bool { return key.Is(e.key) })
 }
 
 // position returns key if it is a whole number from 1 to limit, and otherwise 0.
 func position(key Value, limit int) int {
-	if n := key.num; n >= 1 && n <= float64(limit) && n == float64(int(n)) {
+	if n := key.num; key.isNumber() && n >= 1 && n <= float64(limit) && n == float64(int(n)) {
 		return int(n)
 	}
 	return 0
@@ -170,8 +193,9 @@ func (s *State) absorb(t *Table, first int) {
 				t.array = append(Reserve(t.array, 1), value)
 			}
 		}
-		t.entries[i] = entry{}
-		delete(t.index, key)
+		if t.entries[i] = (entry{}); t.index != nil {
+			t.index.set(key, -1)
+		}
 	}
 	t.trim()
 }
@@ -179,7 +203,7 @@ func (s *State) absorb(t *Table, first int) {
 func (s *State) setEntry(t *Table, key, value Value) {
 	if key.IsNil() {
 		s.Errorf("table index is nil")
-	} else if math.IsNaN(key.num) {
+	} else if key.isNumber() && math.IsNaN(key.num) {
 		s.Errorf("table index is NaN")
 	}
 	s.seek(t, key)
@@ -207,7 +231,7 @@ func (s *State) addEntry(t *Table, e entry) {
 	if t.entries = append(Reserve(t.entries, 1), e); t.index != nil {
 		s.indexEntry(t, len(t.entries)-1)
 	} else if len(t.entries) > smallTable {
-		t.index = make(map[Value]int32, 2*len(t.entries))
+		t.index = new(index)
 		for i := range t.entries {
 			s.indexEntry(t, i)
 		}
@@ -219,7 +243,7 @@ func (s *State) indexEntry(t *Table, i int) {
 		s.seek(t, key)
 		s.Step(32)
 		s.Alloc(2 * entryBytes)
-		t.index[key] = int32(i + 1)
+		t.index.set(key, i)
 	}
 }
 

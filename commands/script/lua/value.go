@@ -5,25 +5,27 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unsafe"
 )
 
-// A Value is any Lua value, and the zero Value is nil. Two are == exactly when
-// rawequal holds.
+// A Value is any Lua value, and the zero Value is nil. Making one allocates nothing.
 type Value struct {
-	ref any // nil, bool, number, string, *Table, *Function or null; a captured local's *Value
-	num float64
+	_   [0]func() // forbids ==, which would compare strings by address; see Is
+	ref any       // nil, bool, number, chars, *Table, *Function or null; a captured local's *Value
+	num float64   // a number, or the length of a string
 }
 
 type (
-	number struct{} // marks a Value whose content is num, so that numbers allocate nothing
+	number struct{}
+	chars  *byte // the start of a string
 	null   struct{}
 )
 
 // Number returns n as a Value.
-func Number[N int | int32 | int64 | float64](n N) Value { return Value{number{}, float64(n)} }
+func Number[N int | int32 | int64 | float64](n N) Value { return Value{ref: number{}, num: float64(n)} }
 
 // String returns s as a Value. It charges nothing; see State.Copy.
-func String(s string) Value { return Value{ref: s} }
+func String(s string) Value { return Value{ref: chars(unsafe.StringData(s)), num: float64(len(s))} }
 
 // Bool returns b as a Value.
 func Bool(b bool) Value { return Value{ref: b} }
@@ -40,16 +42,39 @@ func (v Value) True() bool {
 	return b || !isBool && v.ref != nil
 }
 
+// Is reports whether rawequal holds. It charges nothing; see State.RawEqual.
+func (v Value) Is(other Value) bool {
+	if x, ok := v.AsString(); ok {
+		y, ok := other.AsString()
+		return ok && x == y
+	}
+	if bothNumbers(v, other) {
+		return v.num == other.num
+	}
+	return v.ref == other.ref
+}
+
+func bothNumbers(a, b Value) bool { return a.isNumber() && b.isNumber() }
+
+func (v Value) isNumber() bool {
+	_, ok := v.ref.(number)
+	return ok
+}
+
 // AsNumber returns v if it is a number.
 func (v Value) AsNumber() (float64, bool) {
-	_, ok := v.ref.(number)
-	return v.num, ok
+	if v.isNumber() {
+		return v.num, true
+	}
+	return 0, false
 }
 
 // AsString returns v if it is a string.
 func (v Value) AsString() (string, bool) {
-	s, ok := v.ref.(string)
-	return s, ok
+	if start, ok := v.ref.(chars); ok {
+		return unsafe.String(start, int(v.num)), true
+	}
+	return "", false
 }
 
 // AsTable returns v if it is a table, and otherwise nil.
@@ -67,7 +92,7 @@ func (v Value) Type() string {
 		return "boolean"
 	case number:
 		return "number"
-	case string:
+	case chars:
 		return "string"
 	case *Table:
 		return "table"
@@ -106,12 +131,27 @@ const Spaces = " \t\n\v\f\r"
 
 // parseNumber reads what C's strtod does, with space around it.
 func parseNumber(text string) (float64, bool) {
+	if n, ok := parseDigits(text); ok {
+		return n, true
+	}
 	text = strings.Trim(text, Spaces)
 	if strings.ContainsAny(text, "xX") && !strings.ContainsAny(text, "pP") {
 		text += "p0"
 	}
 	n, err := strconv.ParseFloat(text, 64)
 	return n, (err == nil || errors.Is(err, strconv.ErrRange)) && !strings.Contains(text, "_")
+}
+
+// parseDigits reads the usual numeral: so few digits that no rounding is needed.
+func parseDigits(text string) (float64, bool) {
+	n := 0
+	for _, c := range []byte(text) {
+		if c < '0' || c > '9' {
+			return 0, false
+		}
+		n = 10*n + int(c-'0')
+	}
+	return float64(n), len(text) > 0 && len(text) <= 15
 }
 
 // ToNumber converts a number or a numeral.

@@ -70,9 +70,9 @@ func (p packer) value(v lua.Value, depth int) {
 		p.number(n)
 	} else if t := v.AsTable(); t != nil && depth < maxPackDepth {
 		p.table(t, depth+1)
-	} else if v == lua.Bool(true) {
+	} else if v.Is(lua.Bool(true)) {
 		p.out.Add("\xc3")
-	} else if v == lua.Bool(false) {
+	} else if v.Is(lua.Bool(false)) {
 		p.out.Add("\xc2")
 	} else {
 		p.out.Add("\xc0")
