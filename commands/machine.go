@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands/script"
@@ -25,6 +26,7 @@ type Machine struct {
 	log     *slog.Logger
 	table   *Table
 	scripts *script.Engine
+	clock   clock
 
 	mu       sync.RWMutex
 	store    *cachestore.Store
@@ -63,6 +65,7 @@ type Observer interface {
 // NewMachine returns an empty machine.
 func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
+	m.clock.started = time.Now()
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
 	m.writer.call.db.Checked = m.writer.call.countCheck
@@ -104,6 +107,7 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.store.Advance(stamp.Micros, stamp.Seed)
+	m.clock.saw(m.store.Micros())
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
 	m.writer.seed.Seed(stamp.Seed, uint64(m.store.Micros()))
 	for writes := range slices.Chunk(writes, warmBatch) {

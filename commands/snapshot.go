@@ -99,6 +99,7 @@ func (m *Machine) replace(store *cachestore.Store) {
 	defer m.mu.Unlock()
 	store.Counts = m.store.Counts
 	m.store.Release()
+	m.clock.saw(store.Micros())
 	if m.store = store; m.observer != nil {
 		m.observer.Replaced()
 	}

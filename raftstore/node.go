@@ -52,7 +52,7 @@ type Options struct {
 
 	// Report returns this node's part of a Gather.
 	Report func() []byte
-	// Now is the clock that stamps the log, if not the system's.
+	// Now is the clock that stamps the log, if not the machine's.
 	Now func() time.Time
 	// Disk holds the log and the snapshots, if the system's files do not.
 	Disk vfs.FS
@@ -66,9 +66,6 @@ func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.Default())
 	if o.Report == nil {
 		o.Report = func() []byte { return nil }
-	}
-	if o.Now == nil {
-		o.Now = time.Now
 	}
 	if o.Disk == nil {
 		o.Disk = vfs.Default
@@ -118,6 +115,9 @@ type Node struct {
 // Open starts a node on an empty machine. A lone voter has recovered its data
 // when Open returns; any other node recovers with its cluster.
 func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
+	if options.Now == nil {
+		options.Now = machine.Now
+	}
 	n := &Node{
 		options:   options.withDefaults(),
 		machine:   machine,

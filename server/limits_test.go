@@ -80,7 +80,7 @@ func TestLargeRepliesThatWaitShareOneLimit(t *testing.T) {
 
 func newServer(t testing.TB, config Config) *Server {
 	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
+	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
 	config.Log = slog.New(slog.DiscardHandler)
 	srv := New(machine, patient{driver}, config)
 	t.Cleanup(func() {

@@ -60,7 +60,7 @@ type Config struct {
 	Monitor *monitor.Monitor
 
 	Log *slog.Logger
-	// Clock maps real time to the keyspace's, for tests; nil leaves it as it is.
+	// Clock maps real time to the keyspace's, for tests; nil leaves that to the machine.
 	Clock func(time.Time) time.Time
 }
 
@@ -109,7 +109,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 
 func (s *Server) clock(at time.Time) time.Time {
 	if s.config.Clock == nil {
-		return at
+		return s.machine.Time(at)
 	}
 	return s.config.Clock(at)
 }

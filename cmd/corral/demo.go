@@ -5,7 +5,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"time"
 
 	"github.com/corral-cache/corral/cmd/corral/demo"
 	"github.com/corral-cache/corral/commands"
@@ -21,7 +20,7 @@ func (demoCmd) Run(ctx context.Context) error {
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	machine := commands.NewMachine(commands.Options{Log: log})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
+	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
 	defer driver.Close()
 
 	limit := spareDescriptors()

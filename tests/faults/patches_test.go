@@ -21,8 +21,7 @@ type patch struct{ file, old, new string }
 // hooks give the tests a node's wall clock, and put a proxy on each of its dials.
 func hooks() []patch {
 	return []patch{
-		{"raftstore/node.go", "o.Now = time.Now", "o.Now = rig.Now"},
-		{"server/server.go", "s.config.Clock == nil {\n\t\treturn at", "s.config.Clock == nil {\n\t\treturn rig.Skew(at)"},
+		{"commands/clock.go", "at.UnixMicro()", "rig.Skew(at).UnixMicro()"},
 		{"raftstore/peer/handshake.go", `"tcp", ours.Wants.Addr)`, `"tcp", rig.Route(ours.Wants.Addr))`},
 	}
 }

@@ -25,9 +25,6 @@ func Skew(at time.Time) time.Time {
 	return at.Add(offset)
 }
 
-// Now reads this node's wall clock.
-func Now() time.Time { return Skew(time.Now()) }
-
 // Route returns the address to dial for a peer.
 func Route(addr string) string {
 	for route := range strings.FieldsSeq(os.Getenv(RoutesVar)) {
