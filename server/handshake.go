@@ -46,18 +46,32 @@ func hello(c *conn, args [][]byte) error {
 const errHelloNoAuth = commands.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 	"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
 
-func (c *conn) helloOptions(args [][]byte) (err error) {
-	for len(args) > 0 && err == nil {
+// helloOptions does all that the options ask for, or nothing. Of one that is
+// repeated, the last counts.
+func (c *conn) helloOptions(args [][]byte) error {
+	var login, name [][]byte
+	for len(args) > 0 {
 		switch {
 		case len(args) >= 3 && commands.Is(args[0], "auth"):
-			args, err = args[3:], c.authenticate(args[1], args[2])
+			login, args = args[1:3], args[3:]
 		case len(args) >= 2 && commands.Is(args[0], "setname"):
-			args, err = args[2:], c.setName(args[1])
+			if err := checkLabel(args[1], clientNames); err != nil {
+				return err
+			}
+			name, args = args[1:2], args[2:]
 		default:
-			err = commands.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%.128s'", args[0]))
+			return commands.Error(fmt.Sprintf("ERR Syntax error in HELLO option '%.128s'", args[0]))
 		}
 	}
-	return err
+	if login != nil {
+		if err := c.authenticate(login[0], login[1]); err != nil {
+			return err
+		}
+	}
+	if name == nil || !c.authed {
+		return nil
+	}
+	return c.setName(name[0])
 }
 
 func (c *conn) describe() {

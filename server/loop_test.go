@@ -6,25 +6,15 @@ import (
 	"net"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/redcon"
-
-	"github.com/corral-cache/corral/commands"
 )
 
 // newLoop returns a function that takes one batch through a connection's loop, with
 // no socket, and returns the replies.
 func newLoop(t testing.TB) func(batch []byte) []byte {
-	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
-	srv := New(machine, driver, Config{})
-	t.Cleanup(func() {
-		srv.Shutdown(t.Context())
-		require.NoError(t, driver.Close())
-		machine.Close()
-	})
+	srv := newServer(t, Config{})
 	srv.monitor.Slow.SlowerThan.Store(-1) // it would ask for the address
 	c := newConn(srv, srv.data, new(net.TCPConn), 1)
 	return func(batch []byte) []byte {

@@ -59,12 +59,21 @@ func (p *profile) note(c *conn, last *commands.Command) {
 	p.active, p.db, p.protocol, p.command = c.arrived, c.session.DB, c.protocol(), last
 }
 
-func (p *profile) set(field *string, value []byte, what string) error {
+const clientNames = "Client names"
+
+func checkLabel(value []byte, what string) error {
 	if bytes.ContainsFunc(value, func(r rune) bool { return r < '!' || r > '~' }) {
 		return commands.Error("ERR " + what + " cannot contain spaces, newlines or special characters.")
 	}
 	if len(value) > maxLabel {
 		return fmt.Errorf("ERR %s cannot be longer than %d bytes", what, maxLabel)
+	}
+	return nil
+}
+
+func (p *profile) set(field *string, value []byte, what string) error {
+	if err := checkLabel(value, what); err != nil {
+		return err
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -73,7 +82,7 @@ func (p *profile) set(field *string, value []byte, what string) error {
 }
 
 func (c *conn) setName(name []byte) error {
-	return c.profile.set(&c.profile.name, name, "Client names")
+	return c.profile.set(&c.profile.name, name, clientNames)
 }
 
 func (c *conn) line() string {

@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"net"
 	"testing"
 	"time"
 
@@ -31,20 +30,9 @@ func TestWhatSharesACommit(t *testing.T) {
 
 // By this node's clock the lock has run out, and by the log's it has not.
 func TestAWaitEndsOnANodeWhoseClockIsAhead(t *testing.T) {
-	machine := commands.NewMachine(commands.Options{})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: time.Now})
 	ahead := func(now time.Time) time.Time { return now.Add(2 * time.Hour) }
-	srv := New(machine, driver, Config{MaxClients: 2, MaxWaiters: 1, Clock: ahead})
-	t.Cleanup(func() {
-		srv.Shutdown(t.Context())
-		require.NoError(t, driver.Close())
-		machine.Close()
-	})
-	ln, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	go srv.Serve(ln)
-
-	holder, waiter := harness.Dial(t, ln.Addr().String()), harness.Dial(t, ln.Addr().String())
+	addr := listen(t, newServer(t, Config{MaxClients: 2, MaxWaiters: 1, Clock: ahead}))
+	holder, waiter := harness.Dial(t, addr), harness.Dial(t, addr)
 	require.Equal(t, "LOAD", holder.Do("GETORLOCK", "k", "LOCK", "1h").Items[0].Text)
 	waiter.Expect("[RETRY nil nil]", "GETORLOCK", "k", "WAIT", "10ms")
 }

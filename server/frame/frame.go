@@ -66,7 +66,7 @@ func (p *Parser) Next(buf []byte, args [][]byte) ([][]byte, int, error) {
 func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]byte, int, error) {
 	for ; left > 0 && at < len(buf); left-- {
 		if buf[at] != '$' {
-			return nil, 0, Error(fmt.Sprintf("expected '$', got '%c'", buf[at]))
+			return nil, 0, Error(fmt.Sprintf("expected '$', got '%s'", buf[at:at+1]))
 		}
 		size, start := shortLength(buf[at:])
 		if start += at; start == at {
@@ -116,6 +116,8 @@ func length(buf []byte, at int) (n, end int) {
 		return 0, 0
 	case i == first || buf[i] != '\r' || buf[i+1] != '\n':
 		return 0, -1
+	case buf[first] == '0' && i > at+2: // Redis takes neither 01 nor -0
+		return 0, -1
 	}
 	return sign * n, i + 2
 }
@@ -127,7 +129,7 @@ func shortLength(b []byte) (n, end int) {
 	case len(b) < 5 || b[1]-'0' > 9:
 	case b[2] == '\r' && b[3] == '\n':
 		return int(b[1] - '0'), 4
-	case b[2]-'0' <= 9 && b[3] == '\r' && b[4] == '\n':
+	case b[1] != '0' && b[2]-'0' <= 9 && b[3] == '\r' && b[4] == '\n':
 		return int(b[1]-'0')*10 + int(b[2]-'0'), 5
 	}
 	return 0, 0

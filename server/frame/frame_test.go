@@ -52,6 +52,10 @@ func TestInlineCommands(t *testing.T) {
 	got, err := parse([]byte("PING\r\n\r\n  SET  k \"a\\x41\\n b\" 'it\\'s' \"\"\n$5 x\n*0\r\n*-1\r\n"), 3)
 	require.NoError(t, err)
 	require.Equal(t, [][]string{{"PING"}, nil, {"SET", "k", "aA\n b", "it's", ""}, {"$5", "x"}, nil, nil}, got)
+
+	got, err = parse([]byte("RPUSH versions HTTP/1.1\n\vECHO a\vb \"c\"\fd\n"), 3)
+	require.NoError(t, err)
+	require.Equal(t, [][]string{{"RPUSH", "versions", "HTTP/1.1"}, {"ECHO", "a\vb", "c", "d"}}, got)
 }
 
 func TestBadFramesAreRefusedBeforeTheirBodies(t *testing.T) {
@@ -60,6 +64,11 @@ func TestBadFramesAreRefusedBeforeTheirBodies(t *testing.T) {
 		"*1\r\n$-2\r\n":                           "invalid bulk length",
 		fmt.Sprintf("*1\r\n$%d\r\n", MaxArg+1):    "the limit is 32 MiB",
 		fmt.Sprintf("*%d\r\n", MaxArgs+1):         "the limit is 1048576 arguments",
+		"*01\r\n":                                 "invalid multibulk length",
+		"*-0\r\n":                                 "invalid multibulk length",
+		"*1\r\n$04\r\nPING\r\n":                   "invalid bulk length",
+		"*1\r\n$-0\r\n":                           "invalid bulk length",
+		"*1\r\n\xff":                              "got '\xff'",
 		"*x\r\n":                                  "invalid multibulk length",
 		"*1\r\n:1\r\n":                            "expected '$', got ':'",
 		"*1\r\n$1\r\nab\r\n":                      "does not end where its length says",

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -37,7 +38,8 @@ func isHTTP(words [][]byte) bool {
 	if first := string(words[0]); strings.EqualFold(first, "POST") || strings.EqualFold(first, "Host:") {
 		return true
 	}
-	return len(words) == 3 && !strings.EqualFold(string(words[0]), "SET") && bytes.HasPrefix(words[2], []byte("HTTP/"))
+	methods := []string{"GET", "HEAD", "PUT", "PATCH", "DELETE", "OPTIONS", "CONNECT", "PRI"} // none is a command of three words
+	return len(words) == 3 && slices.Contains(methods, string(words[0])) && bytes.HasPrefix(words[2], []byte("HTTP/"))
 }
 
 // Split appends the words of line to args, with redis-cli's quoting.
@@ -48,7 +50,7 @@ func Split(line []byte, args [][]byte) ([][]byte, error) {
 			return args, nil
 		}
 		start := len(words)
-		for len(line) > 0 && !isSpace(line[0]) {
+		for len(line) > 0 && strings.IndexByte(wordEnds, line[0]) < 0 {
 			if b := line[0]; b != '"' && b != '\'' {
 				words, line = append(words, b), line[1:]
 				continue
@@ -57,12 +59,17 @@ func Split(line []byte, args [][]byte) ([][]byte, error) {
 			if words, line, ok = unquote(words, line); !ok {
 				return nil, errQuotes
 			}
+			break
 		}
 		args = append(args, words[start:len(words):len(words)])
 	}
 }
 
-const spaces = " \t\r\n\v\f"
+// As in Redis, not every space ends a word that has no quotes.
+const (
+	wordEnds = " \t\r\n"
+	spaces   = wordEnds + "\v\f"
+)
 
 func isSpace(b byte) bool { return strings.IndexByte(spaces, b) >= 0 }
 
