@@ -21,64 +21,6 @@ var (
 	errTooManyLoads = fmt.Errorf("OVERLOADED locks have reached their limit of %d keys or a quarter of the memory", MaxLoads)
 )
 
-// A Status tells a caller what to do about a key.
-type Status uint8
-
-// The statuses. Loading and Miss come from Peek alone.
-const (
-	Hit Status = iota
-	Stale
-	Refresh
-	Load
-	Retry
-	Absent
-	Loading
-	Miss
-)
-
-func (s Status) String() string {
-	return [...]string{"HIT", "STALE", "REFRESH", "LOAD", "RETRY", "ABSENT", "LOADING", "MISS"}[s]
-}
-
-// A Cause says why a caller was not sent to the origin.
-type Cause uint8
-
-// The causes.
-const (
-	NoCause    Cause = iota
-	Marked           // an absent marker
-	Malformed        // a guard's MATCH
-	Filtered         // a filter
-	BackingOff       // the key's own failure
-	Broken           // a guard's breaker
-	Locked           // another caller's load
-	Throttled        // a guard's MAXLOADS or RATE
-	Overloaded       // the limit on locks
-)
-
-// An Ask is a request for a value or, failing that, for the right to load it.
-type Ask struct {
-	Lock         int64
-	Call         []byte // names one call, so that a resend gets the same token
-	Filter, Item []byte
-	Fresh        bool // a stale value counts as none
-	NoGrant      bool // the caller may have gone, so it must not get the lock
-	plain        bool
-}
-
-// A Decision answers an Ask.
-type Decision struct {
-	Status Status
-	Cause  Cause
-	Value  []byte // with Hit, Stale and Refresh
-	Token  uint64 // with Refresh and Load
-	// Granted means that the token is new, and not given again to a resent call.
-	Granted bool
-	// With the cause Locked: whose load to wait for, and until when.
-	Holder   uint64
-	LockEnds int64
-}
-
 // Acquire makes GETORLOCK's decision. Outside a log entry it fails with
 // ErrNeedsLog where it would grant a lock, so that a herd costs one entry.
 func (t *Txn) Acquire(key []byte, ask *Ask, d *Decision) error {
@@ -100,15 +42,15 @@ func (t *Txn) Acquire(key []byte, ask *Ask, d *Decision) error {
 	}
 
 	d.Status, d.Value = Retry, nil
-	if d.Cause = t.Absence(key); d.Cause == NoCause && ask.Filter != nil {
-		if filter, ok := t.Get(ask.Filter); ok && filter.Kind != object.Filter {
+	s := t.Absence(key)
+	if s.Cause == NoCause && ask.Filter != nil {
+		filter, ok := t.Get(ask.Filter)
+		if ok && filter.Kind != object.Filter {
 			return ErrWrongType
 		}
-		if t.rulesOut(ask.Filter, ask.Item) {
-			d.Cause = Filtered
-		}
+		s = t.consult(ask.Filter, filter.Object, ask.Item)
 	}
-	if d.Cause != NoCause {
+	if d.Cause, d.Passed = s.Cause, s.passed; d.Cause != NoCause {
 		d.Status = Absent
 		return nil
 	}
@@ -116,17 +58,17 @@ func (t *Txn) Acquire(key []byte, ask *Ask, d *Decision) error {
 }
 
 // Absence says why a key that holds nothing is known not to exist, if it is.
-func (t *Txn) Absence(key []byte) Cause {
+func (t *Txn) Absence(key []byte) Screening {
 	if t.has(markers, key) {
-		return Marked
+		return Screening{Cause: Marked}
 	}
 	g := t.GuardOf(key)
 	if g == nil {
-		return NoCause
+		return Screening{}
 	}
-	cause := t.screen(&g.Rule, key)
-	g.Tally.count(t, cause)
-	return cause
+	s := t.screen(&g.Rule, key)
+	g.Tally.count(t, s.Cause)
+	return s
 }
 
 // reload tries to make this caller the one who loads. It leaves d as the answer
@@ -238,7 +180,7 @@ func (t *Txn) Peek(key []byte) (Sight, error) {
 	case t.holder(t.loadOf(key), false) != nil:
 		return Sight{Status: Loading}, nil
 	}
-	if g := t.GuardOf(key); g != nil && t.screen(&g.Rule, key) != NoCause {
+	if g := t.GuardOf(key); g != nil && t.screen(&g.Rule, key).Cause != NoCause {
 		return Sight{Status: Absent}, nil
 	}
 	return Sight{Status: Miss}, nil

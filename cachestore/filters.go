@@ -12,21 +12,29 @@ import (
 type Gate interface {
 	// MayContain is false only if item is certainly absent.
 	MayContain(item []byte) bool
+	// Gates is false while the filter is incomplete, and lets everything through.
+	Gates() bool
 }
 
 // maxRetired is how many names of former filters each database remembers.
 const maxRetired = 10_000
 
-// rulesOut reports whether the named filter is sure that item does not exist.
-// Anything but a filter under that name rules nothing out.
-func (t *Txn) rulesOut(filter, item []byte) bool {
-	it, _ := t.Get(filter)
-	gate, ok := it.Object.(Gate)
-	rejected := ok && !gate.MayContain(item)
-	if ok && t.Checked != nil {
-		t.Checked(filter, rejected)
+// consult asks what a key of this name holds whether item may exist. Anything but
+// a filter rules nothing out.
+func (t *Txn) consult(name []byte, held object.Value, item []byte) (s Screening) {
+	gate, ok := held.(Gate)
+	if !ok {
+		return s
 	}
-	return rejected
+	if !gate.MayContain(item) {
+		s.Cause = Filtered
+	} else if gate.Gates() {
+		s.passed = name
+	}
+	if t.Checked != nil {
+		t.Checked(name, s.Cause == Filtered)
+	}
+	return s
 }
 
 // Filters yields the database's filters by name.

@@ -98,15 +98,16 @@ func (tally *Tally) count(t *Txn, cause Cause) {
 }
 
 // screen says why the rule holds that key cannot exist, if it does.
-func (t *Txn) screen(r *Rule, key []byte) Cause {
+func (t *Txn) screen(r *Rule, key []byte) Screening {
 	item := key[len(r.Prefix):]
 	switch {
 	case t.malformed(r, item):
-		return Malformed
-	case r.Filter != nil && t.rulesOut(r.Filter, item):
-		return Filtered
+		return Screening{Cause: Malformed}
+	case r.Filter != nil:
+		filter, _ := t.Get(r.Filter)
+		return t.consult(r.Filter, filter.Object, item)
 	}
-	return NoCause
+	return Screening{}
 }
 
 // GuardOf returns the guard with the longest prefix of key, or nil.
@@ -191,12 +192,12 @@ func (t *Txn) vet(rule *Rule) error {
 		}
 	})
 	size := len(sample)
-	hidden := slices.DeleteFunc(sample, func(key []byte) bool { return t.screen(rule, key) == NoCause })
+	hidden := slices.DeleteFunc(sample, func(key []byte) bool { return t.screen(rule, key).Cause == NoCause })
 	if 2*len(hidden) <= size {
 		return nil
 	}
 	option, key := "FILTER", hidden[0]
-	if t.screen(rule, key) == Malformed {
+	if t.screen(rule, key).Cause == Malformed {
 		option = "MATCH"
 	}
 	return fmt.Errorf("ERR %s rules out %d of %d sampled keys under the prefix, such as %.200q, whose item is %.200q; check the prefix",

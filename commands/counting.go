@@ -3,9 +3,7 @@ package commands
 import (
 	"strings"
 
-	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands/meter"
 )
 
@@ -109,37 +107,6 @@ func (c *Call) filled(token uint64, stored, absent bool) {
 	if absent && passed {
 		c.note(meter.Note{Kind: meter.FalsePositive}, filter)
 	}
-}
-
-// passes remembers which filter let each running load through, so that a
-// FILLABSENT can be held against it. Every node does, since any may get the fill.
-type passes map[uint64][]byte
-
-// rememberPass follows a grant. Loads that never report are forgotten in bulk.
-func (c *Call) rememberPass(key, filter []byte, token uint64) {
-	const maxPasses = 1 << 14
-	if filter == nil {
-		g := c.db.GuardOf(key)
-		if g == nil || g.Filter == nil {
-			return
-		}
-		filter = g.Filter
-	}
-	it, _ := c.db.Get(filter)
-	if it.Kind != object.Filter || it.Object.(*bloomstore.Filter).Incomplete() != bloomstore.Complete {
-		return
-	}
-	p := &c.machine.writer.passed
-	if *p == nil || len(*p) >= maxPasses {
-		*p = passes{}
-	}
-	(*p)[token] = append([]byte{}, filter[:min(len(filter), meter.MaxKey)]...)
-}
-
-func (p passes) take(token uint64) ([]byte, bool) {
-	filter, ok := p[token]
-	delete(p, token)
-	return filter, ok
 }
 
 func (c *Call) countFailure(cmd *Command, err error) {

@@ -92,8 +92,8 @@ func getOrLock(c *Call) error {
 	if err != nil {
 		return err
 	}
-	if d.Granted && d.Status == cachestore.Load {
-		c.rememberPass(key, ask.Filter, d.Token)
+	if d.Granted && d.Passed != nil {
+		c.machine.writer.passed.remember(d.Token, d.Passed)
 	}
 	c.decision(&d, c.mayLend(key, d.Value))
 	switch {

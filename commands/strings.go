@@ -68,7 +68,7 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 			if c.overworked() { // one MGET can bring a million items to a MATCH
 				return errOverworked
 			}
-			if cause := c.db.Absence(key); cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
+			if cause := c.db.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
 				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
 				c.Text(g.AbsentAs)
 				return nil

@@ -1,0 +1,67 @@
+package cachestore
+
+// A Status tells a caller what to do about a key.
+type Status uint8
+
+// The statuses. Loading and Miss come from Peek alone.
+const (
+	Hit Status = iota
+	Stale
+	Refresh
+	Load
+	Retry
+	Absent
+	Loading
+	Miss
+)
+
+func (s Status) String() string {
+	return [...]string{"HIT", "STALE", "REFRESH", "LOAD", "RETRY", "ABSENT", "LOADING", "MISS"}[s]
+}
+
+// A Cause says why a caller was not sent to the origin.
+type Cause uint8
+
+// The causes.
+const (
+	NoCause    Cause = iota
+	Marked           // an absent marker
+	Malformed        // a guard's MATCH
+	Filtered         // a filter
+	BackingOff       // the key's own failure
+	Broken           // a guard's breaker
+	Locked           // another caller's load
+	Throttled        // a guard's MAXLOADS or RATE
+	Overloaded       // the limit on locks
+)
+
+// A Screening is what can be told of a missing key without asking the origin.
+type Screening struct {
+	Cause  Cause  // why it cannot exist, or NoCause
+	passed []byte // as in Decision
+}
+
+// An Ask is a request for a value or, failing that, for the right to load it.
+type Ask struct {
+	Lock         int64
+	Call         []byte // names one call, so that a resend gets the same token
+	Filter, Item []byte
+	Fresh        bool // a stale value counts as none
+	NoGrant      bool // the caller may have gone, so it must not get the lock
+	plain        bool
+}
+
+// A Decision answers an Ask.
+type Decision struct {
+	Status Status
+	Cause  Cause
+	Value  []byte // with Hit, Stale and Refresh
+	Token  uint64 // with Refresh and Load
+	// Granted means that the token is new, and not given again to a resent call.
+	Granted bool
+	// Passed names the complete filter that let a miss through, if one did.
+	Passed []byte
+	// With the cause Locked: whose load to wait for, and until when.
+	Holder   uint64
+	LockEnds int64
+}

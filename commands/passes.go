@@ -1,0 +1,23 @@
+package commands
+
+import "github.com/corral-cache/corral/commands/meter"
+
+// maxPasses is the count at which loads that never reported are forgotten, in bulk.
+const maxPasses = 1 << 14
+
+// passes remembers which filter let each running load through, so that a
+// FILLABSENT can be held against it. Every node does, since any may get the fill.
+type passes map[uint64][]byte
+
+func (p *passes) remember(token uint64, filter []byte) {
+	if *p == nil || len(*p) >= maxPasses {
+		*p = passes{}
+	}
+	(*p)[token] = append([]byte{}, filter[:min(len(filter), meter.MaxKey)]...)
+}
+
+func (p *passes) take(token uint64) ([]byte, bool) {
+	filter, ok := (*p)[token]
+	delete(*p, token)
+	return filter, ok
+}
