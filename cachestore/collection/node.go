@@ -17,6 +17,9 @@ const (
 	// moves. An item that is heavier has a leaf to itself, and is never moved.
 	maxWeight = 2048
 	kidWeight = maxWeight / 32
+	// slack is what pushes of short items leave free in a leaf. Without it, a sorted set
+	// that was filled in order would have to split a leaf for each later arrival.
+	slack = maxWeight / 16
 )
 
 func branch(kids []node) node {
@@ -150,7 +153,7 @@ func (n *node) insert(at path, head, body []byte) (parts []node) {
 	n.count++
 	if parts = n.kids[k].insert(at[1:], head, body); parts != nil {
 		n.kids = slices.Replace(n.kids, k, k+1, parts...)
-		n.mend(k, k+len(parts), maxWeight)
+		n.mend(k, k+len(parts), maxWeight-slack)
 	}
 	if n.updateLead(); n.weight() <= maxWeight {
 		return nil
@@ -160,8 +163,12 @@ func (n *node) insert(at path, head, body []byte) (parts []node) {
 }
 
 func (n *node) insertInLeaf(off int, head, body []byte) (parts []node) {
-	size := framedSize(len(head) + len(body))
-	if n.count == 0 || len(n.pack)+size <= maxWeight {
+	size, limit := framedSize(len(head)+len(body)), maxWeight
+	isPush := off == 0 || off == len(n.pack)
+	if isPush && size <= slack {
+		limit -= slack
+	}
+	if n.count == 0 || len(n.pack)+size <= limit {
 		n.own()
 		n.pack = n.pack.insert(off, head, body)
 		if n.count++; off == 0 {
@@ -170,8 +177,7 @@ func (n *node) insertInLeaf(off int, head, body []byte) (parts []node) {
 		return nil
 	}
 	var room pack
-	if off == 0 || off == len(n.pack) {
-		// This looks like a push, so more items of this size are likely to follow.
+	if isPush { // more items of this size are likely to follow
 		room = make(pack, 0, maxWeight/size*size)
 	}
 	added, before := leaf(room.insert(0, head, body), 1), n.pack[:off].count()

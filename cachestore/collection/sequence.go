@@ -69,7 +69,7 @@ func (s *sequence) insertAt(at path, head, body []byte) {
 	s.bytes += framedSize(len(head) + len(body))
 	if parts := s.root.insert(at, head, body); parts != nil {
 		s.root = branch(parts)
-		s.root.mend(0, len(parts), maxWeight)
+		s.root.mend(0, len(parts), maxWeight-slack)
 		s.root.updateLead()
 	}
 }
