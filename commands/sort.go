@@ -2,8 +2,6 @@ package commands
 
 import (
 	"bytes"
-	"cmp"
-	"slices"
 
 	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/object"
@@ -104,8 +102,8 @@ func sortKey(c *Call) (err error) {
 		q.gets = []keyPattern{{itself: true}}
 	}
 	size := 0
-	for _, item := range elements {
-		size += (visitBytes + len(item.element)) * len(q.gets)
+	for _, element := range elements {
+		size += (visitBytes + len(element)) * len(q.gets)
 	}
 	if err := c.visit((size+len(elements)*sizeOf(c.Args))/visitBytes, visitSteps); err != nil {
 		return err
@@ -117,48 +115,40 @@ func sortKey(c *Call) (err error) {
 	return nil
 }
 
-// A sortItem is an element and what it is sorted by.
-type sortItem struct {
-	element []byte
-	key     scoredMember
-	place   int // where it was, which breaks ties in either direction
-}
-
 // elements returns those that the query selects, in order.
-func (q *sortQuery) elements(c *Call) (items []sortItem, err error) {
-	add := func(element []byte) { items = append(items, sortItem{element: element, place: len(items)}) }
+func (q *sortQuery) elements(c *Call) (items [][]byte, err error) {
 	it, held := c.db.Read(c.Args[1])
 	switch v := it.Object.(type) {
 	case *collection.List:
 		from, to := q.narrow(v.Len())
-		items = make([]sortItem, 0, to-from)
+		items = make([][]byte, 0, to-from)
 		for element := range v.Range(from, to, q.unsorted && q.descending) {
-			add(element)
+			items = append(items, element)
 		}
 	case *collection.SortedSet:
 		from, to := q.narrow(v.Len())
-		items = make([]sortItem, 0, to-from)
+		items = make([][]byte, 0, to-from)
 		for member := range v.Range(from, to, q.unsorted && q.descending) {
-			add(member)
+			items = append(items, member)
 		}
 	case *collection.Set:
 		if q.unsorted && (q.stores || c.atomic) { // Redis gives these an order that can be relied on
 			q.unsorted, q.alpha, q.by = false, true, nil
 		}
-		items = make([]sortItem, 0, v.Len())
+		items = make([][]byte, 0, v.Len())
 		for member := range v.All() {
-			add(member)
+			items = append(items, member)
 		}
 	default:
 		if held {
 			return nil, errWrongType
 		}
 	}
-	if c.worked(passSteps * len(items)); !q.unsorted {
-		err = q.sort(c, items)
+	if c.worked(passSteps * len(items)); q.unsorted {
+		skip, n := window(len(items), q.offset, q.limit)
+		return items[skip : skip+n], nil
 	}
-	skip, n := window(len(items), q.offset, q.limit)
-	return items[skip : skip+n], err
+	return q.sort(c, items)
 }
 
 // narrow returns the range of an ordered collection that has to be read. If that is
@@ -174,46 +164,11 @@ func (q *sortQuery) narrow(length int) (from, to int) {
 	return skip, skip + n
 }
 
-func (q *sortQuery) sort(c *Call, items []sortItem) error {
-	size := 0 // BY can name one long value again and again
-	for i := range items {
-		item := &items[i]
-		text, ok := item.element, true
-		if q.by != nil {
-			text, ok = q.lookUp(c, q.by, item.element)
-		}
-		c.worked(rankSteps + len(text)/16)
-		if size += len(q.space) + len(text); size > MaxString {
-			return Error("ERR the values to sort by are over the limit of 512 MiB")
-		}
-		if q.alpha {
-			if item.key.member = text; !ok {
-				item.key.score = -1 // before any text
-			}
-			continue
-		}
-		item.key.member = item.element
-		if item.key.score, ok, _ = parseLooseDouble(text); !ok {
-			return Error("ERR One or more scores can't be converted into double")
-		}
-	}
-	slices.SortFunc(items, q.compare)
-	return nil
-}
-
-func (q *sortQuery) compare(a, b sortItem) int {
-	order := compareScored(a.key, b.key)
-	if q.descending {
-		order = -order
-	}
-	return cmp.Or(order, a.place-b.place)
-}
-
-func (q *sortQuery) reply(c *Call, items []sortItem) {
-	c.Array(len(items) * len(q.gets))
-	for _, item := range items {
+func (q *sortQuery) reply(c *Call, elements [][]byte) {
+	c.Array(len(elements) * len(q.gets))
+	for _, element := range elements {
 		for i := range q.gets {
-			if value, ok := q.lookUp(c, &q.gets[i], item.element); ok {
+			if value, ok := q.lookUp(c, &q.gets[i], element); ok {
 				c.Bulk(value)
 			} else {
 				c.Null()
@@ -222,11 +177,11 @@ func (q *sortQuery) reply(c *Call, items []sortItem) {
 	}
 }
 
-func (q *sortQuery) store(c *Call, items []sortItem) error {
+func (q *sortQuery) store(c *Call, elements [][]byte) error {
 	l := collection.NewList()
-	for _, item := range items {
+	for _, element := range elements {
 		for i := range q.gets {
-			value, _ := q.lookUp(c, &q.gets[i], item.element)
+			value, _ := q.lookUp(c, &q.gets[i], element)
 			// GET can name one long value again and again.
 			if l.Insert(l.Len(), value); l.Size() > MaxString {
 				return Error("ERR the result is over the limit of 512 MiB")
