@@ -133,7 +133,7 @@ func (t *Txn) editGuard(g *Guard, change func()) {
 	prefix := []byte(g.Prefix)
 	t.db.tables[guards].Edit(prefix)
 	change()
-	t.db.tables[guards].Settle(prefix, 0)
+	t.db.tables[guards].Edited(t.Hint, prefix)
 }
 
 // Guards returns the database's guards, in order of prefix.

@@ -160,16 +160,15 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 }
 
 // Edit is Read for a caller that may change the Object, and will then call Edited.
-func (t *Txn) Edit(key []byte) (Item, bool) {
+func (t *Txn) Edit(key []byte) (it Item, ok bool) {
 	t.db.tables[values].Edit(key)
-	return t.Read(key)
+	ok = t.ReadInto(key, &it)
+	return it, ok
 }
 
 // Edited ends an Edit that changed something.
 func (t *Txn) Edited(key []byte, event string) {
-	it, _ := t.Get(key)
-	t.db.tables[values].Settle(key, it.Deadline)
-	t.store.changed(t.index, key, it.Kind, event)
+	t.store.changed(t.index, key, t.db.tables[values].Edited(t.Hint, key), event)
 	t.void(key)
 }
 
@@ -196,7 +195,7 @@ func (t *Txn) Delete(key []byte, event string) bool {
 
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
-	t.db.tables[values].Settle(key, deadline)
+	t.db.tables[values].SetDeadline(key, deadline)
 	t.Announce(key, object.None, event)
 }
 

@@ -61,20 +61,11 @@ func setFields(c *Call) (added int, err error) {
 	return h.Len() - had, nil
 }
 
-// changeField gives a field the value that change makes of its old one, if any.
-func changeField(c *Call, event string, change func(old []byte, held bool) ([]byte, error)) error {
-	h, err := editAs[*collection.Hash](c, c.Args[1])
-	if err != nil {
-		return err
-	}
-	value, err := change(h.Get(c.Args[2]))
-	if err != nil {
-		return err
-	}
+// setField gives the command's one field a new value.
+func setField(c *Call, h *collection.Hash, value []byte) {
 	had := h.Len()
 	h.Set(c.Args[2], value)
-	c.edited(c.Args[1], h, had, event)
-	return nil
+	c.edited(c.Args[1], h, had, c.Cmd.Name)
 }
 
 func hsetNX(c *Call) error {
@@ -91,16 +82,22 @@ func hincrBy(c *Call) error {
 	if err != nil {
 		return err
 	}
+	h, err := editAs[*collection.Hash](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	old, held := h.Get(c.Args[2])
+	n, err := ParseInt(old)
+	if held && err != nil {
+		return Error("ERR hash value is not an integer")
+	}
+	if n, err = addInts(n, by); err != nil {
+		return err
+	}
 	var digits [20]byte
-	return changeField(c, "hincrby", func(old []byte, held bool) ([]byte, error) {
-		n, err := ParseInt(old)
-		if held && err != nil {
-			return nil, Error("ERR hash value is not an integer")
-		}
-		n, err = addInts(n, by)
-		c.Int(n)
-		return strconv.AppendInt(digits[:0], n, 10), err
-	})
+	setField(c, h, strconv.AppendInt(digits[:0], n, 10))
+	c.Int(n)
+	return nil
 }
 
 func hincrByFloat(c *Call) error {
@@ -111,17 +108,23 @@ func hincrByFloat(c *Call) error {
 	if by.IsInf() {
 		return Error("ERR value is NaN or Infinity")
 	}
-	return changeField(c, "hincrbyfloat", func(old []byte, held bool) ([]byte, error) {
-		n := new(big.Float)
-		if held {
-			if n, ok = parseLongDouble(old); !ok {
-				return nil, Error("ERR hash value is not a float")
-			}
+	h, err := editAs[*collection.Hash](c, c.Args[1])
+	if err != nil {
+		return err
+	}
+	n := new(big.Float)
+	if old, held := h.Get(c.Args[2]); held {
+		if n, ok = parseLongDouble(old); !ok {
+			return Error("ERR hash value is not a float")
 		}
-		sum, err := c.addLongDoubles(n, by)
-		c.Bulk(sum)
-		return sum, err
-	})
+	}
+	sum, err := c.addLongDoubles(n, by)
+	if err != nil {
+		return err
+	}
+	setField(c, h, sum)
+	c.Bulk(sum)
+	return nil
 }
 
 func hstrlen(c *Call) error {

@@ -228,12 +228,15 @@ func (t *Table) tally(rec record, sign int) {
 	if rec.deadline() != 0 {
 		t.expiring += sign
 	}
-	size, tier := int64(sign)*Entry{t, rec}.Size(), rec.tier()
+	t.account(rec.tier(), int64(sign)*Entry{t, rec}.Size())
+}
+
+func (t *Table) account(tier Tier, size int64) {
 	t.usage[tier] += size
 	t.group.Usage[tier] += size
 }
 
-// Edit must come before a change to the Object under key, and Settle after it.
+// Edit must come before a change to the Object under key, and Edited after it.
 func (t *Table) Edit(key []byte) {
 	if t.walk == nil {
 		return
@@ -243,15 +246,30 @@ func (t *Table) Edit(key []byte) {
 	}
 }
 
-// Settle measures key's content again, and sets its deadline.
-func (t *Table) Settle(key []byte, deadline int64) {
+// Edited measures the Object under key again, and returns its kind.
+func (t *Table) Edited(h Hint, key []byte) object.Kind {
+	rec := t.hinted(h, key)
+	if rec == nil {
+		rec = t.lookup(key)
+	}
+	t.measure(rec)
+	return rec.kind()
+}
+
+// measure follows a change to the content of rec's box.
+func (t *Table) measure(rec record) {
+	b := &t.boxes.all[rec.box()]
+	was := b.size
+	b.measure()
+	t.account(rec.tier(), b.size-was)
+}
+
+// SetDeadline moves the deadline of key, which must be there.
+func (t *Table) SetDeadline(key []byte, deadline int64) {
 	hash := t.Hash(key)
 	rec, i := t.find(hash, key)
 	t.preserve(rec)
 	t.tally(rec, -1)
-	if rec.flags()&boxed != 0 {
-		t.boxes.all[rec.box()].measure()
-	}
 	le.PutUint64(rec, uint64(deadline))
 	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), deadline)
 	t.tally(rec, 1)
@@ -268,7 +286,7 @@ func (t *Table) Extend(key []byte, size int) []byte {
 			b.bytes, b.own = slices.Clone(b.bytes), true
 		}
 		b.bytes = padded(b.bytes, size)
-		t.Settle(key, rec.deadline())
+		t.measure(rec)
 		return b.bytes
 	}
 	if size <= rec.valueLen() {

@@ -64,7 +64,7 @@ func change(r *rand.Rand, table *Table, model map[string]Item, deletes int) {
 		it.Value[0]++
 	case n == 8 && held:
 		it.Deadline = r.Int64N(100)
-		table.Settle(key, it.Deadline)
+		table.SetDeadline(key, it.Deadline)
 	default:
 		it = randomItem(r)
 		table.PutNear(hints[r.IntN(2)], key, &it)
