@@ -29,8 +29,6 @@ type DirectOptions struct {
 	Report func() []byte    // what Gather returns for this node
 }
 
-const idleUpkeep = 20 * time.Millisecond
-
 // NewDirect starts to drive m.
 func NewDirect(m *Machine, o DirectOptions) *Direct {
 	ctx, stop := context.WithCancel(context.Background())
@@ -38,7 +36,7 @@ func NewDirect(m *Machine, o DirectOptions) *Direct {
 	d.self.Self, d.self.Leader, d.self.Voter = true, true, true
 	d.apply(Write{})
 	d.done.Go(func() {
-		ticker := time.NewTicker(idleUpkeep)
+		ticker := time.NewTicker(UpkeepEvery)
 		defer ticker.Stop()
 		for {
 			select {

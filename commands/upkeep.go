@@ -19,12 +19,15 @@ const (
 )
 
 const (
-	sweepEvery = 50 * time.Millisecond
+	// UpkeepEvery is how often an idle leader calls Upkeep.
+	UpkeepEvery = 10 * time.Millisecond
+	sweepEvery  = 50 * time.Millisecond
+	sweepPause  = UpkeepEvery - time.Millisecond // while there is more to sweep
 	// These bound the time for which one entry's upkeep holds readers up.
 	maxSwept       = 4 << 10
 	maxUpkeepBytes = 2 << 20
-	// leastWrite is the payload of a small key with a ttl. An entry may sweep as many
-	// more keys as it could bring, so that expiry keeps up with any writer.
+	// leastWrite is the payload of a small key with a ttl. Sweeps take at least as
+	// many keys as writes could bring, so that expiry keeps up with any writer.
 	leastWrite = 16
 )
 
@@ -32,6 +35,8 @@ type upkeep struct {
 	steps     payload
 	evict     func(cachestore.Victim) bool // made once, since it is needed for every entry
 	lastSweep time.Time
+	behind    bool // the last sweep left expired keys
+	owed      int  // how many keys the writes since then could have brought
 	reporting sync.Mutex
 	reads     cachestore.Cursor
 }
@@ -48,23 +53,32 @@ func (m *Machine) Upkeep(f Facts) []byte {
 		u.steps.putUint(uint64(want.MaxMemory))
 		u.steps.putUint(uint64(want.Evict))
 	}
-	if f.Now.Sub(u.lastSweep).Abs() >= sweepEvery {
-		swept, more := 0, true
-		m.store.Expired(max(f.Now.UnixMilli(), m.store.Now()), func(v cachestore.Victim) bool {
-			swept++
-			more = u.take(expireStep, v) && swept < maxSwept+f.Incoming/leastWrite
-			return more
-		})
-		if more {
-			u.lastSweep = f.Now
-		}
-	}
+	u.sweep(m.store, f)
 	if !m.store.Fits(f.Incoming) {
 		f.Incoming = 0 // or the cache would be emptied for a write that is then refused
 	}
 	// A payload takes up about half as much again once it is stored.
 	m.store.Victims(int64(f.Incoming+f.Incoming/2), u.evict)
 	return u.steps
+}
+
+// sweep takes expired keys. Readers do not see those anyway, so a wave of them goes
+// at a pace that leaves every node time to serve, and no follower falls behind.
+func (u *upkeep) sweep(store *cachestore.Store, f Facts) {
+	pause := sweepEvery
+	if u.behind {
+		pause, u.owed = sweepPause, u.owed+f.Incoming/leastWrite
+	}
+	if f.Now.Sub(u.lastSweep).Abs() < pause && u.owed < maxSwept {
+		return
+	}
+	left := max(maxSwept, u.owed)
+	u.lastSweep, u.owed, u.behind = f.Now, 0, false
+	store.Expired(max(f.Now.UnixMilli(), store.Now()), func(v cachestore.Victim) bool {
+		left--
+		u.behind = !u.take(expireStep, v) || left == 0
+		return !u.behind
+	})
 }
 
 func (u *upkeep) begin(kind byte) {

@@ -10,11 +10,8 @@ import (
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
-const (
-	idleUpkeep = 20 * time.Millisecond
-	// window is how many fragments of one entry may be uncommitted.
-	window = 8
-)
+// window is how many fragments of one entry may be uncommitted.
+const window = 8
 
 // lead logs one entry at a time, so that upkeep always judges from a state that
 // holds every earlier entry. It returns when the leadership is lost.
@@ -27,7 +24,7 @@ func (n *Node) lead(r *reign) {
 	}
 	r.leadership.Establish(n.readable)
 	n.anchor()
-	idle := time.NewTicker(idleUpkeep)
+	idle := time.NewTicker(commands.UpkeepEvery)
 	defer idle.Stop()
 	for n.propose(r) == nil {
 		select {
