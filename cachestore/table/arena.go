@@ -112,7 +112,9 @@ func (a *arena) addPage(c uint8) {
 		p.earliest[i] = math.MaxInt64
 	}
 	if p.ordinal > 0 {
-		makeHuge(cl.pages[p.ordinal-1].mem)
+		// It can take the system 10 ms to find a huge page. Should this one have been
+		// unmapped by then, the advice does no harm.
+		go makeHuge(cl.pages[p.ordinal-1].mem)
 	}
 	a.pages[p.number], cl.pages = p, append(cl.pages, p)
 }
