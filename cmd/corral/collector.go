@@ -28,6 +28,7 @@ type pacer struct {
 type memoryUse struct {
 	limit, stored int64
 	liveHeap      int64
+	pointerHeap   int64 // the part of the heap that a collection must read
 	footprint     int64 // what Go holds, and the records outside its heap
 }
 
@@ -49,19 +50,22 @@ func (p *pacer) measure() (use memoryUse) {
 		use = memoryUse{limit: store.Settings.MaxMemory, stored: store.Used(), footprint: store.OffHeap()}
 	})
 	samples := []metrics.Sample{
-		{Name: "/gc/heap/live:bytes"}, {Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"},
+		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
 	}
 	metrics.Read(samples)
-	use.liveHeap = int64(samples[0].Value.Uint64())
-	use.footprint += int64(samples[1].Value.Uint64() - samples[2].Value.Uint64())
+	use.liveHeap, use.pointerHeap = int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	use.footprint += int64(samples[2].Value.Uint64() - samples[3].Value.Uint64())
 	return use
 }
 
-// pace sets how much garbage may gather before a collection.
+// pace sets how much garbage may gather before a collection. Indexes and long strings
+// have no pointers and cost one next to nothing, so they earn little.
 func (p *pacer) pace(use memoryUse) {
 	room, live := max(use.limit-use.stored, 0)/2+use.limit/8, max(use.liveHeap, 4<<20)
+	earned := min(live, 4*use.pointerHeap+live/8)
 	// Setting it stops the world, so small changes are let pass.
-	if want := int(100 * max(min(live, room), leastGarbage) / live); want < p.percent*4/5 || want > p.percent*5/4 {
+	if want := int(100 * max(min(earned, room), leastGarbage) / live); want < p.percent*4/5 || want > p.percent*5/4 {
 		p.percent = want
 		debug.SetGCPercent(want)
 	}
