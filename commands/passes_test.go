@@ -1,6 +1,9 @@
 package commands
 
 import (
+	"bytes"
+	"maps"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -19,10 +22,6 @@ func TestALoadIsHeldAgainstTheCompleteFilterThatLetItThrough(t *testing.T) {
 	} {
 		r := newRig(t, Options{})
 		r.play(filters + "getorlock " + ask)
-		got := ""
-		for _, filter := range r.writer.passed {
-			got += string(filter)
-		}
-		require.Equal(t, want, got, ask)
+		require.Equal(t, want, string(bytes.Join(slices.Collect(maps.Values(r.writer.passed)), nil)), ask)
 	}
 }

@@ -3,8 +3,8 @@ package commands
 import (
 	"bytes"
 
-	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
