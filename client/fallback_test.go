@@ -84,5 +84,7 @@ func TestAWrongPasswordIsNotHiddenByTheFallback(t *testing.T) {
 		c := connect(t, redis.NewClient(&redis.Options{Addr: node.Addr, Password: password}), client.Options{})
 		_, err := c.Fetch(t.Context(), "k", time.Hour, never(t))
 		assert.ErrorContains(t, err, want)
+		// A pipeline that fails in its handshake reads no reply, yet each command must have the error.
+		assert.ErrorContains(t, c.Delete(t.Context(), "a", "b"), want)
 	}
 }

@@ -65,6 +65,17 @@ func TestTheRoomForUnreadReplies(t *testing.T) {
 	require.True(t, hasRoom(1<<10, 512<<20), "a client that reads is served")
 }
 
+func TestAClientOverItsBacklogMayReadNothingForFiveSeconds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, began := newSocket(new(net.TCPConn), new(allowance)), time.Now()
+		s.size = 256 << 20
+		time.AfterFunc(5*time.Second-1, func() { s.progress <- struct{}{} })
+		_, err := s.Write([]byte("reply"))
+		require.ErrorIs(t, err, errStalled)
+		require.Equal(t, 10*time.Second-1, time.Since(began))
+	})
+}
+
 func TestLargeRepliesThatWaitShareOneLimit(t *testing.T) {
 	const size = 1 << 20
 	srv := newServer(t, Config{MaxClients: 1})
