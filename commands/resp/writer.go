@@ -125,13 +125,16 @@ func (w *Writer) BulkInt(n int64) {
 }
 
 // Verbatim writes text that is meant for people to read.
-func (w *Writer) Verbatim(s string) {
+func (w *Writer) Verbatim(s string) { w.VerbatimAs("txt", s) }
+
+// VerbatimAs is Verbatim in a format, whose name is cut or padded to three bytes.
+func (w *Writer) VerbatimAs(format, s string) {
 	if !w.RESP3 {
 		w.Text(s)
 		return
 	}
 	start := len(w.Buf)
-	w.Buf = redcon.AppendBulkString(w.Buf, "txt:"+s)
+	w.Buf = redcon.AppendBulkString(w.Buf, (format[:min(len(format), 3)] + "   ")[:3]+":"+s)
 	w.Buf[start] = '='
 }
 

@@ -138,7 +138,8 @@ func (r *runner) writeScalar(out *resp.Writer, t *lua.Table) bool {
 		out.Text(text)
 	} else if text, ok := verbatim.Field("string").AsString(); ok && verbatim.Field("format").Type() == "string" {
 		r.Alloc(2 * len(text))
-		out.Verbatim(text)
+		format, _ := verbatim.Field("format").AsString()
+		out.VerbatimAs(format, text)
 	} else {
 		return false
 	}
