@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/resp"
 )
 
 func TestAWatchLastsAnHour(t *testing.T) {
@@ -73,4 +74,25 @@ func TestTheElementsThatACommandVisits(t *testing.T) {
 	}
 	require.Equal(t, ":1\r\n", intersect(1<<25/size))
 	require.Contains(t, intersect(1<<25/size+1), "over the limit of 33554432")
+}
+
+// The count starts near its end, since replies of that size take seconds to copy.
+func TestTheRepliesOfATransactionAreBounded(t *testing.T) {
+	r := newRig(t, Options{})
+	r.do("SET", "k", strings.Repeat("v", countedReply))
+	c, get, incr := &r.writer.call, r.request("GET", "k"), r.request("INCR", "n")
+	c.replied = resp.MaxReply - len(r.do("GET", "k"))
+	for _, want := range []error{nil, errBigReply} {
+		require.NoError(t, c.reply(get.Cmd, get.Args))
+		require.ErrorIs(t, c.reply(incr.Cmd, incr.Args), want)
+	}
+	require.Equal(t, ":2\r\n", r.do("INCR", "n"))
+}
+
+func TestAReplyHoldsTheLongestString(t *testing.T) {
+	for over, overflows := range []bool{false, true} {
+		w := resp.Writer{Buf: make([]byte, 512<<20, 514<<20)} // never touched, so it costs no memory
+		w.Bulk(make([]byte, 1<<20+over))
+		require.Equal(t, overflows, w.Overflow)
+	}
 }

@@ -136,15 +136,7 @@ func TestTheLongestStringAndReply(t *testing.T) {
 	}
 	conn.Expect("OK", "SET", "more", text(2<<20))
 	require.ErrorContains(t, conn.Do("MGET", "more", "k").Err(), "512 MiB")
-
-	conn.Expect("OK", "MULTI")
-	for _, command := range [][]any{{"GET", "k"}, {"INCR", "n"}, {"GET", "more"}, {"INCR", "n"}} {
-		conn.Expect("QUEUED", command...)
-	}
-	replies := conn.Do("EXEC").Items
-	require.Equal(t, most, len(replies[0].Text))
-	require.ErrorContains(t, replies[3].Err(), "512 MiB")
-	conn.Expect("1", "GET", "n")
+	conn.Expect(fmt.Sprint(most), "STRLEN", "k")
 }
 
 func TestScripts(t *testing.T) {
