@@ -19,6 +19,7 @@ func benchmarks() []benchmark {
 		{"tls", "GET and SET over TLS", benchTLS},
 		{"cluster-hits", "Hits on a leader and a follower, beside a single node", benchClusterHits},
 		{"sizes", "GET and SET of values from 10 B to 1 MB", benchSizes},
+		{"durable-sizes", "Durable SET of values from 10 B to 1 MB", benchDurableSizes},
 		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
 		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
 		{"counting", "Hits beside those of a build that counts nothing", benchCounting},

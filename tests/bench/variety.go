@@ -10,19 +10,26 @@ import (
 
 func benchSizes(b *bench) {
 	b.pin()
+	b.acrossSizes((*bench).inMemory, "GET", "SET")
+}
+
+func benchDurableSizes(b *bench) { b.acrossSizes((*bench).durable, "SET") }
+
+func (b *bench) acrossSizes(start func(*bench) []target, commands ...string) {
 	c := b.comparison()
 	for _, size := range []int{10, 1000, 10_000, 100_000, 1_000_000} {
 		// Both the data and a batch stay within what is usual.
 		keys, s := newKeyspace(min(100_000, b.size(200_000_000)/size), size), pipelined(max(1, min(16, 200_000/size)))
-		get, set := "GET of "+humanize.Bytes(uint64(size)), "SET of "+humanize.Bytes(uint64(size))
-		if !b.wants(rowName(get, s)) && !b.wants(rowName(set, s)) {
+		name := func(command string) string { return command + " of " + humanize.Bytes(uint64(size)) }
+		if !slices.ContainsFunc(commands, func(command string) bool { return b.wants(rowName(name(command), s)) }) {
 			continue
 		}
 		b.scope(func(b *bench) {
-			targets := b.inMemory()
+			targets := start(b)
 			keys.store(targets...)
-			c.add(get, s, doing(keys.uniform(keys.get), targets...)...)
-			c.add(set, s, doing(keys.uniform(keys.set), targets...)...)
+			for _, command := range commands {
+				c.add(name(command), s, doing(keys.uniform(pick(command == "GET", keys.get, keys.set)), targets...)...)
+			}
 		})
 	}
 }
