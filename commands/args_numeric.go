@@ -82,21 +82,26 @@ func scanDouble(arg []byte) (f float64, inRange, ok bool) {
 	if n, err := ParseInt(arg); err == nil {
 		return float64(n), true, true
 	}
-	exponent := "eE"
-	if bytes.ContainsAny(arg, "xX") {
-		if exponent = "pP"; !bytes.ContainsAny(arg, exponent) {
-			arg = append(bytes.Clone(arg), "p0"...)
-		}
-	}
 	f, err := strconv.ParseFloat(string(arg), 64)
+	if err != nil && isHex(arg) && !bytes.ContainsAny(arg, "pP") {
+		f, err = strconv.ParseFloat(string(arg)+"p0", 64)
+	}
 	if errors.Is(err, strconv.ErrSyntax) || math.IsNaN(f) || bytes.IndexByte(arg, '_') >= 0 {
 		return 0, false, false
 	}
-	if end := bytes.IndexAny(arg, exponent); f == 0 {
-		if end >= 0 {
-			arg = arg[:end]
-		}
-		return f, len(bytes.Trim(arg, "+-.0xX")) == 0, true
+	return f, err == nil && (f != 0 || isZero(arg)), true
+}
+
+func isHex(number []byte) bool { return bytes.ContainsAny(number, "xX") }
+
+// isZero reports whether a number is zero as it is written, and not just once rounded.
+func isZero(number []byte) bool {
+	exponent := "eE"
+	if isHex(number) {
+		exponent = "pP"
 	}
-	return f, err == nil, true
+	if end := bytes.IndexAny(number, exponent); end >= 0 {
+		number = number[:end]
+	}
+	return len(bytes.Trim(number, "+-.0xX")) == 0
 }
