@@ -3,7 +3,6 @@ package commands
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"slices"
 )
 
@@ -73,9 +72,11 @@ func (q *sortQuery) weigh(c *Call, elements [][]byte) (items []sortItem, texts [
 func scoreTexts(items []sortItem, texts [][]byte) {
 	shared := sharedPrefix(texts)
 	for i, text := range texts {
-		var head [8]byte
-		copy(head[2:], text[shared:])
-		items[i].score += float64(binary.BigEndian.Uint64(head[:]))
+		var head int64
+		for j, b := range text[shared:min(shared+6, len(text))] {
+			head |= int64(b) << (40 - 8*j)
+		}
+		items[i].score += float64(head)
 	}
 }
 
