@@ -37,6 +37,7 @@ func families() []family {
 			{"ZRANK {k} {m}", ":{i}\r\n"},
 			{"ZRANGE {k} {i} +inf BYSCORE LIMIT 0 10", "*"},
 			{"ZADD {k} {i}.5 {n}", ":", "ZREM {k} {n}", ":"},
+			{"ZINCRBY {k} 1000 {m}", "$"}, // last, since it changes the scores
 		}},
 		{"RPUSH {k} {m}", []familyCase{
 			{"LINDEX {k} {i}", "={m}"},
