@@ -8,7 +8,7 @@ import (
 
 const (
 	flushSize  = 64 << 10 // replies are sent once there are this many bytes
-	keptOutput = 64 << 10
+	keptOutput = 256 << 10
 	// maxOutgoing bounds the large replies that wait for room in a backlog.
 	maxOutgoing = 1 << 30
 )

@@ -10,8 +10,6 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"github.com/corral-cache/corral/commands/spare"
 )
 
 const (
@@ -89,7 +87,7 @@ func (s *socket) Write(b []byte) (int, error) {
 	}
 	if len(s.unsent) > 0 && s.err == nil {
 		for chunk := range slices.Chunk(s.unsent, backlogChunk) {
-			s.backlog = append(s.backlog, append(spare.Take(len(chunk)), chunk...))
+			s.backlog = append(s.backlog, slices.Clone(chunk))
 		}
 		if s.grow(len(s.unsent)); idle {
 			go s.send()
@@ -154,7 +152,6 @@ func (s *socket) send() {
 			s.err = errors.Join(s.err, err)
 		}
 		s.grow(-len(chunk))
-		spare.Give(chunk)
 		select {
 		case s.progress <- struct{}{}:
 		default:
