@@ -1,7 +1,6 @@
 package raftstore
 
 import (
-	"context"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -114,7 +113,7 @@ func (s *storage) seed(machine *commands.Machine) error {
 	if err != nil {
 		return err
 	}
-	im := image{context.Background(), preface{Applied: 1, Origins: map[uint64]origin{}, Members: map[string]entry.Member{}}, machine.Snapshot()}
+	im := image{preface{Applied: 1, Origins: map[uint64]origin{}, Members: map[string]entry.Member{}}, machine.Snapshot()}
 	defer im.Release()
 	if err := im.Persist(sink); err != nil {
 		return errors.Join(err, sink.Cancel())

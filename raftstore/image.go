@@ -1,7 +1,6 @@
 package raftstore
 
 import (
-	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -19,7 +18,6 @@ import (
 // for the length of the preface, the preface as JSON, the fragments that it
 // counts, and the machine's stream.
 type image struct {
-	ctx     context.Context
 	preface preface
 	state   *commands.Snapshot
 }
@@ -37,7 +35,7 @@ type preface struct {
 // Snapshot captures the state, to be written beside later entries.
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	p := preface{Applied: f.applied.Load(), Origins: maps.Clone(f.origins), Members: *f.members.Load(), Partial: f.partial}
-	return &image{f.node.ctx, p, f.node.machine.Snapshot()}, nil
+	return pacedImage{&image{p, f.node.machine.Snapshot()}, f.node}, nil
 }
 
 // Restore replaces the state with a snapshot's.
@@ -66,24 +64,11 @@ func (im *image) Persist(sink raft.SnapshotSink) error {
 			return err
 		}
 	}
-	_, err := im.state.WriteTo(stoppable{im.ctx, sink})
+	_, err := im.state.WriteTo(sink)
 	return err
 }
 
 func (im *image) Release() { im.state.Release() }
-
-// stoppable keeps a large snapshot from delaying a shutdown.
-type stoppable struct {
-	ctx context.Context
-	io.Writer
-}
-
-func (s stoppable) Write(p []byte) (int, error) {
-	if err := s.ctx.Err(); err != nil {
-		return 0, err
-	}
-	return s.Writer.Write(p)
-}
 
 // readPreface reads no further than the start of the machine's stream.
 func readPreface(r io.Reader) (preface, error) {

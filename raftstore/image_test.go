@@ -2,7 +2,6 @@ package raftstore
 
 import (
 	"bytes"
-	"context"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -22,7 +21,7 @@ func (s *bufferSink) Write(p []byte) (int, error) { return s.Buffer.Write(p) }
 func imageOf(t testing.TB, p preface) []byte {
 	machine := commands.NewMachine(commands.Options{})
 	defer machine.Close()
-	im, sink := image{context.Background(), p, machine.Snapshot()}, new(bufferSink)
+	im, sink := image{p, machine.Snapshot()}, new(bufferSink)
 	defer im.Release()
 	require.NoError(t, im.Persist(sink))
 	return sink.Bytes()

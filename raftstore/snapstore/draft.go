@@ -12,7 +12,7 @@ import (
 
 // syncEvery is how much of a snapshot may be unsynced. With one sync at the end,
 // the log's own syncs would queue behind gigabytes.
-const syncEvery = 8 << 20
+const syncEvery = 1 << 20
 
 // A draft is a snapshot that is being written.
 type draft struct {
