@@ -5,8 +5,10 @@ package limits
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
@@ -46,7 +48,8 @@ func (b *bystander) requirePeak(most int64) {
 	require.Less(b.t, b.peak, most, "resident memory")
 }
 
-// Each sends a quarter of a large value, and stops.
+// Each sends a quarter of a large value, and stops. One more only pauses, for longer
+// than the limit in all.
 func TestStalledSendersAreDropped(t *testing.T) {
 	node := start(t)
 	b, senders := standBy(t, node), harness.DialMany(t, 8, node.Addr)
@@ -56,6 +59,16 @@ func TestStalledSendersAreDropped(t *testing.T) {
 		require.NoError(t, err)
 		b.look()
 	}
+	slow, whole := node.Dial(), harness.AppendCommand(nil, "SET", "slow", text(1<<20))
+	for i, third := range slices.Collect(slices.Chunk(whole, len(whole)/3+1)) {
+		if i > 0 {
+			time.Sleep(5500 * time.Millisecond)
+		}
+		_, err := slow.Write(third)
+		require.NoError(t, err)
+	}
+	require.Equal(t, "OK", slow.Next().String())
+	require.NoError(t, slow.Close())
 	for _, conn := range senders {
 		require.Equal(t, "ERR Protocol error: a large command stopped arriving for 10 s", conn.Next().Text)
 	}
