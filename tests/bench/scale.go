@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -13,6 +14,9 @@ import (
 
 	"github.com/corral-cache/corral/tests/harness"
 )
+
+// steadyRate is about half of what three nodes take on two cores.
+const steadyRate = 150_000
 
 // Keys have 20 bytes and a ttl, and values 100. The nodes and the writers share
 // the machine, so a reader's wait includes that for a core.
@@ -43,7 +47,7 @@ func (b *bench) atScale(keys keyspace, events table) []any {
 		return took
 	}
 
-	load := during("growth", func(leader *harness.Node) {
+	load := during("growth, with both cores saturated", func(leader *harness.Node) {
 		b.writeAll(leader, keys.keys, func(i int) []any { return keys.set(i).args })
 	})
 	var rss int64
@@ -76,6 +80,13 @@ func (b *bench) atScale(keys keyspace, events table) []any {
 	during("FLUSHALL, and the second after", func(leader *harness.Node) {
 		leader.Dial().Expect("OK", "FLUSHALL")
 		time.Sleep(time.Second) // the memory goes back beside the readers
+	})
+	during(sentence("growth at %v keys a second", steadyRate), func(leader *harness.Node) {
+		began, sent := time.Now(), new(atomic.Int64)
+		b.writeAll(leader, keys.keys, func(i int) []any {
+			time.Sleep(time.Until(began.Add(time.Duration(sent.Add(1)) * time.Second / steadyRate)))
+			return keys.set(i).args
+		})
 	})
 	cluster.WaitConverged()
 	return []any{keys.keys, load, humanize.IBytes(uint64(rss)), int(rss) / keys.keys, restart, catchUp}
