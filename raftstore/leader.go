@@ -18,8 +18,9 @@ const window = 8
 func (n *Node) lead(r *reign) {
 	defer n.inbox.discard() // their senders turn to the next leader
 	// Raft announces a leader before it has applied its predecessors' entries.
-	// Any entry of its own is a barrier.
-	if n.commit(r, entry.EncodeMember(n.member())) != nil {
+	// Any entry of its own is a barrier. A new cluster's first stamp also keys the
+	// hash, by which a key that was read before would be taken for another.
+	if n.commit(r, entry.EncodeMember(n.member())) != nil || n.commit(r, entry.EncodeWrites(stampAt(n.options.Now()))) != nil {
 		return
 	}
 	r.leadership.Establish(n.readable)
@@ -62,11 +63,15 @@ func (n *Node) propose(r *reign) error {
 	} else if len(batches) == 1 {
 		return nil
 	}
-	err := n.commit(r, entry.EncodeWrites(commands.Stamp{Micros: facts.Now.UnixMicro(), Seed: rand.Uint64()}, batches...))
+	err := n.commit(r, entry.EncodeWrites(stampAt(facts.Now), batches...))
 	for from := range forwarded {
 		r.leadership.Expect(from, n.fsm.applied.Load())
 	}
 	return err
+}
+
+func stampAt(now time.Time) commands.Stamp {
+	return commands.Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64()}
 }
 
 // commit logs an entry, and returns once it is applied here.

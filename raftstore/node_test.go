@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/peer"
@@ -26,6 +27,23 @@ func TestConfirmOnALoneVoterAllocatesNothing(t *testing.T) {
 			t.Fail()
 		}
 	}))
+}
+
+func TestAKeyKeepsItsHashFromTheFirstRead(t *testing.T) {
+	n := newNode(t)
+	n.settings.Now = func() time.Time {
+		time.Sleep(50 * time.Millisecond) // so that reads, if they may, come before a stamp
+		return time.Now()
+	}
+	hash := func() (hash uint64) {
+		require.NoError(t, n.Confirm(time.Now()))
+		n.machine.View(func(db *cachestore.Txn) { hash = db.Hash([]byte("k")) })
+		return hash
+	}
+	n.start()
+	first := hash()
+	n.do("SET", "k", "v")
+	require.Equal(t, first, hash())
 }
 
 func TestLoneVoterWaitsOutItsOwnSlowness(t *testing.T) {
