@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A fullCache is a store of equal entries under a memory limit.
@@ -25,7 +26,7 @@ const entrySize = 140 // of each, as Used counts it
 
 func newFullCache(entries int) *fullCache {
 	s := New()
-	s.Advance(1, 1)
+	s.Advance(1, 1, rules.Latest)
 	s.Settings.MaxMemory = int64(entries) * entrySize
 	c := &fullCache{
 		txn:  Txn{Writable: true, Local: true},

@@ -3,18 +3,22 @@ package cachestore
 import (
 	"fmt"
 	"maps"
+	"math"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
 // A Snapshot is a Store as it was at one moment. The store goes on being written.
 //
 // Its encoding is the header, then for each table that is not empty a 1, the
-// database, the space, its items and a kind of None; then a 0.
+// database, the space, its items and a kind of None; then a 0. The header starts with
+// the negated version of the rules. Under rules 1 it starts with the time instead,
+// which is never negative.
 type Snapshot struct {
 	header header
 	walks  []walk
@@ -26,6 +30,8 @@ type header struct {
 	seed, lastToken uint64
 	micros          int64
 	settings        Settings
+	rules           rules.Version
+	checksum        uint64
 }
 
 type walk struct {
@@ -38,7 +44,7 @@ type walk struct {
 // other use of the store, for a moment at a time. It must be released before
 // the next is taken.
 func (s *Store) Snapshot(lock sync.Locker) *Snapshot {
-	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.Settings}, lock: lock}
+	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.Settings, s.rules, s.checksum}, lock: lock}
 	s.eachTable(func(db int, space Space, t *table.Table) {
 		if t.Len() > 0 {
 			snap.walks = append(snap.walks, walk{db, space, t.Walk()})
@@ -60,6 +66,9 @@ func (snap *Snapshot) next(visit func(key []byte, it *Item)) {
 	snap.walks = snap.walks[1:]
 }
 
+// Rules are those that the store was under.
+func (snap *Snapshot) Rules() rules.Version { return snap.header.rules }
+
 // Release ends the snapshot, read or not.
 func (snap *Snapshot) Release() {
 	for len(snap.walks) > 0 {
@@ -69,6 +78,10 @@ func (snap *Snapshot) Release() {
 
 // Encode writes the snapshot, which uses it up.
 func (snap *Snapshot) Encode(e *object.Encoder) {
+	if snap.Rules() >= rules.V2 {
+		e.Int(-int64(snap.Rules()))
+		e.Uint(snap.header.checksum)
+	}
 	e.Int(snap.header.micros)
 	snap.header.encode(e)
 	for len(snap.walks) > 0 {
@@ -136,7 +149,14 @@ func encodeItem(e *object.Encoder, key []byte, it *Item) {
 // Decode reads a snapshot into a new Store. The decoders read the kinds that
 // other packages define.
 func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
-	s := &Store{micros: d.Int()}
+	s := &Store{rules: rules.V1, micros: d.Int()}
+	if s.micros < 0 {
+		s.rules = rules.Version(min(uint64(-s.micros), math.MaxUint8))
+		if err := s.rules.Check(); err != nil {
+			return nil, err
+		}
+		s.checksum, s.micros = d.Uint(), d.Int()
+	}
 	s.reset(d.Uint())
 	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(EvictNone)))}
 	decoders = maps.Clone(decoders)

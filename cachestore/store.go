@@ -8,6 +8,7 @@ package cachestore
 
 import (
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -57,6 +58,8 @@ type Store struct {
 	seed      uint64 // of every table's hash; 0 until the first entry
 	micros    int64  // the log's time
 	lastToken uint64
+	rules     rules.Version
+	checksum  uint64
 	Settings  Settings
 
 	// The rest is this node's own.
@@ -71,7 +74,7 @@ type Counts struct{ Expired, Evicted uint64 }
 
 // New returns an empty Store.
 func New() *Store {
-	s := new(Store)
+	s := &Store{rules: rules.V1}
 	s.reset(0)
 	return s
 }
@@ -96,10 +99,11 @@ func (s *Store) eachTable(do func(db int, space Space, t *table.Table)) {
 	}
 }
 
-// Advance begins a log entry. Time never goes back. The first entry's seed keys
-// the hash, so that all nodes scan in one order and no client can predict it.
-func (s *Store) Advance(micros int64, seed uint64) {
+// Advance begins a log entry. Neither the time nor the rules go back. The first entry's
+// seed keys the hash, so that all nodes scan in one order and no client can predict it.
+func (s *Store) Advance(micros int64, seed uint64, version rules.Version) {
 	s.micros = max(s.micros, micros)
+	s.rules = max(s.rules, version)
 	if s.seed == 0 {
 		s.reset(seed | 1)
 	}
@@ -107,6 +111,9 @@ func (s *Store) Advance(micros int64, seed uint64) {
 
 // Compact ends a log entry.
 func (s *Store) Compact() { s.tables.Compact() }
+
+// Rules are those by which the store is changed.
+func (s *Store) Rules() rules.Version { return s.rules }
 
 // Micros is the log's time.
 func (s *Store) Micros() int64 { return s.micros }

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -59,6 +60,9 @@ func (t *Txn) Index() int { return t.index }
 
 // Store returns the store that the Txn is open on.
 func (t *Txn) Store() *Store { return t.store }
+
+// Rules are those by which the store is changed.
+func (t *Txn) Rules() rules.Version { return t.store.rules }
 
 // In returns a view of another database.
 func (t *Txn) In(db int) *Txn {

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"time"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // Direct is the driver for a node that keeps nothing on disk: it applies each
@@ -61,7 +63,8 @@ func (d *Direct) apply(w Write) {
 	if w.Payload != nil {
 		d.writes = append(d.writes, w)
 	}
-	d.machine.Apply(Stamp{now.UnixMicro(), rand.Uint64()}, d.writes)
+	// This process made the writes, so it knows all that they hold.
+	_ = d.machine.Apply(Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64(), Rules: rules.Latest}, d.writes)
 	clear(d.writes)
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/meter"
 )
 
@@ -25,6 +26,9 @@ const HoldTime = 2 * time.Second
 type Stamp struct {
 	Micros int64  // the leader's clock; the machine ignores a step back
 	Seed   uint64 // the source of every random choice
+	// Rules are those by which the entry is applied. The first entry that names higher
+	// ones raises the cluster's.
+	Rules rules.Version
 }
 
 // A Write is one connection's run of commands, or a decision of the leader.

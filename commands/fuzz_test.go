@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A handler's panic is recovered and logged, and a rig fails on that log line.
@@ -99,7 +101,7 @@ func FuzzPayload(f *testing.F) {
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		r := newRig(t, Options{MaxMemory: fuzzMemory})
 		r.play("rpush x a\ngetorlock k:1\nguard.set k: maxloads 1")
-		r.Apply(Stamp{r.now.UnixMicro(), 1}, []Write{{Payload: payload}})
+		r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{{Payload: payload}})
 		r.requireRestorable(t)
 	})
 }

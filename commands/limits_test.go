@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
 )
 
@@ -17,9 +18,9 @@ func TestAWatchLastsAnHour(t *testing.T) {
 	for age, aborted := range map[time.Duration]bool{time.Hour - time.Millisecond: false, time.Hour: true} {
 		r := newRig(t, Options{})
 		watch := r.session.PackWatch([][]byte{[]byte("k")})
-		r.Apply(Stamp{r.now.UnixMicro(), 1}, []Write{watch})
+		r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{watch})
 		exec := r.session.PackTransaction([]Watch{{0, "k", watch.Result.Token}}, nil)
-		r.Apply(Stamp{r.now.Add(age).UnixMicro(), 1}, []Write{exec})
+		r.Apply(Stamp{Micros: r.now.Add(age).UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{exec})
 		require.Equal(t, aborted, exec.Result.Aborted, age)
 	}
 }

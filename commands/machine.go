@@ -6,9 +6,11 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/script"
 )
 
@@ -27,6 +29,9 @@ type Machine struct {
 	table   *Table
 	scripts *script.Engine
 	clock   clock
+
+	rules    atomic.Uint32 // the store's, for those who hold no lock
+	outdated atomic.Pointer[[]string]
 
 	mu       sync.RWMutex
 	store    *cachestore.Store
@@ -66,6 +71,7 @@ type Observer interface {
 func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
 	m.clock.started = time.Now()
+	m.rules.Store(uint32(m.store.Rules()))
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
 	m.writer.call.db.Checked = m.writer.call.countCheck
@@ -103,10 +109,15 @@ type freeRandom struct{}
 func (freeRandom) Uint64() uint64 { return rand.Uint64() }
 
 // Apply runs one log entry. With no writes, it only moves the log's time.
-func (m *Machine) Apply(stamp Stamp, writes []Write) {
+// After an error, which is a rules.UnknownError, the machine must not be used.
+func (m *Machine) Apply(stamp Stamp, writes []Write) error {
+	if err := stamp.Rules.Check(); err != nil {
+		return err
+	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.store.Advance(stamp.Micros, stamp.Seed)
+	m.store.Advance(stamp.Micros, stamp.Seed, stamp.Rules)
+	m.rules.Store(uint32(m.store.Rules()))
 	m.clock.saw(m.store.Micros())
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
 	m.writer.seed.Seed(stamp.Seed, uint64(m.store.Micros()))
@@ -115,20 +126,27 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) {
 			m.warmWrites(writes)
 		}
 		for _, w := range writes {
-			m.apply(w)
+			if err := m.apply(w); err != nil {
+				return err
+			}
 		}
 	}
 	m.store.Compact()
+	return nil
 }
 
-func (m *Machine) apply(w Write) {
+// Checksum sums up all that has been applied since the cluster left rules 1, and is 0
+// until then. Nodes that have applied the same entries agree on it. Only the goroutine
+// that calls Apply and Restore may call it.
+func (m *Machine) Checksum() uint64 { return m.store.Checksum() }
+
+func (m *Machine) apply(w Write) error {
 	c, p := &m.writer.call, payload(w.Payload)
 	kind := p.byte()
 	if kind == upkeepPayload {
 		c.session = nil
-		m.applyUpkeep(p)
-		m.publish()
-		return
+		defer m.publish()
+		return m.applyUpkeep(p)
 	}
 	result := w.Result
 	if result == nil {
@@ -140,19 +158,26 @@ func (m *Machine) apply(w Write) {
 	c.RESP3, c.Buf = p.byte() == 3, result.Replies
 	c.session, c.atomic = result.session, kind == transactionPayload
 
-	switch {
-	case kind == optionPayload:
+	switch kind {
+	case optionPayload:
 		m.store.SetOption(p.bytes(), p.bytes())
-	case kind == watchPayload:
+	case watchPayload:
 		m.applyWatch(p, result)
-	case kind == commandsPayload || kind == transactionPayload && m.unwatch(&p, result):
+	case commandsPayload:
 		m.applyCommands(p, w.requests, w.Result)
+	case transactionPayload:
+		if m.unwatch(&p, result) {
+			m.applyCommands(p, w.requests, w.Result)
+		}
+	default:
+		return rules.Unknown("a payload of kind %d", kind)
 	}
 	m.publish()
 	result.Replies, result.db = c.Buf, c.db.Index()
 	if c.Buf = nil; w.Result == nil && cap(result.Replies) > keptBuffer {
 		result.Replies = nil
 	}
+	return nil
 }
 
 // applyCommands runs the commands in p, and then those that were not encoded.

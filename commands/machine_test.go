@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A rig drives a machine by hand, on a clock of its own.
@@ -49,7 +51,7 @@ func (r *rig) entry(seed uint64, words ...string) (Stamp, []Write) {
 	if upkeep := r.Upkeep(Facts{r.now, w.Size(), r.MaxMemory()}); upkeep != nil {
 		writes = []Write{{Payload: upkeep}, w}
 	}
-	return Stamp{r.now.UnixMicro(), seed}, writes
+	return Stamp{Micros: r.now.UnixMicro(), Seed: seed, Rules: rules.Latest}, writes
 }
 
 func (r *rig) do(words ...string) string {

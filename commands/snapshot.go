@@ -9,6 +9,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 func decoders() object.Decoders {
@@ -43,6 +44,9 @@ func (s *Snapshot) WriteTo(w io.Writer) (int64, error) {
 	err := e.Flush()
 	return counted.n, err
 }
+
+// Rules are those that the machine was under. A release that lacks them cannot read the snapshot.
+func (s *Snapshot) Rules() rules.Version { return s.state.Rules() }
 
 // Release must follow every Snapshot, written or not.
 func (s *Snapshot) Release() { s.release() }
@@ -99,6 +103,7 @@ func (m *Machine) replace(store *cachestore.Store) {
 	defer m.mu.Unlock()
 	store.Counts = m.store.Counts
 	m.store.Release()
+	m.rules.Store(uint32(store.Rules()))
 	m.clock.saw(store.Micros())
 	if m.store = store; m.observer != nil {
 		m.observer.Replaced()

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // Upkeep is the leader's part: it decides what depends on its own clock, reads or
@@ -96,7 +97,7 @@ func (u *upkeep) take(kind byte, v cachestore.Victim) bool {
 	return len(u.steps) < maxUpkeepBytes
 }
 
-func (m *Machine) applyUpkeep(p payload) {
+func (m *Machine) applyUpkeep(p payload) error {
 	for len(p) > 0 {
 		switch step := p.byte(); step {
 		case settingsStep:
@@ -105,8 +106,11 @@ func (m *Machine) applyUpkeep(p payload) {
 			m.store.Expire(p.victim())
 		case evictStep:
 			m.store.Evict(p.victim())
+		default:
+			return rules.Unknown("an upkeep step of kind %d", step)
 		}
 	}
+	return nil
 }
 
 func (p *payload) victim() cachestore.Victim {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 func (r *rig) requests(lines string) (reqs []Request) {
@@ -21,7 +23,7 @@ func (r *rig) requests(lines string) (reqs []Request) {
 
 func (r *rig) transact(reqs []Request) *Result {
 	w := r.session.PackTransaction(nil, reqs)
-	r.Apply(Stamp{r.now.UnixMicro(), 1}, []Write{w})
+	r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{w})
 	return w.Result
 }
 

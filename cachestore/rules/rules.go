@@ -1,0 +1,51 @@
+// Package rules names the versions of the state machine's behaviour, and holds the
+// frozen numbers on which a replay depends.
+//
+// The log holds commands and not their effects. Every node, and every later release,
+// must therefore do the same with an entry. So each entry names the rules by which it
+// is applied, and code that behaves differently under older rules says so by comparing
+// with a version of this package. To find all such code, search for "rules.V".
+package rules
+
+import "fmt"
+
+// A Version is one set of rules. A cluster's version never goes down.
+type Version uint8
+
+const (
+	// V1 is the behaviour of release 0.1.0. It serves only what that release stored,
+	// and a cluster that is being upgraded from it.
+	V1 Version = 1 + iota
+
+	// V2 differs from V1 in these ways:
+	//
+	//   - Each command has random numbers of its own, whatever those before it drew.
+	//   - A turn ends by the content of its replies, and not by their encoded length.
+	//   - A guard's pattern is measured by its text, and not by Go's compiled program.
+	//   - The nodes keep a checksum of what they apply.
+	V2
+
+	// Latest is the highest version that this build knows.
+	Latest = V2
+)
+
+// An UnknownError says that a node has met something that only a later release can have
+// written. The node must stop, since to skip it would be to differ from the others.
+type UnknownError struct{ What string }
+
+func (e *UnknownError) Error() string {
+	return fmt.Sprintf("%s is unknown to this version of Corral, which knows the rules up to %d: run the version that wrote it, or a later one", e.What, Latest)
+}
+
+// Unknown returns an UnknownError.
+func Unknown(format string, args ...any) error {
+	return &UnknownError{fmt.Sprintf(format, args...)}
+}
+
+// Check returns an UnknownError unless this build can apply the rules v.
+func (v Version) Check() error {
+	if v > Latest {
+		return Unknown("version %d of the rules", v)
+	}
+	return nil
+}
