@@ -17,6 +17,8 @@ type Command struct {
 	// Arity counts the arguments with the name; -n means n or more.
 	Arity int
 	Keys  Keys
+	// OptionKey, if set, finds a further key that one of the options names.
+	OptionKey func(cmd *Command, args [][]byte) (key []byte, named bool)
 	// Members says which arguments are looked for in the collection under the first
 	// key. It only serves to warm them, so it may be wrong for a rare form.
 	Members Keys

@@ -17,7 +17,7 @@ func loadCommands() []Command {
 	return []Command{
 		{
 			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH]",
-			Arity: -2, Keys: oneKey, Flags: MayWrite | Herds | Tracked | Fallback, Run: getOrLock,
+			Arity: -2, Keys: oneKey, OptionKey: askedFilter, Flags: MayWrite | Herds | Tracked | Fallback, Run: getOrLock,
 			Summary: "Returns a key's value, or lets one caller load it. The reply is a status, a value and a token.",
 		},
 		{

@@ -11,7 +11,7 @@ import (
 func sortCommands() []Command {
 	const usage = "key [BY pattern] [LIMIT offset count] [GET pattern [GET pattern ...]] [ASC|DESC] [ALPHA]"
 	return []Command{
-		{Name: "sort", Args: usage + " [STORE destination]", Arity: -2, Keys: oneKey, Flags: MayWrite | Grows, Run: sortKey, Summary: "Sorts a list, set or sorted set, and returns or stores the result."},
+		{Name: "sort", Args: usage + " [STORE destination]", Arity: -2, Keys: oneKey, OptionKey: sortDestination, Flags: MayWrite | Grows, Run: sortKey, Summary: "Sorts a list, set or sorted set, and returns or stores the result."},
 		{Name: "sort_ro", Args: usage, Arity: -2, Keys: oneKey, Flags: Reads, Run: sortKey, Summary: "SORT without STORE."},
 	}
 }

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"bytes"
+	"slices"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
@@ -83,6 +84,15 @@ func (m *Machine) Look(look func(Lookout)) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	look(Lookout{m})
+}
+
+// CanPop reports whether any key of w holds the kind of value that it waits for.
+func (l Lookout) CanPop(db int, w *Wait) bool {
+	view := l.m.view(db)
+	return slices.ContainsFunc(w.Keys, func(key []byte) bool {
+		it, _ := view.Get(key)
+		return it.Kind == w.Kind
+	})
 }
 
 // At returns a function that gives each wait for the load of key its answer, or

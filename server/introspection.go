@@ -88,7 +88,7 @@ func flagNames(cmd *commands.Command) (names []string) {
 		{cmd.Is(commands.Blocks), "blocking"},
 		{cmd.Is(commands.NoAuth), "no_auth"},
 		{cmd.Is(commands.NoMulti), "no_multi"},
-		{cmd.Keys.Count != 0, "movablekeys"},
+		{cmd.HasMovableKeys(), "movablekeys"},
 	} {
 		if flag.set {
 			names = append(names, flag.name)
@@ -152,7 +152,7 @@ func commandKeys(c *conn, args [][]byte) error {
 	if err != nil {
 		return commands.Error("ERR Invalid number of arguments specified for command")
 	}
-	keys := slices.Collect(cmd.Keys.In(args))
+	keys := cmd.AllKeys(args)
 	if len(keys) == 0 && cmd.Keys.Count == 0 {
 		return commands.Error("ERR The command has no key arguments")
 	}

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -124,6 +125,13 @@ func earlier(a, b time.Time) time.Time {
 	return a
 }
 
+// canPop reports whether a blocking pop has something to take. As in Redis, a
+// value of another type under its key does not end the wait.
+func (w *waiter) canPop() (can bool) {
+	w.conn.srv.machine.Look(func(look commands.Lookout) { can = look.CanPop(w.db, &w.wait) })
+	return can
+}
+
 // waitToPop runs a blocking pop again whenever its turn comes, until it answers.
 func (c *conn) waitToPop(w *waiter, timedOut string, deadline time.Time) int {
 	for req := c.pending[:1]; c.mayWait(deadline); {
@@ -133,12 +141,19 @@ func (c *conn) waitToPop(w *waiter, timedOut string, deadline time.Time) int {
 			c.receive(deadline)
 			continue
 		}
+		if !w.canPop() {
+			continue
+		}
 		c.arrived = time.Now()
+		start := len(c.out.Buf)
 		n, err := c.session.Read(req, c.srv.clock(c.arrived), commands.Ticked)
 		if errors.Is(err, commands.ErrNeedsLog) {
 			n = c.write(req)
 		}
-		if n > 0 {
+		// Another client may have replaced the key while the pop was on its way to the log.
+		if bytes.HasPrefix(c.out.Buf[start:], []byte("-WRONGTYPE")) && !w.canPop() {
+			c.out.Truncate(start)
+		} else if n > 0 {
 			return n
 		}
 	}
