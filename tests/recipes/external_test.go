@@ -64,6 +64,30 @@ func TestRecipes(t *testing.T) {
 	}
 }
 
+// A client's own commands, such as DEL, carry its prefix, so a recipe's must too.
+func TestTenantsWithAKeyPrefixShareNothing(t *testing.T) {
+	shell := workspace(t)
+	for name, driver := range map[string][]string{
+		"ioredis":         {"node", "driver.mjs", "ioredis"},
+		"node-redis":      {"node", "driver.mjs", "node-redis"},
+		"phpredis":        {"php", "driver.php"},
+		"redis-namespace": {"ruby", "driver.rb"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := harness.StartNode(t, harness.Options{Memory: true})
+			for _, tenant := range []string{"acme", "globex"} {
+				asTenant := program(shell, 1, append([]string{"env", "TENANT=" + tenant}, driver...)...)
+				c := call{node: node, key: "user:1", timeout: harness.Patience}
+				visit := &trial{T: t, call: c, recipe: asTenant, conn: node.Dial()}
+				visit.serve(reply(200, tenant))
+				visit.expect(1, value(tenant))
+				visit.conn.Expect(tenant, "GET", tenant+":user:1")
+			}
+			node.Dial().Expect("2", "DBSIZE")
+		})
+	}
+}
+
 func TestLintersAndTypeCheckers(t *testing.T) {
 	shell := workspace(t, "tests/operations/clients")
 	rbs, err := filepath.Glob("/usr/bin/rbs*") // Debian adds Ruby's version to the name

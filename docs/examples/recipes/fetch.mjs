@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 
-/** @typedef {(command: string, ...args: (string | Buffer)[]) => Promise<unknown>} Send */
+/** @typedef {(command: string, key: string, ...args: (string | Buffer)[]) => Promise<unknown>} Send */
 
 /**
  * Resolves to key's value, or to null if it has no row.

@@ -5,7 +5,10 @@ require 'securerandom'
 # Reads through Corral with the redis gem.
 module Corral
   # Returns key's value, or nil if it has no row. The block loads it, and is given the seconds that it may take.
-  def self.fetch(redis, key, ttl, timeout: 10)
+  def self.fetch(redis, key, ttl, timeout: 10, &load)
+    # redis-namespace adds its prefix only to the commands that it knows.
+    return fetch(redis.redis, "#{redis.namespace}:#{key}", ttl, timeout:, &load) if redis.respond_to?(:namespace)
+
     status, value, token = ask(redis, key, timeout)
     return value unless token # HIT, STALE or ABSENT
 

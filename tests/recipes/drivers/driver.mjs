@@ -4,6 +4,7 @@ import { setImmediate } from "node:timers/promises";
 import { fetchCached } from "./fetch.mjs";
 
 const [library, port, origin, key, timeout, callers] = process.argv.slice(2);
+const keyPrefix = process.env.TENANT && `${process.env.TENANT}:`;
 
 /** @type {Promise<unknown>[]} */
 const loads = [];
@@ -35,12 +36,12 @@ async function report(send) {
 
 if (library === "ioredis") {
   const [{ Redis }, { sendWith }] = await Promise.all([import("ioredis"), import("./ioredis.mjs")]);
-  const redis = new Redis(Number(port), "127.0.0.1");
+  const redis = new Redis(Number(port), "127.0.0.1", { keyPrefix });
   await report(sendWith(redis));
   await redis.quit();
 } else {
   const [{ createClient }, { sendWith }] = await Promise.all([import("redis"), import("./node-redis.mjs")]);
-  const redis = await createClient({ url: `redis://127.0.0.1:${port}` }).connect();
+  const redis = await createClient({ url: `redis://127.0.0.1:${port}`, keyPrefix }).connect();
   await report(sendWith(redis));
   await redis.close();
 }

@@ -7,6 +7,9 @@ require 'fetch.php';
 [, $port, $origin, $key, $timeout] = $argv;
 $redis = new Redis();
 $redis->connect('127.0.0.1', (int) $port);
+if (getenv('TENANT')) {
+    $redis->setOption(Redis::OPT_PREFIX, getenv('TENANT') . ':');
+}
 
 $load = function (float $seconds) use ($origin): ?string {
     $context = stream_context_create(['http' => ['timeout' => $seconds, 'ignore_errors' => true]]);

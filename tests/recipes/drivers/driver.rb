@@ -2,10 +2,12 @@
 
 require 'net/http'
 require 'redis'
+require 'redis-namespace'
 require_relative 'fetch'
 
 port, origin, key, timeout, callers = ARGV
 redis = Redis.new(host: '127.0.0.1', port: Integer(port))
+redis = Redis::Namespace.new(ENV.fetch('TENANT'), redis:) if ENV.key?('TENANT')
 uri = URI(origin)
 
 threads = Array.new(Integer(callers)) do
