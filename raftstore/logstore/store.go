@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -24,6 +25,10 @@ const (
 // logHeader is the size of the term and type that precede an entry's data.
 const logHeader = 9
 
+// openTables is how many of the log's tables stay open. Left to itself, Pebble
+// keeps up to a thousand, for which a node full of clients has no descriptors.
+const openTables = 16
+
 // A Store is a raft.LogStore and a raft.StableStore.
 type Store struct {
 	db   *pebble.DB
@@ -31,7 +36,8 @@ type Store struct {
 	mark mark
 	fail failures
 
-	editing sync.Mutex // held through an edit
+	editing  sync.Mutex    // held through an edit
+	voteTerm atomic.Uint64 // of the vote that is being recorded
 
 	mu          sync.Mutex
 	edits       uint64
@@ -42,6 +48,8 @@ type Store struct {
 // return, when the disk fails or turns out to be damaged.
 func Open(fs vfs.FS, dir string, fatal func(error)) (*Store, error) {
 	report := failures(func(err error) { fatal(fmt.Errorf("the log in %s: %w", dir, err)) })
+	tables := pebble.NewFileCache(1, openTables)
+	defer tables.Unref() // the database takes a reference of its own
 	options := &pebble.Options{
 		// Pinned, so that a newer Pebble does not change the files.
 		FormatMajorVersion: pebble.FormatWALSyncChunks,
@@ -52,6 +60,7 @@ func Open(fs vfs.FS, dir string, fatal func(error)) (*Store, error) {
 		// Room to keep appending while a snapshot slows the flushes down.
 		MemTableStopWritesThreshold: 4,
 		CacheSize:                   1 << 20,
+		FileCache:                   tables,
 	}
 	// Entries are soon deleted, and seldom read.
 	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
@@ -251,18 +260,8 @@ func (s *Store) edit(write func(*pebble.Batch) error, moveEnds func()) error {
 // be sent to a follower later.
 func (s *Store) IsMonotonic() bool { return true }
 
-// Set stores a record durably.
-func (s *Store) Set(name, value []byte) error {
-	return s.edit(func(b *pebble.Batch) error { return b.Set(stableKey(name), value, nil) }, func() {})
-}
-
 // Get returns a record, or nil.
 func (s *Store) Get(name []byte) ([]byte, error) { return s.get(stableKey(name)) }
-
-// SetUint64 stores a number durably.
-func (s *Store) SetUint64(name []byte, n uint64) error {
-	return s.Set(name, binary.BigEndian.AppendUint64(nil, n))
-}
 
 // GetUint64 returns a number, or 0.
 func (s *Store) GetUint64(name []byte) (uint64, error) { return s.number(stableKey(name)) }
