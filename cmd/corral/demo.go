@@ -23,7 +23,7 @@ func (demoCmd) Run(ctx context.Context) error {
 	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
 	defer driver.Close()
 
-	limit := spareDescriptors()
+	limit := budgetDescriptors().clients
 	srv := server.New(machine, driver, server.Config{Version: version, Log: log, MaxClients: limit, MaxWaiters: limit})
 	go srv.Serve(ln)
 	defer srv.Shutdown(ctx)

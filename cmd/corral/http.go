@@ -1,6 +1,10 @@
 package main
 
-import "net"
+import (
+	"net"
+
+	"golang.org/x/net/netutil"
+)
 
 const httpPortOffset = 2000
 
@@ -17,5 +21,9 @@ func (s *serveCmd) listenForHTTP(password string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.listen(addr, "--http", password)
+	ln, err := s.listen(addr, "--http", password)
+	if err != nil {
+		return nil, err
+	}
+	return netutil.LimitListener(ln, budgetDescriptors().http), nil
 }

@@ -35,6 +35,7 @@ type localNode struct {
 }
 
 func (l *localCmd) Run(ctx context.Context) error {
+	surviveHangUp()
 	nodes, err := l.plan()
 	if err != nil {
 		return err

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 
+	"golang.org/x/net/netutil"
+
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore"
 )
@@ -97,7 +99,11 @@ func (f *peerFlags) listenForPeers(clientAddr string) (net.Listener, error) {
 		return nil, err
 	}
 	// The secret does for this port what the password does for the others.
-	return (&securityFlags{NoPassword: true}).listen(addr, "--peer-listen", "")
+	ln, err := (&securityFlags{NoPassword: true}).listen(addr, "--peer-listen", "")
+	if err != nil {
+		return nil, err
+	}
+	return netutil.LimitListener(ln, budgetDescriptors().peers), nil
 }
 
 // portBeside returns given, or else the client address with its port moved by

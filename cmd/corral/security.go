@@ -70,11 +70,3 @@ func secretFrom(value, file string) (string, error) {
 	}
 	return secret, nil
 }
-
-// spareDescriptors is how many files may be open, less what the log needs.
-func spareDescriptors() int {
-	const reserved = 128
-	var limit syscall.Rlimit
-	_ = syscall.Getrlimit(syscall.RLIMIT_NOFILE, &limit) // it fails only on a bad argument
-	return max(int(min(limit.Cur, 1<<30))-reserved, 1)
-}

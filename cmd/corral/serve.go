@@ -53,6 +53,7 @@ type backend interface {
 }
 
 func (s *serveCmd) Run(ctx context.Context) error {
+	surviveHangUp()
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
 	config, err := s.serverConfig(log)
 	if err != nil {
@@ -106,7 +107,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 
 func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err error) {
 	config = server.Config{
-		Version: version, Log: log, MaxClients: min(s.MaxClients, spareDescriptors()), MaxWaiters: s.MaxWaiters,
+		Version: version, Log: log, MaxClients: min(s.MaxClients, budgetDescriptors().clients), MaxWaiters: s.MaxWaiters,
 		StaleWithoutQuorum: s.StaleWithoutQuorum,
 	}
 	if !s.Memory {
