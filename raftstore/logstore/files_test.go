@@ -2,6 +2,7 @@ package logstore
 
 import (
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
@@ -20,7 +21,7 @@ func TestALongLogKeepsFewFilesOpen(t *testing.T) {
 	for index := uint64(1); index <= tables; index++ {
 		require.NoError(t, s.GetLog(index, new(raft.Log)))
 	}
-	metrics := s.db.Metrics()
-	require.Greater(t, metrics.Total().TablesCount, int64(tables/2))
-	require.LessOrEqual(t, metrics.FileCache.TableCount, int64(20))
+	require.Greater(t, s.db.Metrics().Total().TablesCount, int64(tables/2))
+	// Pebble closes tables in the background.
+	require.Eventually(t, func() bool { return s.db.Metrics().FileCache.TableCount <= 16 }, time.Minute, time.Millisecond)
 }
