@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -86,7 +87,7 @@ func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
 		d.Cause, trouble = BackingOff, originDown(l.message)
 	case g != nil && (g.refusesProbe(t.Now, l != nil && l.failed != 0) || g.Open() && d.Status == Hit):
 		// An early refresh may be ignored, so it makes no probe.
-		d.Cause, trouble = Broken, originDown(g.breaker.message)
+		d.Cause, trouble = Broken, originDown(t.breakerMessage(g, l))
 	case holder != nil:
 		d.Cause, d.Holder, d.LockEnds = Locked, holder.token, holder.until
 		if holder.early && it.Deadline != 0 {
@@ -137,6 +138,18 @@ func (s *Store) loadsFull() bool {
 	count, bytes := s.sum(loads)
 	limit := s.Settings.MaxMemory
 	return count >= MaxLoads || limit != 0 && bytes >= limit/4 || s.overCeiling()
+}
+
+// breakerMessage is for a caller whom g's breaker turns away from the load l, which may
+// be nil. A loader's message may hold private data, so only callers of its own key get it.
+func (t *Txn) breakerMessage(g *Guard, l *load) string {
+	switch {
+	case t.Rules() < rules.V2:
+		return g.breaker.message
+	case l != nil && l.message != "":
+		return l.message
+	}
+	return fmt.Sprintf("loads under %q keep failing, so its breaker is open", g.Prefix)
 }
 
 func originDown(message string) error {

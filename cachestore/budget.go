@@ -3,6 +3,8 @@ package cachestore
 import (
 	"cmp"
 	"slices"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const (
@@ -141,6 +143,9 @@ func (t *Txn) report(key []byte, token uint64, r result, message []byte) {
 	probed := g.Open() && g.breaker.probe.token == token && g.breaker.probe.key == hash
 	if !placed && !probed && !t.CanFill(key, token) {
 		return
+	}
+	if t.Rules() >= rules.V2 {
+		message = nil // it stays with its key
 	}
 	t.editGuard(g, func() {
 		if placed {

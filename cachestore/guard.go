@@ -21,9 +21,6 @@ const (
 	maxPatternSize = 2000
 	// maxMatchSteps bounds those times the bytes of an item, which is what a match can cost.
 	maxMatchSteps = 1 << 21
-
-	sampleScan = 100_000
-	sampleSize = 100
 )
 
 var errTooManyGuards = fmt.Errorf("ERR the limit of %d guards is reached", MaxGuards)
@@ -177,40 +174,6 @@ func (t *Txn) SetGuard(rule Rule) error {
 	t.db.tables[guards].Put([]byte(rule.Prefix), &Item{Kind: object.Guard, Object: &Guard{Rule: rule, Tally: new(Tally)}})
 	t.db.addPrefixLength(len(rule.Prefix))
 	return nil
-}
-
-// vet refuses a rule that would hide most of the keys now held under it, since
-// its prefix is then more likely a slip than its keys are.
-func (t *Txn) vet(rule *Rule) error {
-	if rule.match == nil && rule.Filter == nil {
-		return nil
-	}
-	var sample [][]byte
-	t.Scan(0, sampleScan, func(key []byte, it *Item) {
-		if len(sample) < sampleSize && t.wouldGuard(rule, key, it) {
-			sample = append(sample, bytes.Clone(key))
-		}
-	})
-	size := len(sample)
-	hidden := slices.DeleteFunc(sample, func(key []byte) bool { return t.screen(rule, key).Cause == NoCause })
-	if 2*len(hidden) <= size {
-		return nil
-	}
-	option, key := "FILTER", hidden[0]
-	if t.screen(rule, key).Cause == Malformed {
-		option = "MATCH"
-	}
-	return fmt.Errorf("ERR %s rules out %d of %d sampled keys under the prefix, such as %.200q, whose item is %.200q; check the prefix",
-		option, len(hidden), size, key, key[len(rule.Prefix):])
-}
-
-func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
-	if it.Kind != object.String || !bytes.HasPrefix(key, []byte(rule.Prefix)) || rule.HasAbsentAs && rule.AbsentAs == string(it.Value) {
-		return false
-	}
-	t.Work(entrySteps * len(t.db.prefixLengths))
-	g := t.GuardOf(key)
-	return g == nil || len(g.Prefix) <= len(rule.Prefix)
 }
 
 // DeleteGuard reports whether the prefix had a guard.

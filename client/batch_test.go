@@ -2,6 +2,7 @@ package client_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"testing"
 	"time"
@@ -117,4 +118,19 @@ func TestOneMissingRowDoesNotHideABatch(t *testing.T) {
 	assert.ErrorContains(t, err, "must leave out")
 	assert.NotErrorIs(t, err, client.ErrNotFound)
 	conn.Expect("[MISS nil nil]", "PEEK", "real")
+}
+
+func TestABatchKeepsItsErrorFromOtherCallers(t *testing.T) {
+	node, conn := startNode(t)
+	c := connect(t, node.Client(), client.Options{})
+	_, err := c.FetchMany(t.Context(), []string{"ann", "bob"}, time.Hour, func(context.Context, []string) (map[string]string, error) {
+		conn.Queue("PING") // answered as the connection parks
+		conn.Queue("GETORLOCK", "bob", "WAIT", "60s")
+		assert.NoError(t, conn.Flush())
+		_, err := conn.Receive()
+		assert.NoError(t, err)
+		return nil, errors.New("bad row for ann@example.com")
+	})
+	assert.ErrorContains(t, err, "ann@example.com")
+	assert.Equal(t, "-ORIGINDOWN the load of a batch failed", conn.Next().String())
 }

@@ -61,6 +61,9 @@ func (c *Client) loadLocked(req request, grants []grant) (rows, error) {
 	switch {
 	case errors.Is(err, ErrClosed): // no fault of the origin's
 		c.server.unlock(req.ctx, grants)
+	case err != nil && len(grants) > 1:
+		// The error may tell of one key's row, which callers of the other keys must not see.
+		c.server.unlock(req.ctx, grants, "FAILED", "the load of a batch failed")
 	case err != nil:
 		c.server.unlock(req.ctx, grants, "FAILED", err.Error())
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // buildIdleTime is how long a build lasts without a command from its owner. The
@@ -101,6 +102,12 @@ func commitBuild(c *Call) error {
 	old, err := c.filter(key)
 	if err != nil {
 		return err
+	}
+	if c.db.Rules() >= rules.V2 {
+		// A build that is refused stays, so that its owner can add to it and try again.
+		if err := c.db.VetBuild(key, build.Filter); err != nil {
+			return err
+		}
 	}
 	c.db.DropBuild(key)
 	if reason := build.Filter.Incomplete(); reason != bloomstore.Complete {

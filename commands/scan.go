@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -91,8 +91,8 @@ func keys(c *Call) error {
 }
 
 func matchingKeys(c *Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
-	next = c.db.Scan(cursor, s.count, func(key []byte, it *cachestore.Item) {
-		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(it.Kind))) && c.matches(s.pattern, key) {
+	next = c.db.List(cursor, s.count, func(key []byte, kind object.Kind) {
+		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(kind))) && c.matches(s.pattern, key) {
 			found = append(found, key)
 		}
 	})

@@ -59,7 +59,10 @@ func (b *bound) parse(by axis, arg []byte) error {
 }
 
 // ranks returns the span's bounds in z.
-func (s *span) ranks(z *collection.SortedSet) (from, to int) {
+func (s *span) ranks(c *Call, z *collection.SortedSet) (from, to int) {
+	if s.needsWalk(c, z) {
+		return s.walk(c, z, false, 0, -1)
+	}
 	if s.by == byRank {
 		return indexRange(s.low.rank, s.high.rank, z.Len())
 	}
@@ -88,7 +91,7 @@ func countSpan(by axis) func(*Call) error {
 			return err
 		}
 		z, err := readAs[*collection.SortedSet](c, c.Args[1])
-		from, to := s.ranks(z)
+		from, to := s.ranks(c, z)
 		c.Count(to - from)
 		return err
 	}
@@ -105,7 +108,7 @@ func removeSpan(by axis) func(*Call) error {
 			return err
 		}
 		had := z.Len()
-		z.DeleteRange(s.ranks(z))
+		z.DeleteRange(s.ranks(c, z))
 		c.removed(c.Args[1], z, had, c.Cmd.Name)
 		return nil
 	}
@@ -162,8 +165,11 @@ func (q *rangeQuery) parseOption(o *options, stores bool) (err error) {
 }
 
 // ranks returns the bounds of the members that the query selects.
-func (q *rangeQuery) ranks(z *collection.SortedSet) (from, to int) {
-	from, to = q.span.ranks(z)
+func (q *rangeQuery) ranks(c *Call, z *collection.SortedSet) (from, to int) {
+	if q.span.needsWalk(c, z) {
+		return q.span.walk(c, z, q.reverse, q.offset, q.limit)
+	}
+	from, to = q.span.ranks(c, z)
 	switch {
 	case q.by == byRank && q.reverse:
 		return z.Len() - to, z.Len() - from
@@ -198,7 +204,7 @@ func (q rangeQuery) run(c *Call) error {
 	if err != nil {
 		return err
 	}
-	from, to := q.ranks(z)
+	from, to := q.ranks(c, z)
 	if stores {
 		return c.deliverRanked(collect(z.Range(from, to, false)), false)
 	}

@@ -55,6 +55,14 @@ func (z *SortedSet) Encoding() string {
 	return "listpack"
 }
 
+// IsCompact reports whether the set is as small as one that Redis keeps in a listpack.
+func (z *SortedSet) IsCompact() bool { return z.scores == nil }
+
+// AtRank returns the member that has this rank, and its score.
+func (z *SortedSet) AtRank(rank int) (member []byte, score float64) {
+	return unpackMember(z.order.at(rank))
+}
+
 // Len returns the number of members.
 func (z *SortedSet) Len() int { return z.order.len() }
 
@@ -197,7 +205,7 @@ func (z *SortedSet) Pick(rng *rand.Rand) []byte {
 // at returns a member by its position in a scan.
 func (z *SortedSet) at(pos int) (member []byte, score float64) {
 	if z.scores == nil {
-		return unpackMember(z.order.at(pos))
+		return z.AtRank(pos)
 	}
 	member, packed := z.scores.at(pos)
 	return member, unpackScore(packed)

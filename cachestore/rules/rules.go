@@ -23,6 +23,10 @@ const (
 	//   - A turn ends by the content of its replies, and not by their encoded length.
 	//   - A guard's pattern is measured by its text, and not by Go's compiled program.
 	//   - The nodes keep a checksum of what they apply.
+	//   - BF.REBUILD COMMIT refuses a build that rules out most of the keys under its guards.
+	//   - ZRANGEBYLEX and its kin answer as Redis does when the scores differ.
+	//   - An open breaker keeps no loader's message, and gives none to callers of other keys.
+	//   - KEYS and SCAN list a key that a GETORLOCK token can still fill.
 	V2
 
 	// Latest is the highest version that this build knows.
