@@ -105,7 +105,7 @@ func (s *storage) seed(machine *commands.Machine) error {
 	if cluster := s.dir.Cluster(); used || cluster != "" && cluster != id {
 		return fmt.Errorf("%s already holds a node's data: restore into a new directory", s.dir.Path())
 	}
-	if err := s.dir.Enrol(id); err != nil {
+	if err := errors.Join(s.dir.Raise(machine.Rules()), s.dir.Enrol(id)); err != nil {
 		return err
 	}
 	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: noAddress}}}

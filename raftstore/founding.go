@@ -11,6 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
@@ -33,7 +34,7 @@ func (n *Node) findCluster() error {
 			n.options.Log.Warn("a cluster expects a member at this address, so this node will replace it", "cluster_node", knock.From)
 			founders = []string{knock.From, knock.At}
 		} else if cluster := n.storage.dir.Cluster(); cluster == "" || cluster == string(n.id) {
-			if err := n.found([]raft.Server{{ID: n.id, Address: raft.ServerAddress(n.network.Addr())}}); err != nil {
+			if err := n.found([]raft.Server{{ID: n.id, Address: raft.ServerAddress(n.network.Addr())}}, rules.Latest); err != nil {
 				return err
 			}
 		}
@@ -58,9 +59,10 @@ func (n *Node) listenForKnock() *peer.Knock {
 	return n.network.Knocked()
 }
 
-// found starts a cluster, which takes this node's id as its own.
-func (n *Node) found(servers []raft.Server) error {
-	if err := n.storage.dir.Enrol(string(n.id)); err != nil {
+// found starts a cluster, which takes this node's id as its own. The other founders
+// take the rules over when they are enrolled, so whichever leads first starts on them.
+func (n *Node) found(servers []raft.Server, version rules.Version) error {
+	if err := errors.Join(n.storage.dir.Raise(version), n.storage.dir.Enrol(string(n.id))); err != nil {
 		return err
 	}
 	defer n.refresh()
@@ -96,7 +98,7 @@ func (n *Node) survey(addrs []string) []founder {
 	for i, addr := range addrs {
 		f := &founders[i]
 		if f.addr = addr; addr == n.options.PeerAdvertise {
-			f.ID = string(n.id) // a port mapping may not lead back here
+			f.ID, f.MaxRules = string(n.id), rules.Latest // a port mapping may not lead back here
 			continue
 		}
 		probes.Go(func() {
@@ -158,6 +160,7 @@ func (n *Node) join(through *founder) error {
 func (n *Node) foundWith(founders []founder) error {
 	var servers []raft.Server
 	var absent []string
+	common := rules.Latest
 	for _, f := range founders {
 		switch {
 		case f.err != nil:
@@ -166,6 +169,7 @@ func (n *Node) foundWith(founders []founder) error {
 			return fmt.Errorf("the founders must have the same peers, but %s has %q", f.addr, strings.Join(f.Founders, ","))
 		default:
 			servers = append(servers, raft.Server{ID: raft.ServerID(f.ID), Address: raft.ServerAddress(f.addr)})
+			common = min(common, f.MaxRules)
 		}
 	}
 	if len(absent) > 0 {
@@ -178,5 +182,5 @@ func (n *Node) foundWith(founders []founder) error {
 		slices.ContainsFunc(servers, func(s raft.Server) bool { return s.ID < n.id }) {
 		return nil
 	}
-	return n.found(servers)
+	return n.found(servers, common)
 }

@@ -65,7 +65,7 @@ func (f *fsm) Apply(log *raft.Log) any {
 
 func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
 	if err := f.entry.Decode(data); err != nil {
-		f.node.options.Fatal(withCure(fmt.Errorf("entry %d of the log in %s: %w", index, f.node.storage.dir.Log(), err)))
+		f.stop(index, err)
 	}
 	if m := f.entry.Member; m != nil {
 		f.editMembers(func(members map[string]entry.Member) { members[m.ID] = *m })
@@ -81,11 +81,18 @@ func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
 			served = f.node.outbox.claim(batch.Seq, f.writes[start:])
 		}
 	}
-	f.node.machine.Apply(f.entry.Stamp, f.writes)
+	if err := f.node.machine.Apply(f.entry.Stamp, f.writes); err != nil {
+		f.stop(index, err)
+	}
 	clear(f.writes)
 	clear(f.entry.Batches)
 	f.writes = f.writes[:0]
 	return served
+}
+
+// stop ends the node at an entry that it cannot apply.
+func (f *fsm) stop(index uint64, err error) {
+	f.node.options.Fatal(withCure(fmt.Errorf("entry %d of the log in %s: %w", index, f.node.storage.dir.Log(), err)))
 }
 
 // admit reports whether a batch is new. An older one than the last was either

@@ -58,7 +58,8 @@ func (f *fsm) Restore(r io.ReadCloser) error {
 
 func (im *image) Persist(sink raft.SnapshotSink) error {
 	body, _ := json.Marshal(im.preface)
-	head := binary.LittleEndian.AppendUint32(append([]byte(magic), datadir.Format), uint32(len(body)))
+	format := byte(datadir.FormatFor(im.state.Rules()))
+	head := binary.LittleEndian.AppendUint32(append([]byte(magic), format), uint32(len(body)))
 	for _, piece := range append(entry.Rope{head, body}, im.preface.Partial.Data...) {
 		if _, err := sink.Write(piece); err != nil {
 			return err

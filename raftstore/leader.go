@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
@@ -17,10 +18,11 @@ const window = 8
 // holds every earlier entry. It returns when the leadership is lost.
 func (n *Node) lead(r *reign) {
 	defer n.inbox.discard() // their senders turn to the next leader
+	upgrader{n}.raiseIfAlone(r)
 	// Raft announces a leader before it has applied its predecessors' entries.
 	// Any entry of its own is a barrier. A new cluster's first stamp also keys the
 	// hash, by which a key that was read before would be taken for another.
-	if n.commit(r, entry.EncodeMember(n.member())) != nil || n.commit(r, entry.EncodeWrites(stampAt(n.options.Now()))) != nil {
+	if n.commit(r, entry.EncodeMember(n.member())) != nil || n.commitStamp(r) != nil {
 		return
 	}
 	r.leadership.Establish(n.readable)
@@ -44,6 +46,11 @@ func (n *Node) propose(r *reign) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
+	if n.storage.dir.Rules() > n.machine.Rules() {
+		if err := n.commitStamp(r); err != nil {
+			return err
+		}
+	}
 	n.gatherer.gather(n.outbox)
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
 	if own := n.outbox.next(0); own != nil {
@@ -63,15 +70,21 @@ func (n *Node) propose(r *reign) error {
 	} else if len(batches) == 1 {
 		return nil
 	}
-	err := n.commit(r, entry.EncodeWrites(stampAt(facts.Now), batches...))
+	err := n.commit(r, entry.EncodeWrites(stampAt(facts.Now, n.machine.Rules()), batches...))
 	for from := range forwarded {
 		r.leadership.Expect(from, n.fsm.applied.Load())
 	}
 	return err
 }
 
-func stampAt(now time.Time) commands.Stamp {
-	return commands.Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64()}
+// commitStamp logs an entry without writes, which brings the machines to the rules of
+// the leader's directory.
+func (n *Node) commitStamp(r *reign) error {
+	return n.commit(r, entry.EncodeWrites(stampAt(n.options.Now(), n.storage.dir.Rules())))
+}
+
+func stampAt(now time.Time, version rules.Version) commands.Stamp {
+	return commands.Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64(), Rules: version}
 }
 
 // commit logs an entry, and returns once it is applied here.

@@ -9,14 +9,16 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
 func TestTheLimitOnMembers(t *testing.T) {
 	c := startCluster(t)
 	leader, _ := c.roles()
+	versions, _ := leader.network.VersionsOf(string(leader.id))
 	for i := len(c); i < MaxMembers; i++ { // they never answer, and so get no vote
-		require.NoError(t, leader.admit(leader.reign.Load(), raft.ServerID(fmt.Sprint(i)), raft.ServerAddress(harness.FreeAddr(t))))
+		require.NoError(t, leader.admit(leader.reign.Load(), peer.Greeting{ID: fmt.Sprint(i), Versions: versions}, raft.ServerAddress(harness.FreeAddr(t))))
 	}
 	tenth := newPeer(t)
 	tenth.settings.Peers = []string{leader.peerAddr}

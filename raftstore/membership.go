@@ -142,7 +142,7 @@ func (n *Node) add(ctx context.Context, r *reign, addr string) error {
 		return fmt.Errorf("the node at %s is of another cluster (%s, not %s): start it with an empty data directory and with --peers", addr, newcomer.Cluster, cluster)
 	}
 	id := raft.ServerID(newcomer.ID)
-	if err := n.exclusively(ctx, func() error { return n.admit(r, id, raft.ServerAddress(addr)) }); err != nil {
+	if err := n.exclusively(ctx, func() error { return n.admit(r, newcomer, raft.ServerAddress(addr)) }); err != nil {
 		return err
 	}
 	var ended bool
@@ -164,9 +164,14 @@ func (n *Node) add(ctx context.Context, r *reign, addr string) error {
 
 // admit adds a node without a vote, which would count towards the quorum before
 // the node could give it.
-func (n *Node) admit(r *reign, id raft.ServerID, addr raft.ServerAddress) error {
+func (n *Node) admit(r *reign, newcomer peer.Greeting, addr raft.ServerAddress) error {
+	id := raft.ServerID(newcomer.ID)
 	if _, member := n.server(id); member {
 		return nil
+	}
+	// The rules may have been raised since the greeting.
+	if err := n.network.Compatible(newcomer); err != nil {
+		return err
 	}
 	if err := n.updateOwnAddress(); err != nil {
 		return err

@@ -50,6 +50,8 @@ type Options struct {
 	// Secrets holds the cluster's secret and, while that is changed, the old one.
 	Secrets []string
 
+	// Release is the version of this program, for the other members to show.
+	Release string
 	// Report returns this node's part of a Gather.
 	Report func() []byte
 	// Now is the clock that stamps the log, if not the machine's.
@@ -164,6 +166,7 @@ func (n *Node) connect() (err error) {
 		Secrets:  n.options.Secrets,
 		Dir:      n.storage.dir,
 		Founders: n.founders(),
+		Release:  n.options.Release,
 		Warn:     n.warnings.warn,
 	})
 	if err != nil {
@@ -202,7 +205,7 @@ func (n *Node) startRaft() (err error) {
 	}
 	n.observe()
 	n.transport.Start(n.raft)
-	for _, loop := range []func(){n.drive, n.watch, n.snapshotWhenDue} {
+	for _, loop := range []func(){n.drive, n.watch, upgrader{n}.run, n.snapshotWhenDue} {
 		n.running.Go(loop)
 	}
 	return n.network.Serve(service{n})

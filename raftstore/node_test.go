@@ -156,7 +156,7 @@ func TestSnapshotReplacesALongerStaleLog(t *testing.T) {
 	for _, n := range followers {
 		n.crash()
 	}
-	stale := entry.EncodeWrites(commands.Stamp{}, entry.EncodeBatch(nil, 42, 1, []commands.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
+	stale := entry.EncodeWrites(commands.Stamp{Rules: old.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []commands.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
 	dir := old.settings.Dir
 	old.crash()
 	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(err error) { panic(err) })

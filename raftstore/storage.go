@@ -7,6 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/logstore"
 	"github.com/corral-cache/corral/raftstore/snapstore"
@@ -57,8 +58,10 @@ func rootCause(err error) error {
 func (s *storage) close() error { return errors.Join(s.log.Close(), s.dir.Close()) }
 
 func withCure(err error) error {
-	if _, newer := errors.AsType[*datadir.FormatError](err); newer {
-		return err
+	_, newerFormat := errors.AsType[*datadir.FormatError](err)
+	_, newerRules := errors.AsType[*rules.UnknownError](err)
+	if newerFormat || newerRules {
+		return err // nothing is damaged, and it names its own cure
 	}
 	return fmt.Errorf("%w; if the disk is full, make room; if the data is damaged, move the directory away, and "+
 		"the node will copy the data from its cluster (a lone node needs `corral restore`)", err)

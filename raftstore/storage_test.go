@@ -91,7 +91,7 @@ func TestSnapshotBetweenFragments(t *testing.T) {
 	t.Parallel()
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("SET", "k", strings.Repeat("v", 2*entry.MaxSize)))
-	fragments := slices.Collect(entry.Split(entry.EncodeWrites(commands.Stamp{}, entry.EncodeBatch(nil, 42, 1, []commands.Write{w}))))
+	fragments := slices.Collect(entry.Split(entry.EncodeWrites(commands.Stamp{Rules: n.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []commands.Write{w}))))
 	require.Len(t, fragments, 3)
 	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
 		for i, fragment := range fragments {
@@ -142,7 +142,7 @@ func TestBackupAndRestore(t *testing.T) {
 		flipped[size] ^= 1
 		require.Error(t, restore(flipped, n.settings.Dir), "byte %d flipped", size)
 	}
-	require.ErrorContains(t, restore(append([]byte(magic+"\x02"), whole[len(magic)+1:]...), n.settings.Dir), "has format 2")
+	require.ErrorContains(t, restore(append([]byte(magic+"\x03"), whole[len(magic)+1:]...), n.settings.Dir), "has format 3")
 	require.NoError(t, restore(whole, n.settings.Dir))
 	require.ErrorContains(t, restore(whole, n.settings.Dir), "already holds")
 

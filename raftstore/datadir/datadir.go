@@ -13,12 +13,12 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gofrs/flock"
-)
 
-// Format is the version of everything that a node stores or sends to a peer.
-const Format = 1
+	"github.com/corral-cache/corral/cachestore/rules"
+)
 
 const (
 	identityFile = "node.json"
@@ -26,33 +26,25 @@ const (
 	logFolder    = "log"
 )
 
-// A FormatError refuses what was written in a format that this build lacks.
-type FormatError struct {
-	what   string
-	format int
-}
-
-func (e *FormatError) Error() string {
-	return fmt.Sprintf("%s has format %d, and this version of Corral reads format %d: use the version that wrote it", e.what, e.format, Format)
-}
-
-// CheckFormat returns a FormatError unless format is Format.
-func CheckFormat(what string, format int) error {
-	if format != Format {
-		return &FormatError{what, format}
-	}
-	return nil
-}
-
 type identity struct {
 	Format  int    `json:"format"`
 	Node    string `json:"node"`
 	Cluster string `json:"cluster"`
-	// Sum covers the ids. A node that took another's would vote a second time.
+	// Rules are the highest that the log and the snapshots may hold. Format 1 has none.
+	Rules rules.Version `json:"rules,omitempty"`
+	// Sum covers the ids and the rules. A node that took another's would vote a second time.
 	Sum uint32 `json:"sum"`
 }
 
-func (id identity) sum() uint32 { return crc32.ChecksumIEEE([]byte(id.Node + " " + id.Cluster)) }
+func (id identity) sum() uint32 {
+	text := id.Node + " " + id.Cluster
+	if id.Rules != 0 {
+		text += fmt.Sprint(" ", id.Rules)
+	}
+	return crc32.ChecksumIEEE([]byte(text))
+}
+
+func (id identity) rules() rules.Version { return max(id.Rules, rules.V1) }
 
 // ErrDamaged means that the directory's identity cannot be trusted.
 var ErrDamaged = errors.New("damaged")
@@ -62,8 +54,8 @@ type Dir struct {
 	path string
 	lock *flock.Flock
 
-	mu       sync.Mutex
-	identity identity
+	writing  sync.Mutex
+	identity atomic.Pointer[identity]
 }
 
 // Open locks the directory at path, which it creates if need be. A new
@@ -71,6 +63,7 @@ type Dir struct {
 // as the voter that it was.
 func Open(path string) (*Dir, error) {
 	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockFile))}
+	d.identity.Store(new(identity))
 	// A directory that is refused must stay untouched, without even a lock file.
 	if err := d.read(); err != nil {
 		return nil, err
@@ -92,7 +85,7 @@ func Open(path string) (*Dir, error) {
 }
 
 func (d *Dir) identify() error {
-	if err := d.read(); err != nil || d.identity.Node != "" {
+	if err := d.read(); err != nil || d.Node() != "" {
 		return err
 	}
 	// The libraries create files that others may read, so their folders are
@@ -106,7 +99,7 @@ func (d *Dir) identify() error {
 	if err := syncPath(filepath.Dir(filepath.Clean(d.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
-	return d.write(identity{Format: Format, Node: newID()})
+	return d.write(identity{Node: newID()})
 }
 
 func (d *Dir) read() error {
@@ -126,17 +119,20 @@ func (d *Dir) read() error {
 	if id.Format > Format { // of which nothing else is known
 		return CheckFormat(name, id.Format)
 	}
-	if err != nil || id.Format != Format || id.Sum != id.sum() {
+	if err != nil || id.Format != FormatFor(id.rules()) || id.Sum != id.sum() {
 		return fmt.Errorf("%s is %w", name, ErrDamaged)
 	}
-	d.identity = id
+	if err := id.Rules.Check(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	d.identity.Store(&id)
 	return nil
 }
 
 // write replaces the identity file atomically and durably.
 func (d *Dir) write(id identity) error {
 	name := filepath.Join(d.path, identityFile)
-	id.Sum = id.sum()
+	id.Format, id.Sum = FormatFor(id.rules()), id.sum()
 	data, _ := json.Marshal(id)
 	err := os.WriteFile(name+".tmp", append(data, '\n'), 0o600)
 	if err == nil {
@@ -149,7 +145,7 @@ func (d *Dir) write(id identity) error {
 		err = syncPath(d.path)
 	}
 	if err == nil {
-		d.identity = id
+		d.identity.Store(&id)
 	}
 	return err
 }
@@ -180,27 +176,35 @@ func (d *Dir) Log() string { return filepath.Join(d.path, logFolder) }
 func (d *Dir) Snapshots() string { return filepath.Join(d.path, "snapshots") }
 
 // Node returns the node's id.
-func (d *Dir) Node() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.identity.Node
-}
+func (d *Dir) Node() string { return d.identity.Load().Node }
 
 // Cluster returns the id of the node's cluster, or "" if it has none yet.
-func (d *Dir) Cluster() string {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	return d.identity.Cluster
+func (d *Dir) Cluster() string { return d.identity.Load().Cluster }
+
+// Rules returns the highest rules that the directory may hold.
+func (d *Dir) Rules() rules.Version { return d.identity.Load().rules() }
+
+// Raise lets the directory hold higher rules, and closes it for good to the releases
+// that lack them. It must return before anything under those rules is stored.
+func (d *Dir) Raise(to rules.Version) error {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	if to <= d.Rules() {
+		return nil
+	}
+	raised := *d.identity.Load()
+	raised.Rules = to
+	return d.write(raised)
 }
 
 // Enrol ties the node to a cluster for good, unless it already has one.
 func (d *Dir) Enrol(cluster string) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if d.identity.Cluster != "" {
+	d.writing.Lock()
+	defer d.writing.Unlock()
+	if d.Cluster() != "" {
 		return nil
 	}
-	enrolled := d.identity
+	enrolled := *d.identity.Load()
 	enrolled.Cluster = cluster
 	return d.write(enrolled)
 }

@@ -1,12 +1,13 @@
 // Package entry is the format of Raft log entries.
 //
-//	entry    = format kind body
+//	entry    = rules kind body
 //	writes   = micros:8 seed:8 batch*
 //	batch    = origin:8 seq:8 count:4 (length:4 payload)*
 //	member   = JSON
 //	fragment = id:8 offset:8 total:8 bytes
 //
-// Numbers are little-endian.
+// Numbers are little-endian. The first byte is the version of the rules by which the
+// entry is applied. Members' records and fragments have not changed since rules 1.
 package entry
 
 import (
@@ -14,8 +15,8 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
 // The kinds of entry.
@@ -51,13 +52,13 @@ type Member struct {
 // EncodeMember returns the entry that records m.
 func EncodeMember(m Member) Rope {
 	body, _ := json.Marshal(m)
-	return Rope{{datadir.Format, kindMember}, body}
+	return Rope{{byte(rules.V1), kindMember}, body}
 }
 
 // EncodeWrites returns the entry that holds the encoded batches, whose pieces
 // it shares.
 func EncodeWrites(stamp commands.Stamp, batches ...Rope) Rope {
-	head := append(make([]byte, 0, entryHeader+stampSize), datadir.Format, kindWrites)
+	head := append(make([]byte, 0, entryHeader+stampSize), byte(stamp.Rules), kindWrites)
 	head = binary.LittleEndian.AppendUint64(head, uint64(stamp.Micros))
 	data := append(make(Rope, 0, 1+len(batches)), binary.LittleEndian.AppendUint64(head, stamp.Seed))
 	for _, batch := range batches {
@@ -70,10 +71,11 @@ func EncodeWrites(stamp commands.Stamp, batches ...Rope) Rope {
 func (e *Entry) Decode(data []byte) error {
 	clear(e.Batches)
 	*e = Entry{Batches: e.Batches[:0]}
-	if len(data) < entryHeader {
+	if len(data) < entryHeader || data[0] == 0 {
 		return errMalformed
 	}
-	if err := datadir.CheckFormat("a log entry", int(data[0])); err != nil {
+	version := rules.Version(data[0])
+	if err := version.Check(); err != nil {
 		return err
 	}
 	switch kind, body := data[1], data[entryHeader:]; {
@@ -81,8 +83,10 @@ func (e *Entry) Decode(data []byte) error {
 		e.Member = new(Member)
 		return json.Unmarshal(body, e.Member)
 	case kind == kindWrites && len(body) >= stampSize:
-		e.Stamp = commands.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:])}
+		e.Stamp = commands.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:]), Rules: version}
 		return e.decodeBatches(body[stampSize:])
+	case kind > kindFragment:
+		return rules.Unknown("an entry of kind %d", kind)
 	}
 	return errMalformed
 }

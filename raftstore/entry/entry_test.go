@@ -8,13 +8,14 @@ import (
 	"github.com/stretchr/testify/require"
 	"pgregory.net/rapid"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 )
 
 func TestWritesSurviveSplitting(t *testing.T) {
 	sizes := rapid.OneOf(rapid.IntRange(1, 100), rapid.IntRange(MaxSize-60, MaxSize+60), rapid.IntRange(PieceSize-60, PieceSize+60))
 	rapid.Check(t, func(t *rapid.T) {
-		stamp := commands.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Seed: rapid.Uint64().Draw(t, "seed")}
+		stamp := commands.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Seed: rapid.Uint64().Draw(t, "seed"), Rules: rules.Latest}
 		var batches []Rope
 		var sent, got []commands.Write
 		for origin, lengths := range rapid.SliceOfN(rapid.SliceOfN(sizes, 0, 2), 0, 2).Draw(t, "batches") {
@@ -64,12 +65,14 @@ func TestInterruptedEntryIsDropped(t *testing.T) {
 	}
 }
 
-func TestNewerFormatIsRefused(t *testing.T) {
-	require.ErrorContains(t, new(Entry).Decode([]byte{2, kindWrites}), "has format 2")
+func TestWhatALaterReleaseWroteIsRefused(t *testing.T) {
+	for _, data := range [][]byte{{byte(rules.Latest + 1), kindWrites}, {byte(rules.Latest), kindFragment + 1}} {
+		require.ErrorAs(t, new(Entry).Decode(data), new(*rules.UnknownError))
+	}
 }
 
 func FuzzDecode(f *testing.F) {
-	writes := EncodeWrites(commands.Stamp{}, EncodeBatch(nil, 1, 2, []commands.Write{{Payload: []byte("payload")}}))
+	writes := EncodeWrites(commands.Stamp{Rules: rules.V1}, EncodeBatch(nil, 1, 2, []commands.Write{{Payload: []byte("payload")}}))
 	for _, seed := range []Rope{writes, EncodeMember(Member{ID: "a"}), {{1, kindFragment}, make([]byte, 30)}} {
 		data := slices.Concat(seed...)
 		for size := range len(data) + 1 {

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/corral-cache/corral/raftstore/datadir"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // MaxSize is about the most that Raft is given at once. Raft counts entries,
@@ -26,7 +26,7 @@ func Split(data Rope) iter.Seq[[]byte] {
 		id := rand.Uint64()
 		for offset := 0; offset < total; offset += MaxSize {
 			size := min(MaxSize, total-offset)
-			fragment := append(make([]byte, 0, fragmentHeader+size), datadir.Format, kindFragment)
+			fragment := append(make([]byte, 0, fragmentHeader+size), byte(rules.V1), kindFragment)
 			for _, n := range []uint64{id, uint64(offset), uint64(total)} {
 				fragment = binary.LittleEndian.AppendUint64(fragment, n)
 			}
@@ -48,7 +48,7 @@ type Joiner struct {
 // Add takes the log's next entry, and reports whether that completes one. An
 // entry whose leader fell before its last fragment is dropped.
 func (j *Joiner) Add(data []byte) (whole []byte, ok bool) {
-	if len(data) < fragmentHeader || data[0] != datadir.Format || data[1] != kindFragment {
+	if len(data) < fragmentHeader || data[0] != byte(rules.V1) || data[1] != kindFragment {
 		*j = Joiner{}
 		return data, true
 	}

@@ -10,8 +10,6 @@ import (
 	"io"
 	"net"
 	"time"
-
-	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
 // A Target is a node and the address to look for it at.
@@ -28,7 +26,7 @@ const (
 
 // A Greeting is what a node says of itself.
 type Greeting struct {
-	Format   int
+	Versions
 	ID       string
 	Cluster  string // empty until the node has founded or joined one
 	Addr     string
@@ -71,7 +69,7 @@ func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
 func (n *Network) Knocked() *Knock { return n.knock.Load() }
 
 func (n *Network) greeting() Greeting {
-	return Greeting{Format: datadir.Format, ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders}
+	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders}
 }
 
 // dial tries the member's known address, then the one that it last claimed.
@@ -118,7 +116,7 @@ func (n *Network) call(ctx context.Context, credentials *tls.Config, ours Greeti
 	inTime := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var theirs Greeting
 	if err = send(conn, ours); err == nil {
-		theirs, err = receive(conn)
+		theirs, err = n.receive(conn)
 	}
 	if !inTime() {
 		err = ctx.Err()
@@ -147,7 +145,7 @@ func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 		return n.credentials[0], nil
 	}})
 	_ = conn.SetDeadline(time.Now().Add(handshakeTime))
-	theirs, err := receive(conn)
+	theirs, err := n.receive(conn)
 	if err != nil && stranger {
 		err = refuse(otherSecret)
 	}
@@ -168,23 +166,30 @@ func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 }
 
 // enrol lets a node without a cluster be claimed by the first one that knows
-// it by its id.
+// it by its id. It also raises the directory to the rules of the entries that the
+// caller may send, before the first can arrive.
 func (n *Network) enrol(caller Greeting) error {
-	if caller.Purpose != forRaft || caller.Format != datadir.Format || n.Dir.Cluster() != "" {
+	if caller.Purpose != forRaft || n.Compatible(caller) != nil {
 		return nil
 	}
-	if caller.Wants.ID != n.Dir.Node() {
+	if n.Dir.Cluster() == "" && caller.Wants.ID != n.Dir.Node() {
 		n.knock.Store(&Knock{From: caller.Addr, At: caller.Wants.Addr})
-		return nil
+	}
+	if agree(caller, n.greeting()) != nil {
+		return nil // the caller is told why
+	}
+	if err := n.Dir.Raise(caller.MinRules); err != nil {
+		return refuse("this node cannot move to rules %d: %v; if the disk is full, make room", caller.MinRules, err)
 	}
 	return n.Dir.Enrol(caller.Cluster)
 }
 
 // agree is checked by both ends.
 func agree(caller, called Greeting) error {
+	if err := compatible(caller, called); err != nil {
+		return err
+	}
 	switch {
-	case caller.Format != called.Format:
-		return refuse("node %s speaks format %d and node %s format %d", caller.ID, caller.Format, called.ID, called.Format)
 	case caller.Purpose == forNothing:
 		return nil
 	case caller.Cluster != "" && called.Cluster != "" && caller.Cluster != called.Cluster:
@@ -203,7 +208,7 @@ func send(w io.Writer, g Greeting) error {
 	return err
 }
 
-func receive(r io.Reader) (g Greeting, err error) {
+func (n *Network) receive(r io.Reader) (g Greeting, err error) {
 	var length uint16
 	if err := binary.Read(r, binary.BigEndian, &length); err != nil {
 		return g, err
@@ -212,6 +217,10 @@ func receive(r io.Reader) (g Greeting, err error) {
 	if _, err := io.ReadFull(r, body); err != nil {
 		return g, err
 	}
-	err = json.Unmarshal(body, &g)
-	return g, err
+	g.Versions = release010
+	if err := json.Unmarshal(body, &g); err != nil {
+		return g, err
+	}
+	n.heard.note(g)
+	return g, nil
 }

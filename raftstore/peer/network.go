@@ -33,6 +33,8 @@ type Config struct {
 	Dir     *datadir.Dir
 	// Founders are the peer addresses that the node was told of.
 	Founders []string
+	// Release is the version of this program, for its peers to show.
+	Release string
 	// Warn reports a refused connection.
 	Warn func(error)
 }
@@ -44,6 +46,7 @@ type Network struct {
 	addr        atomic.Pointer[string]
 	knock       atomic.Pointer[Knock]
 	moves       moves
+	heard       heard
 	raftConns   chan net.Conn
 
 	ctx     context.Context

@@ -1,11 +1,15 @@
 package peer
 
 import (
+	"errors"
 	"net"
 	"strings"
 	"time"
 
 	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
 // Stream returns the network as Raft's transport wants it. It dials only
@@ -23,11 +27,29 @@ type stream struct{ network *Network }
 
 func (s stream) Dial(dialable raft.ServerAddress, _ time.Duration) (net.Conn, error) {
 	id, addr, _ := strings.Cut(string(dialable), "@")
+	agreed := s.network.Dir.Rules()
 	conn, err := s.network.dial(s.network.ctx, Target{ID: id, Addr: addr}, forRaft)
 	if err != nil {
 		return nil, err
 	}
-	return conn, nil
+	return raftConn{conn, s.network.Dir, agreed}, nil
+}
+
+// A raftConn fails once its node has moved to higher rules than it was opened under. Raft
+// then dials again, so no entry or snapshot reaches a peer that has not agreed to its rules.
+type raftConn struct {
+	net.Conn
+	dir    *datadir.Dir
+	agreed rules.Version
+}
+
+var errRaised = errors.New("the connection is older than the cluster's rules")
+
+func (c raftConn) Write(p []byte) (int, error) {
+	if c.dir.Rules() > c.agreed {
+		return 0, errRaised
+	}
+	return c.Conn.Write(p)
 }
 
 func (s stream) Accept() (net.Conn, error) {

@@ -114,9 +114,9 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNode(t, harness.Options{})
 	n.Terminate()
-	require.NoError(t, os.WriteFile(filepath.Join(n.Dir, "node.json"), []byte(`{"format":2}`), 0o600))
+	require.NoError(t, os.WriteFile(filepath.Join(n.Dir, "node.json"), []byte(`{"format":3}`), 0o600))
 	before := files(n.Dir)
-	require.Contains(t, requireRefusal(t, n), "has format 2, and this version of Corral reads format 1")
+	require.Contains(t, requireRefusal(t, n), "has format 3, and this version of Corral reads formats 1 to 2")
 	after := files(n.Dir)
 	require.Len(t, after, len(before))
 	for path, info := range before {
