@@ -96,6 +96,8 @@ type Member struct {
 	ID string
 	// The advertised addresses; empty where the port is off or not yet known.
 	Addr, PeerAddr, SentinelAddr string
+	// Version is the release that the member runs; empty until this node has met it.
+	Version string
 
 	Self, Leader, Voter bool
 	// DownFor is how long the member has been out of reach; 0 while it is up.

@@ -99,6 +99,8 @@ func (n *Node) members(r *reign) (members []commands.Member) {
 		if server.Address != noAddress {
 			m.PeerAddr = string(server.Address)
 		}
+		versions, _ := n.network.VersionsOf(m.ID)
+		m.Version = versions.Release
 		record := records[m.ID]
 		if m.Match, m.DownFor = n.roster.lookUp(r, server.ID); m.Self {
 			record, m.Match, m.DownFor = n.member(), n.raft.LastIndex(), 0

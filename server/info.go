@@ -189,6 +189,7 @@ func (f figures) infoCorral(add infoFunc) {
 	for kind, incidents := range f.monitor.Incidents() {
 		add("incident_"+diagnose.Kind(kind).String(), either(incidents.Active, "1", "0"))
 	}
+	add("rules", f.machine.Rules())
 	infoRaft(f.backend.Status(), add)
 }
 

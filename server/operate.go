@@ -55,7 +55,7 @@ func raftMembers(c *conn, _ [][]byte) error {
 		}
 		c.record("id", m.ID, "self", either(m.Self, "1", "0"), "role", either(m.Leader, "leader", either(m.Voter, "follower", "learner")),
 			"state", state, "addr", m.Addr, "peer-addr", m.PeerAddr, "sentinel-addr", m.SentinelAddr,
-			"log-index", strconv.FormatUint(m.Match, 10), "down-ms", strconv.FormatInt(m.DownFor.Milliseconds(), 10))
+			"log-index", strconv.FormatUint(m.Match, 10), "down-ms", strconv.FormatInt(m.DownFor.Milliseconds(), 10), "version", m.Version)
 	}
 	return nil
 }

@@ -57,14 +57,14 @@ func (c *statusCmd) Run(ctx context.Context) error {
 		return err
 	}
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tROLE\tSTATE\tLOG\tCLIENTS\tPEERS\tSENTINEL")
+	fmt.Fprintln(table, "ID\tROLE\tSTATE\tLOG\tCLIENTS\tPEERS\tSENTINEL\tVERSION")
 	var trouble error
 	for _, m := range members.Val() {
 		if m["self"] == "1" && m["state"] != "up" {
 			trouble = fmt.Errorf("the node at %s is %s", c.Addr, m["state"])
 		}
 		var row []string
-		for _, field := range []string{"id", "role", "state", "log-index", "addr", "peer-addr", "sentinel-addr"} {
+		for _, field := range []string{"id", "role", "state", "log-index", "addr", "peer-addr", "sentinel-addr", "version"} {
 			row = append(row, cmp.Or(m[field], "-"))
 		}
 		fmt.Fprintln(table, strings.Join(row, "\t"))

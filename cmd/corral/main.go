@@ -7,21 +7,10 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/alecthomas/kong"
 )
-
-// version is set by the release script. Any other build asks Go, which knows the
-// commit that it was built from.
-var version string
-
-func init() {
-	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
-		version = info.Main.Version
-	}
-}
 
 type cli struct {
 	Version kong.VersionFlag `help:"Print the version." env:"-"`

@@ -37,6 +37,7 @@ func (f *peerFlags) openNode(machine *commands.Machine, options raftstore.Option
 	if err != nil {
 		return nil, err
 	}
+	options.Release = version
 	options.Fatal = func(err error) {
 		fmt.Fprintln(os.Stderr, "corral:", err)
 		os.Exit(1)

@@ -79,7 +79,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	}
 
 	machine := commands.NewMachine(options)
-	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr}
+	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr, Version: version}
 	config.Monitor = monitor.New(machine, time.Now)
 	driver, err := s.openBackend(machine, self, config.Monitor.Report, log)
 	if err != nil {
