@@ -34,6 +34,7 @@ type Machine struct {
 	outdated atomic.Pointer[[]string]
 
 	mu       sync.RWMutex
+	lanes    lanes // taken by a reader that holds mu
 	store    *cachestore.Store
 	observer Observer
 	writer   writer
@@ -71,6 +72,7 @@ type Observer interface {
 func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
 	m.clock.started = time.Now()
+	m.lanes = newLanes()
 	m.rules.Store(uint32(m.store.Rules()))
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
 	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)

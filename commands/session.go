@@ -110,6 +110,8 @@ func (s *Session) read(reqs []Request, now time.Time, trust Trust, atomic bool) 
 	c.beginTurn()
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	lane := m.lanes.enter()
+	defer lane.Unlock()
 	c.db.Open(m.store, s.DB)
 	if c.db.Now = m.store.Now(); trust != Ticked {
 		c.db.Now = max(c.db.Now, c.micros/1000)

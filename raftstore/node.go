@@ -99,6 +99,7 @@ type Node struct {
 	wanted   *signal.Horizon // a read that arrived then is waiting
 	adrift   atomic.Int64    // how long the node has run since it had a confirmed leader
 	anchored atomic.Bool     // it has had one
+	stall    stallClock
 
 	view
 	roster   roster

@@ -15,7 +15,7 @@ const checkInEvery = 100 * time.Millisecond
 
 // Confirm returns nil once a read of the local machine is linearizable for a
 // command that arrived then, and otherwise ErrClusterDown. On a leader it costs
-// one atomic load.
+// one atomic load. It waits for as long as the commands ahead of it take.
 func (n *Node) Confirm(arrived time.Time) error {
 	if n.readable.Covers(arrived) {
 		return nil
@@ -24,7 +24,8 @@ func (n *Node) Confirm(arrived time.Time) error {
 	// A command can be old by the time its turn comes, behind a slow write.
 	began := time.Now()
 	overdue := func() bool {
-		return n.lost() || time.Since(began) > commands.HoldTime || !n.inTouch() && time.Since(arrived) > commands.HoldTime
+		late := time.Since(began) > commands.HoldTime || !n.inTouch() && time.Since(arrived) > commands.HoldTime
+		return n.lost() || late && n.stall.exceeds(commands.HoldTime)
 	}
 	// The watch fires the horizon at every tick, so no read needs a timer.
 	_ = n.readable.Until(n.ctx, func() bool { return n.readable.Covers(arrived) || overdue() })
@@ -53,16 +54,29 @@ func (n *Node) confirmReads(r *reign) {
 	}
 }
 
-// checkIn keeps an idle follower in touch, and the leader informed of it.
+// checkIn keeps a follower in touch, and the leader informed of it. Neither end may
+// wait for its machine here, or a slow command would look like a lost leader.
 func (n *Node) checkIn(r *reign) {
 	link := n.network.Link()
 	defer link.Close()
 	for ; r.ctx.Err() == nil; signal.Sleep(r.ctx, checkInEvery) {
 		n.wanted.Advance(time.Now())
 		member := n.member()
-		_, err := n.check(r, link, peer.Check{Member: &member, Reads: n.machine.TakeReads()})
+		_, err := n.check(r, link, peer.Check{Member: &member, Routine: true, Working: n.stall.works()})
 		if err != nil && n.lost() && r.ctx.Err() == nil {
 			n.warnings.warn(fmt.Errorf("the leader reaches this node, but does not confirm it: %w", err))
+		}
+	}
+}
+
+// reportReads tells the leader what is read on this follower, for its evictions.
+// Both ends wait for their machines to do that.
+func (n *Node) reportReads(r *reign) {
+	link := n.network.Link()
+	defer link.Close()
+	for ; r.ctx.Err() == nil; signal.Sleep(r.ctx, checkInEvery) {
+		if reads := n.machine.TakeReads(); reads != nil {
+			_, _ = n.check(r, link, peer.Check{Reads: reads, Routine: true}) // a report may be lost
 		}
 	}
 }
@@ -77,6 +91,10 @@ func (n *Node) check(r *reign, link *peer.Link, question peer.Check) (uint64, er
 		return 0, err
 	}
 	n.anchor()
+	// While this node has entries to apply, it does not wait for the others' work.
+	if answer.Working && n.fsm.applied.Load() >= answer.Applied {
+		n.stall.peerWorks()
+	}
 	n.roster.update(r, append(answer.Followers, peer.Standing{ID: string(r.leader), Match: answer.Index}))
 	return answer.Index, nil
 }

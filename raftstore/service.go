@@ -35,8 +35,14 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	if _, member := n.server(from); !member || !r.leads() {
 		return errNotLeader
 	}
+	if c.Working {
+		n.stall.peerWorks()
+	}
+	if c.Reads != nil {
+		n.machine.AddReads(c.Reads) // it may wait, so it comes before the look at the lease
+	}
 	arrived := time.Now()
-	leased := func() bool { return n.readable.Covers(arrived) }
+	leased := func() bool { return n.readable.Covers(arrived) || c.Routine && n.awaitsLease() }
 	if !leased() {
 		ctx, cancel := context.WithTimeout(r.ctx, replication.Timeout)
 		defer cancel()
@@ -45,12 +51,10 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 		}
 	}
 	answer.Index, answer.Followers = n.fsm.applying.Load(), n.standings(r)
+	answer.Applied, answer.Working = n.fsm.applied.Load(), !n.stall.exceeds(checkInEvery)
 	r.leadership.Expect(from, answer.Index)
 	if c.Member != nil {
 		n.record(*c.Member)
-	}
-	if c.Reads != nil {
-		n.machine.AddReads(c.Reads)
 	}
 	return nil
 }

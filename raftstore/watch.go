@@ -28,6 +28,13 @@ func (n *Node) inTouch() bool { return time.Duration(n.adrift.Load()) < patience
 // lost reports whether the node has given up holding commands for a leader.
 func (n *Node) lost() bool { return time.Duration(n.adrift.Load()) >= commands.HoldTime }
 
+// awaitsLease reports whether this node leads a majority, and lacks a lease only
+// because earlier entries are still being applied. That is a pause like any other.
+func (n *Node) awaitsLease() bool {
+	r := n.reign.Load()
+	return r.leads() && r.leadership.HasMajority() && !n.stall.exceeds(patience)
+}
+
 func (n *Node) hasQuorum() bool { return n.anchored.Load() && !n.lost() }
 
 // watch keeps all of the node's deadlines.
@@ -38,19 +45,24 @@ func (n *Node) watch() {
 	for last := time.Now(); n.ctx.Err() == nil; <-ticker.C {
 		now := time.Now()
 		// Only time spent running counts: a node that was frozen has yet to look.
-		n.adrift.Add(int64(min(now.Sub(last), 5*watchEvery)))
-		if last = now; n.readable.Covers(now) {
+		elapsed := min(now.Sub(last), 5*watchEvery)
+		last = now
+		n.adrift.Add(int64(elapsed))
+		n.stall.tick(elapsed, n.fsm.applied.Load(), n.machine.Busy())
+		if n.readable.Covers(now) || n.awaitsLease() {
 			n.anchor()
 		}
 		n.transport.CheckLeader()
 		n.refresh()
-		n.outbox.abandon(now.Add(-n.writeLimit()))
+		if limit := n.writeLimit(); n.lost() || n.stall.exceeds(limit) {
+			n.outbox.abandon(now.Add(-limit))
+		}
 		n.readable.Fire()
 		n.tell(&told)
 	}
 }
 
-// writeLimit is how long a write may have waited by now.
+// writeLimit is how long a write may have waited by now, with nothing being done.
 func (n *Node) writeLimit() time.Duration {
 	switch {
 	case n.lost():

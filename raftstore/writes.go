@@ -15,8 +15,8 @@ import (
 const retryPause = 10 * time.Millisecond
 
 // Write returns once w has been applied on this node, with its Result filled.
-// It is held for a leader until HoldTime after its arrival, and for longer under
-// a leader that is merely slow. The error is ErrClusterDown or ErrUncertain.
+// It is held for a leader for HoldTime, and behind slow commands for as long as
+// they take. The error is ErrClusterDown or ErrUncertain.
 // Nothing of w is touched after the return.
 func (n *Node) Write(w commands.Write, arrived time.Time) error {
 	if n.lost() {
@@ -40,6 +40,7 @@ func (n *Node) drive() {
 		case r.leader != "":
 			helpers.Go(func() { n.checkIn(r) })
 			helpers.Go(func() { n.confirmReads(r) })
+			helpers.Go(func() { n.reportReads(r) })
 			n.forward(r)
 		}
 		<-r.ctx.Done()
@@ -52,6 +53,7 @@ func (n *Node) drive() {
 func (n *Node) forward(r *reign) {
 	link := n.network.Link()
 	defer link.Close()
+	reached := time.Now() // the last time that nothing was waiting to be taken
 	for sent := uint64(0); r.ctx.Err() == nil; {
 		n.gatherer.gather(n.outbox)
 		b := n.outbox.next(sent)
@@ -60,15 +62,20 @@ func (n *Node) forward(r *reign) {
 			case <-n.work:
 			case <-r.ctx.Done():
 			}
+			reached = time.Now()
 			continue
 		}
 		taken, maybe := n.send(r, link, b)
 		if taken {
-			sent = b.seq
+			sent, reached = b.seq, time.Now()
 			continue
 		}
 		if !maybe {
 			n.outbox.recall(b)
+		}
+		// The cluster's other work must not keep a write waiting that cannot be sent.
+		if time.Since(reached) > maxWait {
+			n.outbox.abandon(time.Now().Add(-maxWait))
 		}
 		signal.Sleep(r.ctx, retryPause)
 	}

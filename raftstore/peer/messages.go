@@ -22,12 +22,20 @@ type Check struct {
 	// was read from it.
 	Member *entry.Member
 	Reads  []byte
+	// Routine means that no read depends on the answer, so it needs no lease.
+	Routine bool
+	// Working means that the follower is applying entries.
+	Working bool
 }
 
 // A Checked answers a Check.
 type Checked struct {
 	Index     uint64
 	Followers []Standing
+	// Working means that the leader, or a follower that it may be waiting for, is
+	// applying entries. Applied is the last entry that the leader is done with.
+	Working bool
+	Applied uint64
 }
 
 // A Standing is what the leader knows of a follower.

@@ -103,12 +103,22 @@ func (l *Leadership) Resign() {
 	l.resigned.Store(true)
 }
 
-// renewLease counts from when requests were sent, since a promise may have been
-// made at any moment after that. Raft's own lease counts from their answers.
+// HasMajority reports whether the leader would hold a lease now, were it established.
+func (l *Leadership) HasMajority() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return !l.ended && time.Now().Before(l.leaseEnd())
+}
+
 func (l *Leadership) renewLease() {
-	if l.lease == nil {
-		return
+	if l.lease != nil {
+		l.lease.Set(l.leaseEnd())
 	}
+}
+
+// leaseEnd counts from when requests were sent, since a promise may have been
+// made at any moment after that. Raft's own lease counts from their answers.
+func (l *Leadership) leaseEnd() time.Time {
 	loyal := make([]time.Time, 0, 8)
 	for _, f := range l.followers {
 		if f.Suffrage == raft.Voter {
@@ -116,12 +126,11 @@ func (l *Leadership) renewLease() {
 		}
 	}
 	if len(loyal) == 0 {
-		l.lease.Set(time.Now().Add(forever))
-		return
+		return time.Now().Add(forever)
 	}
 	// With the leader, the later half of the followers is a majority.
 	slices.SortFunc(loyal, time.Time.Compare)
-	l.lease.Set(loyal[len(loyal)/2].Add(Lease))
+	return loyal[len(loyal)/2].Add(Lease)
 }
 
 func (l *Leadership) answered(id raft.ServerID, sent time.Time, req *raft.AppendEntriesRequest, accepted bool) {
