@@ -23,7 +23,8 @@ func (demoCmd) Run(ctx context.Context) error {
 	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
 	defer driver.Close()
 
-	limit := budgetDescriptors().clients
+	budget := budgetDescriptors()
+	limit := budget.clients + budget.http + budget.peers // the demo has only the one port
 	srv := server.New(machine, driver, server.Config{Version: version, Log: log, MaxClients: limit, MaxWaiters: limit})
 	go srv.Serve(ln)
 	defer srv.Shutdown(ctx)
