@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/resp"
+	"github.com/corral-cache/corral/pubsub"
 )
 
 const (
@@ -17,40 +18,40 @@ const (
 	// maxEffort bounds the handing out of one log entry's messages, for which the
 	// writer waits. A subscriber counts as one, and so does a pattern that is tried.
 	maxEffort = 1 << 25
-	// stepsPerEffort is how many of a match's steps count as one more.
-	stepsPerEffort = 4
 )
 
-// A topic is a kind of thing to subscribe to.
-type topic int
+type topic = pubsub.Topic
 
 const (
-	channels topic = iota
-	patterns
-	shardChannels
-	topics
+	channels      = pubsub.Channel
+	patterns      = pubsub.Pattern
+	shardChannels = pubsub.ShardChannel
+	topics        = pubsub.Topics
 )
 
 // verb puts the topic's letter before a word: "psubscribe", "smessage".
-func (t topic) verb(word string) string { return [topics]string{"", "p", "s"}[t] + word }
+func verb(t topic, word string) string { return [topics]string{"", "p", "s"}[t] + word }
 
 // subscriptions are a connection's own record of what it listens to.
 type subscriptions struct {
 	names [topics]set[string]
 	count int
+	// unshared is set while a confirmation waits to be sent, of a change that other nodes may not know of yet.
+	unshared bool
 }
 
 // A hub hands messages to the subscribers on one port. Its lock comes after the
 // machine's.
 type hub struct {
-	size atomic.Int64
+	census *pubsub.Census
+	size   atomic.Int64
 	// These concern the present log entry.
 	effort  atomic.Int64
 	dropped bool // its subscribers have been closed; guarded by the machine's lock
 
 	mu          sync.Mutex
 	subscribers [topics]map[string]set[*conn]
-	patterns    patternIndex
+	patterns    pubsub.Patterns
 }
 
 func (h *hub) listening() bool { return h.size.Load() > 0 }
@@ -64,7 +65,7 @@ func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
 		return err
 	}
 	if kind == patterns {
-		if err := h.patterns.add(names); err != nil {
+		if err := h.patterns.Add(names); err != nil {
 			return err
 		}
 	}
@@ -80,6 +81,8 @@ func (h *hub) subscribe(c *conn, kind topic, names [][]byte) error {
 		if join(h.subscribers[kind], name, c) {
 			own.names[kind][name] = struct{}{}
 			own.count++
+			own.unshared = true
+			h.census.Set(kind, name, len(h.subscribers[kind][name]))
 			h.size.Add(int64(len(name) + subscriptionOverhead))
 		}
 		c.confirmSubscription(kind, "subscribe", &name)
@@ -107,9 +110,13 @@ func (h *hub) unsubscribe(c *conn, kind topic, name string, confirm bool) {
 	defer h.mu.Unlock()
 	own := &c.subscriptions
 	if _, subscribed := own.names[kind][name]; subscribed {
-		if leave(h.subscribers[kind], name, c); kind == patterns && h.subscribers[kind][name] == nil {
-			h.patterns.remove(name)
+		leave(h.subscribers[kind], name, c)
+		left := len(h.subscribers[kind][name])
+		if kind == patterns && left == 0 {
+			h.patterns.Remove(name)
 		}
+		h.census.Set(kind, name, left)
+		own.unshared = own.unshared || confirm
 		delete(own.names[kind], name)
 		own.count--
 		h.size.Add(-int64(len(name) + subscriptionOverhead))
@@ -123,7 +130,7 @@ func (c *conn) confirmSubscription(kind topic, what string, name *string) {
 	shards := len(c.subscriptions.names[shardChannels])
 	c.post(newPush(anyProtocol, 3, func(w *resp.Writer) {
 		w.RESP3 = c.out.RESP3
-		if w.Text(kind.verb(what)); name == nil {
+		if w.Text(verb(kind, what)); name == nil {
 			w.Null()
 		} else {
 			w.Text(*name)
@@ -143,21 +150,19 @@ func (h *hub) audience(kind topic, channel []byte) iter.Seq2[set[*conn], []strin
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		group := h.subscribers[kind][string(channel)]
-		if group != nil && !yield(group, []string{kind.verb("message")}) || kind == shardChannels {
+		if group != nil && !yield(group, []string{verb(kind, "message")}) || kind == shardChannels {
 			return
 		}
-		steps := 0
-		for p := range h.patterns.candidates(channel) {
-			steps += stepsPerEffort + p.Steps(channel)
-			if p.Match(channel) && !yield(h.subscribers[patterns][p.name], []string{"pmessage", p.name}) {
-				break
+		for name := range h.patterns.Matching(channel, &h.effort) {
+			if !yield(h.subscribers[patterns][name], []string{"pmessage", name}) {
+				return
 			}
 		}
-		h.effort.Add(int64(steps / stepsPerEffort))
 	}
 }
 
 func (h *hub) beginEntry() {
+	h.census.BeginEntry()
 	if h.effort.Load() != 0 {
 		h.effort.Store(0)
 		h.dropped = false
@@ -184,31 +189,23 @@ func (h *hub) publish(kind topic, channel, message []byte) {
 	}
 }
 
-// receivers counts the messages that publish would post.
-func (h *hub) receivers(kind topic, channel []byte) (n int) {
+// receivers counts the messages that publish would post, here and on the other nodes.
+func (h *hub) receivers(kind topic, channel []byte) int {
+	n := h.census.ReceiversElsewhere(kind, channel)
+	if h.overworked() {
+		return n
+	}
 	for group := range h.audience(kind, channel) {
 		n += len(group)
 	}
 	return n
 }
 
-func (h *hub) names(kind topic) []string {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return slices.Collect(maps.Keys(h.subscribers[kind]))
-}
-
-// distinct counts the channels or patterns that have a subscriber.
+// distinct counts the channels or patterns that have a subscriber on this node.
 func (h *hub) distinct(kind topic) int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return len(h.subscribers[kind])
-}
-
-func (h *hub) count(kind topic, name []byte) int {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.subscribers[kind][string(name)])
 }
 
 func (h *hub) listeners() []*conn {

@@ -42,9 +42,6 @@ func (o observer) Replaced() {
 }
 
 func (o observer) Receivers(event string, channel []byte) int {
-	if o.data.hub.overworked() {
-		return 0
-	}
 	if event == cachestore.ShardPublishEvent {
 		return o.data.hub.receivers(shardChannels, channel)
 	}

@@ -17,6 +17,11 @@ func (c *conn) flush() {
 	if len(c.out.Buf) == 0 {
 		return
 	}
+	if c.subscriptions.unshared {
+		// A client that has its confirmation must be counted on every node.
+		c.subscriptions.unshared = false
+		c.port.hub.census.AwaitShared()
+	}
 	c.counting.run.Out += c.out.Len()
 	if !c.send() {
 		c.gone, c.closing = true, true

@@ -1,6 +1,9 @@
 package server
 
-import "github.com/corral-cache/corral/commands"
+import (
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/pubsub"
+)
 
 // A local command is answered by the server: it concerns the connection or the
 // node, and is never logged. Its handler writes the reply or returns the error.
@@ -53,7 +56,7 @@ func newPort(families []commands.Family, locals []localFamily) *port {
 		}
 		families = append(families, declared)
 	}
-	p := &port{table: commands.NewTable(families)}
+	p := &port{table: commands.NewTable(families), hub: hub{census: new(pubsub.Census)}}
 	p.handlers = make([]func(*conn, [][]byte) error, len(p.table.All))
 	for _, family := range locals {
 		for _, l := range family.commands {

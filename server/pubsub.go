@@ -23,9 +23,9 @@ func subscribeCommands() []local {
 
 func pubsubCommands() []local {
 	return []local{
-		declare("pubsub|channels", "[pattern]", -2, 0, listChannels(channels), "Names the channels that have a subscriber on this node."),
-		declare("pubsub|numsub", "[channel [channel ...]]", -2, 0, countSubscribers(channels), "Counts each channel's subscribers on this node."),
-		declare("pubsub|numpat", "", 2, 0, countPatterns, "Counts the patterns that have a subscriber on this node."),
+		declare("pubsub|channels", "[pattern]", -2, 0, listChannels(channels), "Names the channels that have a subscriber on any node."),
+		declare("pubsub|numsub", "[channel [channel ...]]", -2, 0, countSubscribers(channels), "Counts each channel's subscribers on all nodes."),
+		declare("pubsub|numpat", "", 2, 0, countPatterns, "Counts the patterns that have a subscriber on any node."),
 		declare("pubsub|shardchannels", "[pattern]", -2, 0, listChannels(shardChannels), "Is PUBSUB CHANNELS for SSUBSCRIBE."),
 		declare("pubsub|shardnumsub", "[channel [channel ...]]", -2, 0, countSubscribers(shardChannels), "Is PUBSUB NUMSUB for SSUBSCRIBE."),
 	}
@@ -87,7 +87,8 @@ func listChannels(kind topic) func(*conn, [][]byte) error {
 		if len(args) > 3 {
 			return commands.Error(fmt.Sprintf("ERR unknown subcommand or wrong number of arguments for '%s'. Try PUBSUB HELP.", args[1]))
 		}
-		names := c.port.hub.names(kind)
+		c.port.hub.census.AwaitCopies()
+		names := c.port.hub.census.Names(kind)
 		if len(args) == 3 {
 			glob, err := commands.CompileGlob(args[2])
 			if err != nil {
@@ -95,7 +96,6 @@ func listChannels(kind topic) func(*conn, [][]byte) error {
 			}
 			names = slices.DeleteFunc(names, func(name string) bool { return !glob.Match([]byte(name)) })
 		}
-		slices.Sort(names)
 		c.out.Texts(names...)
 		return nil
 	}
@@ -103,16 +103,18 @@ func listChannels(kind topic) func(*conn, [][]byte) error {
 
 func countSubscribers(kind topic) func(*conn, [][]byte) error {
 	return func(c *conn, args [][]byte) error {
+		c.port.hub.census.AwaitCopies()
 		c.out.Array(2 * len(args[2:]))
 		for _, name := range args[2:] {
 			c.out.Bulk(name)
-			c.out.Count(c.port.hub.count(kind, name))
+			c.out.Count(c.port.hub.census.Count(kind, name))
 		}
 		return nil
 	}
 }
 
 func countPatterns(c *conn, _ [][]byte) error {
-	c.out.Count(c.port.hub.distinct(patterns))
+	c.port.hub.census.AwaitCopies()
+	c.out.Count(len(c.port.hub.census.Names(patterns)))
 	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/server/monitor"
 )
 
@@ -59,6 +60,10 @@ type Config struct {
 	// the server makes its own, which they do not see.
 	Monitor *monitor.Monitor
 
+	// Census is the one that the backend shares with other members. With nil the
+	// server counts only its own subscribers.
+	Census *pubsub.Census
+
 	Log *slog.Logger
 	// Clock maps real time to the keyspace's, for tests; nil leaves that to the machine.
 	Clock func(time.Time) time.Time
@@ -101,6 +106,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 	}
 	s.life, s.drain = context.WithCancel(context.Background())
 	s.waits.limit, s.inputs.limit, s.outputs.limit, s.outgoing.limit = config.MaxWaiters, maxInputs, maxBacklogs, maxOutgoing
+	s.data.hub.census = cmp.Or(config.Census, s.data.hub.census)
 	machine.Observe(observer{s})
 	s.running.Go(s.watchCluster)
 	s.startMonitor()
