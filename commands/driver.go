@@ -78,6 +78,9 @@ type Status struct {
 	// Quorum is false once the node has run for HoldTime with no confirmed
 	// leader, and until it first has one.
 	Quorum bool
+	// Withheld, if not nil, says why the node serves nothing although it could
+	// lead, and what to do about it. It has no Quorum then.
+	Withheld error
 	// Confirmed is when the node last knew itself to be current.
 	Confirmed time.Time
 	// Ready means that the node has quorum and has caught up.

@@ -139,7 +139,7 @@ func (n *Node) add(ctx context.Context, r *reign, addr string) error {
 		return err
 	}
 	if cluster := n.storage.dir.Cluster(); newcomer.Cluster != "" && newcomer.Cluster != cluster {
-		return fmt.Errorf("the node at %s is of another cluster (%s, not %s): start it with an empty data directory and with --peers", addr, newcomer.Cluster, cluster)
+		return fmt.Errorf("the node at %s is of another cluster (%s, not %s): if its data is not needed, move its data directory away, and start it with --peers", addr, newcomer.Cluster, cluster)
 	}
 	id := raft.ServerID(newcomer.ID)
 	if err := n.exclusively(ctx, func() error { return n.admit(r, newcomer, raft.ServerAddress(addr)) }); err != nil {
@@ -239,7 +239,7 @@ func (n *Node) tend(r *reign, recent uint64) error {
 			n.options.Log.Info("a member has moved", "id", server.ID, "addr", addr)
 			// A voter keeps its vote through this.
 			change = n.raft.AddNonvoter(server.ID, raft.ServerAddress(addr), 0, commands.HoldTime)
-		} else if server.Suffrage != raft.Voter && match >= recent {
+		} else if server.Suffrage != raft.Voter && match >= recent && n.gate.Open() {
 			n.options.Log.Info("a member has caught up, and gets its vote", "id", server.ID)
 			change = n.raft.AddVoter(server.ID, server.Address, 0, commands.HoldTime)
 		}

@@ -18,6 +18,7 @@ import (
 	"log/slog"
 	"math"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -27,6 +28,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/raftstore/founding"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
 	"github.com/corral-cache/corral/raftstore/signal"
@@ -54,6 +57,8 @@ type Options struct {
 	Release string
 	// Report returns this node's part of a Gather.
 	Report func() []byte
+	// Census counts the subscribers, on this node and the other members.
+	Census *pubsub.Census
 	// Now is the clock that stamps the log, if not the machine's.
 	Now func() time.Time
 	// Disk holds the log and the snapshots, if the system's files do not.
@@ -66,6 +71,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.Default())
+	o.Census = cmp.Or(o.Census, new(pubsub.Census))
 	if o.Report == nil {
 		o.Report = func() []byte { return nil }
 	}
@@ -102,6 +108,7 @@ type Node struct {
 	stall    stallClock
 
 	view
+	gate     founding.Gate
 	roster   roster
 	warnings warnings
 
@@ -166,7 +173,8 @@ func (n *Node) connect() (err error) {
 		Listener: n.options.PeerListener,
 		Secrets:  n.options.Secrets,
 		Dir:      n.storage.dir,
-		Founders: n.founders(),
+		Founders: slices.Compact(slices.Sorted(slices.Values(n.options.Peers))),
+		Leads:    func() bool { return n.reign.Load().leads() && len(n.voters()) > 1 },
 		Release:  n.options.Release,
 		Warn:     n.warnings.warn,
 	})
@@ -209,6 +217,7 @@ func (n *Node) startRaft() (err error) {
 	for _, loop := range []func(){n.drive, n.watch, upgrader{n}.run, n.snapshotWhenDue} {
 		n.running.Go(loop)
 	}
+	n.running.Go(func() { followMembers(n) })
 	return n.network.Serve(service{n})
 }
 

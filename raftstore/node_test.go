@@ -201,7 +201,7 @@ func TestOperationsFromAnyNode(t *testing.T) {
 	fourth.settings.Peers = c[0].settings.Peers
 	fourth.start()
 	leader.do("SET", "k", "v")
-	require.False(t, fourth.belongs())
+	require.Empty(t, *fourth.servers.Load())
 	for range 2 {
 		require.NoError(t, leader.Add(t.Context(), fourth.peerAddr))
 	}

@@ -15,8 +15,11 @@ const checkInEvery = 100 * time.Millisecond
 
 // Confirm returns nil once a read of the local machine is linearizable for a
 // command that arrived then, and otherwise ErrClusterDown. On a leader it costs
-// one atomic load. It waits for as long as the commands ahead of it take.
+// two atomic loads. It waits for as long as the commands ahead of it take.
 func (n *Node) Confirm(arrived time.Time) error {
+	if !n.gate.Open() {
+		return commands.ErrClusterDown
+	}
 	if n.readable.Covers(arrived) {
 		return nil
 	}

@@ -20,7 +20,7 @@ var errNotLeader = errors.New("not the leader")
 // Forward takes a piece of a follower's batch, if this node leads.
 func (s service) Forward(f peer.Forward, taken *bool) error {
 	n := s.node
-	if _, member := n.server(raft.ServerID(f.From)); member && n.reign.Load().leads() {
+	if _, member := n.server(raft.ServerID(f.From)); member && n.reign.Load().leads() && n.gate.Open() {
 		if *taken = n.inbox.put(f); *taken && f.Last {
 			n.work.Ring()
 		}
@@ -32,7 +32,7 @@ func (s service) Forward(f peer.Forward, taken *bool) error {
 func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	n, from := s.node, raft.ServerID(c.From)
 	r := n.reign.Load()
-	if _, member := n.server(from); !member || !r.leads() {
+	if _, member := n.server(from); !member || !r.leads() || !n.gate.Open() {
 		return errNotLeader
 	}
 	if c.Working {

@@ -72,9 +72,12 @@ func (n *Node) Status() commands.Status {
 	}
 	s.Committed = max(n.raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()
-	if n.readable.Covers(now) {
+	s.Withheld = n.gate.Err()
+	switch {
+	case s.Withheld != nil: // nothing that it holds may be served, even as stale
+	case n.readable.Covers(now):
 		s.Confirmed = now
-	} else if n.readable.Covers(n.roster.since) {
+	case n.readable.Covers(n.roster.since):
 		s.Confirmed = n.readable.Time()
 	}
 	s.Ready = s.Quorum && now.Sub(s.Confirmed) < commands.HoldTime && n.isVoter(n.id)

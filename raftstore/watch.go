@@ -35,7 +35,7 @@ func (n *Node) awaitsLease() bool {
 	return r.leads() && r.leadership.HasMajority() && !n.stall.exceeds(patience)
 }
 
-func (n *Node) hasQuorum() bool { return n.anchored.Load() && !n.lost() }
+func (n *Node) hasQuorum() bool { return n.anchored.Load() && !n.lost() && n.gate.Open() }
 
 // watch keeps all of the node's deadlines.
 func (n *Node) watch() {
@@ -86,7 +86,7 @@ func (n *Node) tell(told *news) {
 		}
 	}
 	if quorum := n.hasQuorum(); quorum != told.quorum {
-		if told.quorum = quorum; !quorum {
+		if told.quorum = quorum; !quorum && n.gate.Open() {
 			n.options.Log.Warn("without quorum: no leader has been confirmed for " + commands.HoldTime.String())
 		}
 		n.changed.Fire()

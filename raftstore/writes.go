@@ -19,7 +19,7 @@ const retryPause = 10 * time.Millisecond
 // they take. The error is ErrClusterDown or ErrUncertain.
 // Nothing of w is touched after the return.
 func (n *Node) Write(w commands.Write, arrived time.Time) error {
-	if n.lost() {
+	if n.lost() || !n.gate.Open() {
 		return commands.ErrClusterDown
 	}
 	return n.outbox.submit(w.Encoded(), arrived) // here, so that callers encode in parallel

@@ -35,6 +35,8 @@ func (s *Server) ready() error {
 	switch status := s.backend.Status(); {
 	case s.life.Err() != nil:
 		return errors.New("draining")
+	case status.Withheld != nil:
+		return status.Withheld
 	case !status.Quorum:
 		return errors.New("without quorum")
 	case !status.Ready:

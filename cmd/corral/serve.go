@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
 	"github.com/corral-cache/corral/server/monitor"
@@ -81,7 +82,8 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	machine := commands.NewMachine(options)
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr, Version: version}
 	config.Monitor = monitor.New(machine, time.Now)
-	driver, err := s.openBackend(machine, self, config.Monitor.Report, log)
+	config.Census = new(pubsub.Census)
+	driver, err := s.openBackend(machine, self, config)
 	if err != nil {
 		return err
 	}
@@ -119,9 +121,10 @@ func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err err
 	return config, err
 }
 
-func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, report func() []byte, log *slog.Logger) (backend, error) {
+func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, config server.Config) (backend, error) {
+	report := config.Monitor.Report
 	if !s.Memory {
-		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Log: log}, s.Listen)
+		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen)
 	}
 	if len(s.Peers) > 0 {
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")

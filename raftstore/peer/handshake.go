@@ -31,16 +31,10 @@ type Greeting struct {
 	Cluster  string // empty until the node has founded or joined one
 	Addr     string
 	Founders []string
+	Leads    bool // it leads a cluster of more than one voter
 
 	Purpose purpose // the caller's
 	Wants   Target  // the node that the caller dialled
-}
-
-// A Knock is a cluster's attempt to reach a member where a node without a
-// cluster now runs: a sign that this node has lost its disk.
-type Knock struct {
-	From string // the caller's address
-	At   string // the address that it dialled
 }
 
 // A Refusal says why two nodes that can reach each other will not talk.
@@ -65,11 +59,9 @@ func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
 	return greeting, err
 }
 
-// Knocked returns the latest knock, or nil.
-func (n *Network) Knocked() *Knock { return n.knock.Load() }
-
-func (n *Network) greeting() Greeting {
-	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders}
+// Greeting returns what this node says of itself.
+func (n *Network) Greeting() Greeting {
+	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders, Leads: n.Leads != nil && n.Leads()}
 }
 
 // dial tries the member's known address, then the one that it last claimed.
@@ -88,7 +80,7 @@ func (n *Network) dialAt(ctx context.Context, to Target, purpose purpose) (*tls.
 	ctx, cancel := context.WithTimeout(ctx, handshakeTime)
 	defer cancel()
 	defer context.AfterFunc(n.ctx, cancel)()
-	ours := n.greeting()
+	ours := n.Greeting()
 	ours.Purpose, ours.Wants = purpose, to
 
 	err := refuse("this node has no secret, and so no peer port")
@@ -155,7 +147,8 @@ func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 	if err != nil {
 		return conn, "", err
 	}
-	ours := n.greeting()
+	ours := n.Greeting()
+	n.Knocks.hear(theirs, ours)
 	if err := errors.Join(send(conn, ours), conn.SetDeadline(time.Time{})); err != nil {
 		return conn, "", err
 	}
@@ -172,10 +165,7 @@ func (n *Network) enrol(caller Greeting) error {
 	if caller.Purpose != forRaft || n.Compatible(caller) != nil {
 		return nil
 	}
-	if n.Dir.Cluster() == "" && caller.Wants.ID != n.Dir.Node() {
-		n.knock.Store(&Knock{From: caller.Addr, At: caller.Wants.Addr})
-	}
-	if agree(caller, n.greeting()) != nil {
+	if agree(caller, n.Greeting()) != nil {
 		return nil // the caller is told why
 	}
 	if err := n.Dir.Raise(caller.MinRules); err != nil {

@@ -35,16 +35,19 @@ type Config struct {
 	Founders []string
 	// Release is the version of this program, for its peers to show.
 	Release string
-	// Warn reports a refused connection.
+	// Leads, if set, reports whether the node leads a cluster of more than one voter.
+	Leads func() bool
+	// Warn reports a refused connection, or other trouble with peers.
 	Warn func(error)
 }
 
 // A Network is a node's end of the connections between peers.
 type Network struct {
 	Config
+	Knocks Knocks
+
 	credentials []*tls.Config
 	addr        atomic.Pointer[string]
-	knock       atomic.Pointer[Knock]
 	moves       moves
 	heard       heard
 	raftConns   chan net.Conn

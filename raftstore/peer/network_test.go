@@ -73,7 +73,7 @@ func TestCallerMustHoldTheKey(t *testing.T) {
 	for _, certificates := range [][]tls.Certificate{nil, other.Certificates, {wrongKey}} {
 		config := n.credentials[0].Clone()
 		config.Certificates = certificates
-		greeting := n.greeting()
+		greeting := n.Greeting()
 		greeting.Purpose, greeting.Wants = forCalls, n.target()
 		_, _, err := n.call(t.Context(), config, greeting)
 		require.ErrorContains(t, err, "tls")

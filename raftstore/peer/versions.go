@@ -41,7 +41,7 @@ func (n *Network) versions() Versions {
 
 // Compatible returns a Refusal unless this node, as it is now, can work with the one
 // that sent the greeting.
-func (n *Network) Compatible(other Greeting) error { return compatible(n.greeting(), other) }
+func (n *Network) Compatible(other Greeting) error { return compatible(n.Greeting(), other) }
 
 func compatible(a, b Greeting) error { return cmp.Or(a.satisfies(b), b.satisfies(a)) }
 

@@ -40,6 +40,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 	c := prepare(t)
 	first := c.Nodes[0]
 	runAlone(first, func(conn *harness.Conn) { conn.Expect("OK", "SET", "k", "v") })
+	c.Nodes[1].Start()
 	first.Restart()
 	load := scenario.Count(t, []string{first.Addr}, 10, 4)
 	c.Start()

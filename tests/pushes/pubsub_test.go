@@ -153,7 +153,7 @@ func TestEveryNodeHearsEachMessageOnceAndInOrder(t *testing.T) {
 		if i == messages/2 {
 			leader.Terminate()
 		}
-		require.Equal(t, "1", publisher.Next().String())
+		require.Equal(t, "2", publisher.Next().String())
 	}
 	for _, conn := range subscribers {
 		for i := range messages {
