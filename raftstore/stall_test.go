@@ -1,0 +1,84 @@
+package raftstore
+
+import (
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands"
+)
+
+// occupy makes the node's next entry take until release is called, as a slow command
+// would, but without using a processor.
+func (n *testNode) occupy() (release func()) {
+	entered, released := make(chan struct{}), make(chan struct{})
+	go n.machine.View(func(*cachestore.Txn) {
+		close(entered)
+		<-released
+	})
+	<-entered
+	release = sync.OnceFunc(func() { close(released) })
+	n.t.Cleanup(release)
+	return release
+}
+
+// requirePause has each node write and read while the occupied ones apply nothing for
+// longer than a command is held for a leader. It calls meanwhile once they are busy.
+func requirePause(t *testing.T, users, occupied testCluster, meanwhile func()) {
+	var releases []func()
+	for _, n := range occupied {
+		releases = append(releases, n.occupy())
+	}
+	var calls errgroup.Group
+	for _, n := range users {
+		calls.Go(func() error { return n.Tick(time.Now()) })
+	}
+	waitFor(t, "a busy machine", occupied[0].machine.Busy)
+	meanwhile()
+	for _, n := range users {
+		calls.Go(func() error { return n.Confirm(time.Now()) })
+	}
+	time.Sleep(3 * commands.HoldTime / 2)
+	for _, n := range users {
+		require.True(t, n.Status().Quorum)
+	}
+	for _, release := range releases {
+		release()
+	}
+	require.NoError(t, calls.Wait())
+}
+
+func TestASlowEntryOnTheLeaderIsAPause(t *testing.T) {
+	c := startCluster(t)
+	leader, _ := c.roles()
+	requirePause(t, c, testCluster{leader}, func() {})
+}
+
+func TestASlowEntryOnTheFollowersIsAPause(t *testing.T) {
+	c := startCluster(t)
+	_, followers := c.roles()
+	requirePause(t, c, followers, func() {})
+}
+
+func TestANewLeaderThatIsStillApplyingHasQuorum(t *testing.T) {
+	c := startCluster(t)
+	leader, followers := c.roles()
+	requirePause(t, followers, followers, leader.crash)
+}
+
+func TestLostQuorumIsNoticedInAPause(t *testing.T) {
+	c := startCluster(t)
+	leader, followers := c.roles()
+	n := followers[0]
+	n.occupy()
+	leader.do("SET", "k", "v")
+	waitFor(t, "a busy machine", n.machine.Busy)
+	leader.crash()
+	followers[1].crash()
+	require.ErrorIs(t, n.Confirm(time.Now()), commands.ErrClusterDown)
+	require.False(t, n.Status().Quorum)
+}
