@@ -10,6 +10,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
@@ -84,6 +85,7 @@ func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
 	if err := f.node.machine.Apply(f.entry.Stamp, f.writes); err != nil {
 		f.stop(index, err)
 	}
+	f.node.auditor.trail.Add(checksum.Point{Index: index, Sum: f.node.machine.Checksum()}, f.entry.Stamp.Micros)
 	clear(f.writes)
 	clear(f.entry.Batches)
 	f.writes = f.writes[:0]

@@ -64,8 +64,8 @@ type Options struct {
 	// Disk holds the log and the snapshots, if the system's files do not.
 	Disk vfs.FS
 	Log  *slog.Logger
-	// Fatal is called when the node's storage fails, and must not return. The
-	// default panics.
+	// Fatal is called when the node's storage fails or its data cannot be trusted, and
+	// must not return. The default panics.
 	Fatal func(error)
 }
 
@@ -110,6 +110,7 @@ type Node struct {
 	view
 	gate     founding.Gate
 	roster   roster
+	auditor  auditor
 	warnings warnings
 
 	operating    chan struct{} // held during a change of membership or leader
@@ -141,6 +142,7 @@ func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.close = sync.OnceValue(n.shutDown)
 	n.outbox = newOutbox(n.work)
+	n.auditor.node = n
 	n.warnings.log = n.options.Log
 	n.beginView(n.ctx)
 	defer func() {

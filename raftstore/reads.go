@@ -65,7 +65,7 @@ func (n *Node) checkIn(r *reign) {
 	for ; r.ctx.Err() == nil; signal.Sleep(r.ctx, checkInEvery) {
 		n.wanted.Advance(time.Now())
 		member := n.member()
-		_, err := n.check(r, link, peer.Check{Member: &member, Routine: true, Working: n.stall.works()})
+		_, err := n.check(r, link, peer.Check{Member: &member, Sums: n.auditor.trail.Points(), Routine: true, Working: n.stall.works()})
 		if err != nil && n.lost() && r.ctx.Err() == nil {
 			n.warnings.warn(fmt.Errorf("the leader reaches this node, but does not confirm it: %w", err))
 		}
@@ -93,6 +93,7 @@ func (n *Node) check(r *reign, link *peer.Link, question peer.Check) (uint64, er
 	if err := link.Call(ctx, n.target(r.leader), "Check", question, &answer); err != nil {
 		return 0, err
 	}
+	n.auditor.judge(answer.Sums)
 	n.anchor()
 	// While this node has entries to apply, it does not wait for the others' work.
 	if answer.Working && n.fsm.applied.Load() >= answer.Applied {

@@ -55,6 +55,7 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	r.leadership.Expect(from, answer.Index)
 	if c.Member != nil {
 		n.record(*c.Member)
+		answer.Sums = n.auditor.relay(c.From, c.Sums)
 	}
 	return nil
 }

@@ -3,6 +3,7 @@ package peer
 import (
 	"time"
 
+	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -22,6 +23,8 @@ type Check struct {
 	// was read from it.
 	Member *entry.Member
 	Reads  []byte
+	// Sums come with Member, and are answered with every member's.
+	Sums []checksum.Point
 	// Routine means that no read depends on the answer, so it needs no lease.
 	Routine bool
 	// Working means that the follower is applying entries.
@@ -32,6 +35,7 @@ type Check struct {
 type Checked struct {
 	Index     uint64
 	Followers []Standing
+	Sums      checksum.Reports
 	// Working means that the leader, or a follower that it may be waiting for, is
 	// applying entries. Applied is the last entry that the leader is done with.
 	Working bool

@@ -44,13 +44,14 @@ func (c *client) hangUp() {
 
 // exchange sends commands in one write, and returns an answer for each.
 func (c *client) exchange(lines ...string) []answer {
-	answers := make([]answer, len(lines))
+	answers, began := make([]answer, len(lines)), c.history.now()
 	if c.conn == nil {
 		conn, err := c.node.Connect()
 		if err != nil {
 			for i := range answers {
 				answers[i].fate = refused
 			}
+			c.history.fail(c.node, began, err.Error())
 			return answers
 		}
 		c.conn, conn.Timeout = conn, c.timeout
@@ -76,6 +77,7 @@ func (c *client) exchange(lines ...string) []answer {
 		}
 	}
 	if troubled {
+		c.history.fail(c.node, began, fmt.Sprint(lines, answers, err))
 		c.hangUp()
 	}
 	return answers

@@ -28,11 +28,7 @@ func TestSchedules(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", s.seed), func(t *testing.T) {
 			t.Parallel()
 			t.Logf("%v\nto repeat: go test ./tests/faults -run Schedules -seed %d -seeds 1", s, s.seed)
-			h := play(t, s)
-			t.Log(h.summary())
-			if v := h.check(t); v != nil {
-				t.Fatalf("%v\nthe history is drawn in %s", v, v.draw(t))
-			}
+			play(t, s).requireLinearizable(t)
 		})
 	}
 }

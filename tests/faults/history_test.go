@@ -32,8 +32,19 @@ type history struct {
 
 	mu          sync.Mutex
 	ops         map[object][]porcupine.Operation
+	failures    []failure
 	notes       []porcupine.Annotation
 	clockErrors model.Span // the least and the greatest that any node has had so far
+}
+
+// A period is a stretch of a history's time.
+type period struct{ from, to time.Duration }
+
+// A failure is an exchange with a node that was refused, or whose outcome is uncertain.
+type failure struct {
+	period
+	node  *harness.Node
+	cause string
 }
 
 func newHistory() *history {
@@ -64,6 +75,13 @@ func (h *history) add(o object, client int, called time.Duration, op model.Op) {
 	h.ops[o] = append(h.ops[o], h.ending(porcupine.Operation{ClientId: client, Call: int64(called), Input: op}))
 }
 
+// fail records a failure that has just ended.
+func (h *history) fail(n *harness.Node, began time.Duration, cause string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.failures = append(h.failures, failure{period{began, h.now()}, n, cause})
+}
+
 // ending has an operation end now. Its step ran by some node's clock meanwhile.
 func (h *history) ending(operation porcupine.Operation) porcupine.Operation {
 	op, now := operation.Input.(model.Op), h.now()
@@ -81,6 +99,13 @@ func (h *history) summary() string {
 		unknown += len(slices.DeleteFunc(slices.Clone(ops), known))
 	}
 	return fmt.Sprintf("%d operations, %d of them uncertain", h.size.Load(), unknown)
+}
+
+func (h *history) requireLinearizable(t *testing.T) {
+	t.Log(h.summary())
+	if v := h.check(t); v != nil {
+		t.Fatalf("%v\nthe history is drawn in %s", v, v.draw(t))
+	}
 }
 
 // check returns a violation, or nil if there is certainly none.

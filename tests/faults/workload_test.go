@@ -41,6 +41,7 @@ type object interface {
 type workload struct {
 	history *history
 	objects []object
+	patient bool // no client gives up on a command
 }
 
 func newWorkload(t *testing.T, n *harness.Node, h *history, focus []string) *workload {
@@ -70,6 +71,9 @@ func (w *workload) start(crew *crew, n *harness.Node, seed uint64, index int) {
 		act := func(o object) { o.use(c) }
 		if i == writersPerNode {
 			c.timeout, act = readerTimeout, func(o object) { c.read(o, o.read(c.dice)) }
+		}
+		if w.patient {
+			c.timeout = harness.Patience
 		}
 		crew.Go(func() {
 			defer c.hangUp()
