@@ -71,8 +71,21 @@ type Facts struct {
 	MaxMemory int64 // the smallest member's limit
 }
 
+// A Phase says whether a node has recovered its data since it started.
+type Phase uint8
+
+const (
+	// Serving is a node that has recovered, or that has no quorum to recover from.
+	Serving Phase = iota
+	// Starting is a node that may be a moment from serving, so commands are held.
+	Starting
+	// Loading is a node that has spent HoldTime on its snapshot and the log, and is not done.
+	Loading
+)
+
 // Status is a node's view of its cluster.
 type Status struct {
+	Phase   Phase
 	Members []Member
 	Term    uint64
 	// Quorum is false once the node has run for HoldTime with no confirmed

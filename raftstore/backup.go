@@ -37,9 +37,9 @@ func (n *Node) Backup(w io.Writer) error {
 }
 
 func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
-	n.snapshotting.Lock()
-	defer n.snapshotting.Unlock()
-	if err := n.takeSnapshot(); err != nil {
+	n.snapshots.Lock()
+	defer n.snapshots.Unlock()
+	if err := n.snapshots.takeLocked(true); err != nil {
 		return nil, err
 	}
 	latest := n.storage.snapshots.Latest()

@@ -51,7 +51,9 @@ func (n *testNode) open() (err error) {
 		require.NoError(n.t, err)
 	}
 	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
-	if n.Node, err = Open(machine, n.settings); err != nil {
+	n.Node = New(machine, n.settings)
+	if err = n.Open(); err != nil {
+		n.Node = nil
 		machine.Close()
 	}
 	return err

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/hashicorp/raft"
 
@@ -33,6 +34,8 @@ type fsm struct {
 	progress          signal.Broadcast
 	// backlog is the weight of the entries since the last snapshot.
 	backlog atomic.Int64
+	// work is the time that it took to apply them, which is this node's own matter.
+	work atomic.Int64
 
 	entry  entry.Entry
 	writes []commands.Write
@@ -57,7 +60,9 @@ func (f *fsm) Apply(log *raft.Log) any {
 	f.backlog.Add(int64(len(log.Data)) + entryWeight)
 	var served []*waiter
 	if data, whole := f.partial.Add(log.Data); whole {
+		began := time.Now()
 		served = f.apply(log.Index, data)
+		f.work.Add(int64(time.Since(began)))
 	}
 	f.advance(log.Index)
 	finish(served, nil)

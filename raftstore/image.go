@@ -50,6 +50,7 @@ func (f *fsm) Restore(r io.ReadCloser) error {
 	f.origins, f.partial = p.Origins, p.Partial
 	f.members.Store(&p.Members)
 	f.backlog.Store(0)
+	f.work.Store(0)
 	f.advance(p.Applied)
 	f.node.outbox.overtaken(f.origins[f.node.outbox.origin].Seq)
 	f.node.changed.Fire()

@@ -113,9 +113,9 @@ type Node struct {
 	auditor  auditor
 	warnings warnings
 
-	operating    chan struct{} // held during a change of membership or leader
-	snapshotting sync.Mutex
-	snapshots    atomic.Uint64
+	operating chan struct{} // held during a change of membership or leader
+	snapshots snapshotter
+	recovery  recovery
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -123,9 +123,9 @@ type Node struct {
 	close   func() error
 }
 
-// Open starts a node on an empty machine. A lone voter has recovered its data
-// when Open returns; any other node recovers with its cluster.
-func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
+// New returns a node for an empty machine. Until its Open returns, only Status and
+// Changed may be called.
+func New(machine *commands.Machine, options Options) *Node {
 	if options.Now == nil {
 		options.Now = machine.Now
 	}
@@ -144,18 +144,23 @@ func Open(machine *commands.Machine, options Options) (_ *Node, err error) {
 	n.outbox = newOutbox(n.work)
 	n.auditor.node = n
 	n.warnings.log = n.options.Log
+	n.snapshots.node, n.recovery.node = n, n
 	n.beginView(n.ctx)
-	defer func() {
-		if err != nil {
-			_ = n.close()
-		}
-	}()
+	return n
+}
+
+// Open starts the node. A lone voter has recovered its data when Open returns; any
+// other node recovers with its cluster. After an error the node is closed.
+func (n *Node) Open() error {
+	n.running.Go(n.recovery.follow)
 	for _, step := range []func() error{n.recover, n.connect, n.startRaft, n.findCluster} {
 		if err := step(); err != nil {
-			return nil, err
+			_ = n.close()
+			return err
 		}
 	}
-	return n, nil
+	n.recovery.opened.Store(true)
+	return nil
 }
 
 func (n *Node) recover() (err error) {
@@ -164,7 +169,7 @@ func (n *Node) recover() (err error) {
 	}
 	n.id = raft.ServerID(n.storage.dir.Node())
 	n.fsm = newFSM(n)
-	return n.storage.restore(n.fsm)
+	return n.recovery.restore()
 }
 
 func (n *Node) connect() (err error) {
@@ -216,15 +221,16 @@ func (n *Node) startRaft() (err error) {
 	}
 	n.observe()
 	n.transport.Start(n.raft)
-	for _, loop := range []func(){n.drive, n.watch, upgrader{n}.run, n.snapshotWhenDue} {
+	n.recovery.running.Store(true)
+	for _, loop := range []func(){n.drive, n.watch, upgrader{n}.run, n.snapshots.run} {
 		n.running.Go(loop)
 	}
 	n.running.Go(func() { followMembers(n) })
 	return n.network.Serve(service{n})
 }
 
-// Close hands the leadership over, if the node has it, and stops. Writes that
-// are still pending fail.
+// Close hands the leadership over, if the node has it, takes a snapshot if that
+// shortens the next start, and stops. Writes that are still pending fail.
 func (n *Node) Close() error {
 	if r := n.reign.Load(); r.leads() && len(n.voters()) > 1 {
 		ctx, cancel := context.WithTimeout(n.ctx, commands.HoldTime)
@@ -233,6 +239,7 @@ func (n *Node) Close() error {
 			n.options.Log.Warn("stopping without a successor", "cause", err)
 		}
 	}
+	n.snapshots.takeParting()
 	return n.close()
 }
 
@@ -248,8 +255,8 @@ func (n *Node) shutDown() (err error) {
 		err = n.options.PeerListener.Close()
 	}
 	n.operating <- struct{}{}
-	n.snapshotting.Lock()
-	defer n.snapshotting.Unlock()
+	n.snapshots.Lock()
+	defer n.snapshots.Unlock()
 	if n.raft != nil {
 		err = errors.Join(err, n.raft.Shutdown().Error())
 	}

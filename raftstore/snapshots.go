@@ -4,61 +4,129 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
-// A snapshot is due when the log since the last one outweighs both that snapshot
-// and minBacklog. So snapshots at most double what is written, and the disk holds
-// a few times the data. Each entry weighs entryWeight more than its bytes, since
-// many small ones are slow to replay.
+// A snapshot is due by bytes when the log since the last cut outweighs both the last
+// snapshot and minBacklog. So these snapshots at most double what is written, and the
+// disk holds a few times the data. Each entry weighs entryWeight more than its bytes.
 const (
 	minBacklog  = 64 << 20
 	entryWeight = 1 << 10
 )
 
+// A snapshot is due by work when the entries since the last one took minWork to
+// apply, which is what a restart would spend on them again. A large store waits a
+// second for each bytesPerWork of its size, so that it spends little of its time
+// on snapshots. A node that is stopping has nothing better to do, and takes one
+// for partingShare of that work.
+const (
+	minWork      = time.Second
+	bytesPerWork = 32 << 20
+	partingShare = 0.125
+)
+
+// workLimit is the work at which a snapshot of that size is replaced.
+func workLimit(size int64) time.Duration {
+	return max(minWork, time.Duration(float64(size)/bytesPerWork*float64(time.Second)))
+}
+
 var errClosed = errors.New("the node is shutting down")
 
-func (n *Node) snapshotWhenDue() {
+// A snapshotter decides when a node takes a snapshot, and how much log it keeps.
+//
+// Snapshots that are due by work can come every second. They do not cut the log,
+// or a follower that was away for a moment would need the whole store sent again.
+type snapshotter struct {
+	sync.Mutex // held while a snapshot is taken
+	node       *Node
+	taken      atomic.Uint64
+
+	// cutAt is the index of the snapshot at the last cut, or 0 before the first of
+	// this run. The next cut keeps the log from there, so that a follower that is
+	// still loading that snapshot can go on from it.
+	cutAt uint64
+	uncut atomic.Int64 // the weight of the log from there to the last snapshot
+}
+
+func (s *snapshotter) run() {
+	n := s.node
 	// Each node is early by its own share, so that they do not all do it at once.
 	share := 0.75 + rand.Float64()/4
 	for ; n.ctx.Err() == nil; signal.Sleep(n.ctx, 100*time.Millisecond) {
-		if float64(n.fsm.backlog.Load()) < share*float64(max(minBacklog, n.storage.snapshots.Latest().Size)) {
+		weight := s.uncut.Load() + n.fsm.backlog.Load()
+		byBytes := float64(weight) >= share*float64(max(minBacklog, n.storage.snapshots.Latest().Size))
+		if !byBytes && !s.dueByWork(share) {
 			continue
 		}
-		if err := n.TakeSnapshot(); err != nil && n.ctx.Err() == nil {
+		if err := s.take(byBytes); err != nil && n.ctx.Err() == nil {
 			n.warnings.warn(fmt.Errorf("cannot take a snapshot, so the log keeps growing: %w", err))
 			signal.Sleep(n.ctx, time.Second)
 		}
 	}
 }
 
-// TakeSnapshot writes a snapshot of this node's state and shortens its log.
-func (n *Node) TakeSnapshot() error {
-	n.snapshotting.Lock()
-	defer n.snapshotting.Unlock()
-	return n.takeSnapshot()
+// dueByWork is never true during a recovery, which a snapshot would only slow.
+func (s *snapshotter) dueByWork(share float64) bool {
+	n := s.node
+	return n.recovery.isOver() && float64(n.fsm.work.Load()) >= share*float64(workLimit(n.storage.snapshots.Latest().Size))
 }
 
-// takeSnapshot keeps the log back to the snapshot before, so that a follower
-// that is still loading that one can go on from it.
-func (n *Node) takeSnapshot() error {
+// takeParting spares the next start a replay, if that can be done in HoldTime.
+// After that time it begins the node's shutdown, which ends the snapshot.
+func (s *snapshotter) takeParting() {
+	n := s.node
+	if n.ctx.Err() != nil || !s.dueByWork(partingShare) {
+		return
+	}
+	defer time.AfterFunc(commands.HoldTime, n.cancel).Stop()
+	if err := s.take(false); err != nil {
+		n.options.Log.Info("stopping without a last snapshot, so the next start replays the log", "cause", err)
+	}
+}
+
+// TakeSnapshot writes a snapshot of this node's state and shortens its log.
+func (n *Node) TakeSnapshot() error { return n.snapshots.take(true) }
+
+func (s *snapshotter) take(cut bool) error {
+	s.Lock()
+	defer s.Unlock()
+	return s.takeLocked(cut)
+}
+
+func (s *snapshotter) takeLocked(cut bool) error {
+	n := s.node
 	if n.ctx.Err() != nil {
 		return errClosed
 	}
-	before := n.storage.snapshots.Latest()
-	backlog := n.fsm.backlog.Swap(0)
+	// The first of a run always cuts, or a node that restarts often would never do so.
+	if s.cutAt == 0 {
+		s.cutAt, cut = n.storage.snapshots.Latest().Index, true
+	}
+	backlog, work := n.fsm.backlog.Swap(0), n.fsm.work.Swap(0)
 	if err := n.raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 		n.fsm.backlog.Add(backlog)
+		n.fsm.work.Add(work)
 		return err
 	}
-	n.snapshots.Add(1)
+	s.taken.Add(1)
+	if !cut {
+		s.uncut.Add(backlog)
+		return nil
+	}
+	keep := s.cutAt
+	s.cutAt = n.storage.snapshots.Latest().Index
+	s.uncut.Store(0)
 	// The last entry stays: Raft expects to find it.
-	if first, _ := n.storage.log.FirstIndex(); first > 0 && first < before.Index {
-		return n.storage.log.DeleteRange(first, before.Index-1)
+	if first, _ := n.storage.log.FirstIndex(); first > 0 && first < keep {
+		return n.storage.log.DeleteRange(first, keep-1)
 	}
 	return nil
 }

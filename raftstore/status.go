@@ -62,13 +62,17 @@ func (n *Node) standings(r *reign) (standings []peer.Standing) {
 
 // Status returns this node's view of the cluster, without asking any other.
 func (n *Node) Status() commands.Status {
+	if !n.recovery.running.Load() {
+		return commands.Status{Phase: n.recovery.phase(), Members: []commands.Member{{Self: true, Addr: n.options.Addr}}}
+	}
 	r, now := n.reign.Load(), time.Now()
 	s := commands.Status{
+		Phase:     n.recovery.phase(),
 		Term:      n.raft.CurrentTerm(),
 		Quorum:    n.hasQuorum(),
 		Applied:   n.fsm.applied.Load(),
 		Elections: n.elections.Load(),
-		Snapshots: n.snapshots.Load(),
+		Snapshots: n.snapshots.taken.Load(),
 	}
 	s.Committed = max(n.raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()

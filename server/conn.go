@@ -43,7 +43,8 @@ type conn struct {
 	poked    atomic.Bool
 	gone     bool      // nothing more can be read
 	closing  bool      // nothing more is to be answered
-	doomed   time.Time // when a command got CLUSTERDOWN; so do all behind it
+	doomed   time.Time // when a command got an error on which clients replay a pipeline
+	doom     error     // what all commands behind that one get
 
 	authed   bool
 	readOnly bool

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net"
 
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/inventory"
 	"github.com/corral-cache/corral/server/metrics"
 	"github.com/corral-cache/corral/server/web"
@@ -37,6 +38,8 @@ func (s *Server) ready() error {
 		return errors.New("draining")
 	case status.Withheld != nil:
 		return status.Withheld
+	case status.Phase == commands.Loading:
+		return errors.New("loading")
 	case !status.Quorum:
 		return errors.New("without quorum")
 	case !status.Ready:

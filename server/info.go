@@ -126,7 +126,7 @@ func humanBytes(n int64) string {
 }
 
 func (s *Server) infoPersistence(add infoFunc) {
-	add("loading", 0)
+	add("loading", either(s.backend.Status().Phase == commands.Loading, "1", "0"))
 	add("rdb_bgsave_in_progress", 0)
 	add("aof_enabled", either(s.config.Dir != "", "1", "0"))
 	add("aof_rewrite_in_progress", 0)

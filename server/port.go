@@ -18,6 +18,7 @@ type port struct {
 	handlers []func(*conn, [][]byte) error // by Command.ID
 	hub      hub
 	tracking trackingTable
+	gate     startGate
 }
 
 type localFamily struct {
@@ -26,7 +27,7 @@ type localFamily struct {
 }
 
 func dataPort() *port {
-	return newPort(commands.Families(), []localFamily{
+	p := newPort(commands.Families(), []localFamily{
 		{"transactions", transactionCommands()},
 		{"connection", handshakeCommands()},
 		{"connection", clientCommands()},
@@ -43,6 +44,8 @@ func dataPort() *port {
 		{"cluster", replicationCommands()},
 		{"cluster", raftCommands()},
 	})
+	p.gate.closed.Store(true)
+	return p
 }
 
 // Commands returns the table of all that the data port answers.

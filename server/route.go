@@ -41,11 +41,17 @@ func (c *conn) answer() {
 func (c *conn) step() int {
 	switch req := &c.pending[0]; {
 	case !c.doomed.IsZero():
-		c.reject(commands.ErrClusterDown)
+		c.reject(c.doom)
 	case req.Err != nil:
 		c.refuse(req.Err)
 	case !c.authed && !req.Cmd.Is(commands.NoAuth):
 		c.refuse(errNoAuth)
+	case c.port.gate.refuses(c.srv, req.Cmd):
+		c.refuse(errLoading)
+		// The node may be done loading before the pipeline ends, which is then replayed whole.
+		if c.sentBehind(1) {
+			c.doomed, c.doom = time.Now(), errLoading
+		}
 	case c.subscriptions.count > 0 && !c.out.RESP3:
 		c.answerSubscriber(req)
 	case c.tx.open && !req.Cmd.Is(commands.Immediate):
@@ -62,7 +68,7 @@ func (c *conn) step() int {
 
 // ahead returns the pending commands that may be answered together.
 func (c *conn) ahead() []commands.Request {
-	if c.replies == repliesSkip || c.tracking.caching {
+	if c.replies == repliesSkip || c.tracking.caching || c.port.gate.closed.Load() {
 		return c.pending[:1]
 	}
 	return c.pending
@@ -215,8 +221,11 @@ func (c *conn) fail(err error, n int) int {
 		c.session.CountError(meter.Error, c.pending[i].Cmd, err)
 		c.out.Fail(err)
 	}
-	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && (len(c.pending) > n || c.in.parsed < len(c.in.buf)) {
-		c.doomed = time.Now()
+	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && c.sentBehind(n) {
+		c.doomed, c.doom = time.Now(), commands.ErrClusterDown
 	}
 	return n
 }
+
+// sentBehind reports whether anything has arrived behind the next n commands.
+func (c *conn) sentBehind(n int) bool { return len(c.pending) > n || c.in.parsed < len(c.in.buf) }

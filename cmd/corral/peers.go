@@ -43,14 +43,7 @@ func (f *peerFlags) openNode(machine *commands.Machine, options raftstore.Option
 		os.Exit(1)
 	}
 	syscall.Umask(0o077) // the data is for this user alone, whichever library writes it
-	node, err := raftstore.Open(machine, options)
-	if err != nil {
-		return nil, err
-	}
-	if options.PeerListener != nil {
-		options.Log.Info("listening for peers", "addr", options.PeerListener.Addr(), "id", node.Status().Self().ID)
-	}
-	return node, nil
+	return startNode(machine, options)
 }
 
 func (f *peerFlags) addAddresses(options *raftstore.Options) error {

@@ -103,8 +103,10 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	log.Info("draining")
 	draining, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
-	srv.Shutdown(draining)
-	return driver.Close()
+	return stopInTime(log, func() error {
+		srv.Shutdown(draining)
+		return driver.Close()
+	})
 }
 
 func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err error) {

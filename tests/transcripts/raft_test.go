@@ -41,8 +41,8 @@ func startAsFollower(t *testing.T, clock *clock) string {
 func openNode(t *testing.T, clock *clock, options raftstore.Options) (*commands.Machine, *raftstore.Node) {
 	machine := newMachine(t)
 	options.Dir, options.Now, options.Log = t.TempDir(), clock.now, testLog(t)
-	node, err := raftstore.Open(machine, options)
-	require.NoError(t, err)
+	node := raftstore.New(machine, options)
+	require.NoError(t, node.Open())
 	t.Cleanup(func() { require.NoError(t, node.Close()) })
 	return machine, node
 }
