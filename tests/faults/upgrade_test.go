@@ -20,6 +20,7 @@ func TestRollingUpgrade(t *testing.T) {
 func rollUpgrade(t *testing.T, leaderFirst bool) {
 	c := harness.StartCluster(t, harness.Options{Program: harness.FirstRelease(t), Flags: []string{"--stale-without-quorum", "0s"}})
 	program, order := harness.Binary(t), append(c.Followers(), c.Leader())
+	head := order[len(order)-1]
 	if leaderFirst {
 		slices.Reverse(order)
 	}
@@ -34,17 +35,15 @@ func rollUpgrade(t *testing.T, leaderFirst bool) {
 
 	restarts := map[*harness.Node]period{}
 	for i, n := range order {
+		head.Lead()
 		s.awaitOps(5 * calmOps)
 		if i > 0 {
 			require.Equal(t, "1", order[0].Info("rules"))
-			require.Equal(t, leaderFirst, c.Leader().Args[0] == program, "whether the leader is upgraded")
 		}
 		began := s.history.now()
 		n.SwitchTo(program)
+		s.awaitOps(calmOps) // its own clients find their connections closed
 		restarts[n] = period{began, s.history.now()}
-		if leaderFirst && i == 0 {
-			harness.Run(t, program, "cluster", "transfer", n.Addr, "--addr", n.Addr)
-		}
 	}
 	for _, n := range c.Nodes {
 		n.WaitInfo("rules", 2)

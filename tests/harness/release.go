@@ -45,3 +45,12 @@ func (n *Node) SwitchTo(program string) {
 		return err
 	})
 }
+
+// Lead makes a member the leader, unless it is already.
+func (n *Node) Lead() {
+	n.t.Helper()
+	n.Await("a transfer of the leadership", func() error {
+		_, err := n.Ask("RAFT", "TRANSFER", n.Addr)
+		return err
+	})
+}

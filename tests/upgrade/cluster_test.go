@@ -18,13 +18,6 @@ func startOldCluster(t *testing.T) *harness.Cluster {
 	return harness.StartCluster(t, harness.Options{Program: harness.FirstRelease(t)})
 }
 
-func lead(t *testing.T, n *harness.Node) {
-	harness.Eventually(t, "a transfer", func() error {
-		_, err := n.Ask("RAFT", "TRANSFER", n.Addr)
-		return err
-	})
-}
-
 // requireNoRaise gives the leader several chances to raise the rules wrongly.
 func requireNoRaise(t *testing.T, n *harness.Node) {
 	time.Sleep(time.Second)
@@ -39,7 +32,7 @@ func TestAMixedClusterCanGoBack(t *testing.T) {
 		n.SwitchTo(harness.Binary(t))
 	}
 	leader := upgraded[0]
-	lead(t, leader)
+	leader.Lead()
 	requireNoRaise(t, leader)
 	for _, n := range upgraded {
 		n.Await("every member's version", func() error {
@@ -80,7 +73,7 @@ func TestAMemberThatIsDownHoldsTheRulesBack(t *testing.T) {
 	// What it said before it went down does not count, as it may come back on 0.1.0.
 	down.SwitchTo(harness.Binary(t))
 	rest[0].SwitchTo(harness.Binary(t))
-	lead(t, rest[0])
+	rest[0].Lead()
 	down.Terminate()
 	rest[1].SwitchTo(harness.Binary(t))
 	requireNoRaise(t, rest[0])

@@ -1,0 +1,79 @@
+package raftstore
+
+import (
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/datadir"
+	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+func TestANewClusterNeverUsesOldRules(t *testing.T) {
+	leader, _ := startCluster(t).roles()
+	stamps := 0
+	for index := range leader.fsm.applied.Load() {
+		var log raft.Log
+		var e entry.Entry
+		require.NoError(t, leader.storage.log.GetLog(index+1, &log))
+		if log.Type == raft.LogCommand && e.Decode(log.Data) == nil && e.Member == nil {
+			require.Equal(t, rules.Latest, e.Stamp.Rules)
+			stamps++
+		}
+	}
+	require.NotZero(t, stamps)
+}
+
+func TestALoneNodeIsRaisedBeforeItServes(t *testing.T) {
+	t.Parallel()
+	n := newNodeThen(t)
+	require.NoError(t, os.CopyFS(n.settings.Dir, os.DirFS("testdata/format-1/data")))
+	require.Equal(t, rules.Latest, n.start().machine.Rules())
+}
+
+func TestAnOldNodeIsNotAdmittedAfterARaise(t *testing.T) {
+	t.Parallel()
+	n := newPeer(t).start()
+	greetedBefore := peer.Greeting{ID: "old", Versions: peer.Versions{MaxProtocol: peer.OldestProtocol, MaxRules: rules.V1}}
+	require.ErrorContains(t, n.admit(n.reign.Load(), greetedBefore, raft.ServerAddress(harness.FreeAddr(t))), "upgrade it")
+}
+
+func TestADirectoryOfLaterRulesIsRefused(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	dir, err := datadir.Open(n.settings.Dir)
+	require.NoError(t, err)
+	require.NoError(t, dir.Raise(rules.Latest+1))
+	require.NoError(t, dir.Close())
+	requireUnknown(t, n.open())
+}
+
+func requireUnknown(t *testing.T, err error) {
+	require.ErrorContains(t, err, "run the version that wrote it")
+	require.NotContains(t, err.Error(), "damaged")
+}
+
+func TestAnUnknownEntryStopsTheNode(t *testing.T) {
+	t.Parallel()
+	known := commands.Stamp{Rules: rules.Latest}
+	for name, data := range map[string]entry.Rope{
+		"rules":   entry.EncodeWrites(commands.Stamp{Rules: rules.Latest + 1}),
+		"kind":    {{byte(rules.Latest), 200}},
+		"payload": entry.EncodeWrites(known, entry.EncodeBatch(nil, 0, 0, []commands.Write{{Payload: []byte{200, 0, 2}}})),
+	} {
+		t.Run(name, func(t *testing.T) {
+			n, stopped := newNode(t), make(chan error, 1)
+			n.settings.Fatal = func(err error) { stopped <- err }
+			require.NoError(t, n.start().raft.Apply(slices.Concat(data...), 0).Error())
+			require.Len(t, stopped, 1)
+			requireUnknown(t, <-stopped)
+		})
+	}
+}
