@@ -88,13 +88,14 @@ func TestSpreadsheetFile(t *testing.T) {
 	assert.Equal(t, `Loaded 2 ids into "ids".
 First ids:  ["Zoë-1" "007"]
 Header:     "SKU", on line 3
+Extras:     4, such as a header or an id with its padding, in case they are ids
 Skipped:    1 without an id
 Size:       2.0 kB, for 1,000 ids at an error rate of 0.001
 `, mustLoad(t, n, "", file, "--column", "sku", "--db", "3", "--password", "secret", "--capacity", "1000", "--error-rate", "0.001"))
 	conn := n.Dial()
 	conn.Expect("0", "EXISTS", "ids")
 	conn.Expect("OK", "SELECT", 3)
-	conn.Expect("[1 1 0 0]", "BF.MCHECK", "ids", "Zoë-1", "007", "7", "SKU")
+	conn.Expect("[1 1 1 0 0]", "BF.MCHECK", "ids", "Zoë-1", "007", " 007 ", "7", "Name")
 }
 
 func TestReloadKeepsTheRateAndGrowsPastTheCapacity(t *testing.T) {
@@ -136,6 +137,24 @@ func TestFailuresLeaveTheOldFilter(t *testing.T) {
 		})
 	}
 	conn.Expect("OK", "BF.RESERVE", "room", "0.01", 1_400_000) // no build was left behind
+}
+
+func TestNoLineIsTakenForAHeader(t *testing.T) {
+	n := startNode(t)
+	mustLoad(t, n, "admin\nguest\napi_key\nuser1\nuser2\nObjectId(65f1)\n")
+	n.Dial().Expect("[1 1 1 1 1 1 0]", "BF.MCHECK", "ids", "admin", "guest", "api_key", "user1", "user2", "65f1", "user3")
+}
+
+func TestAnExportThatWouldHideTheGuardedKeysIsRefused(t *testing.T) {
+	n := startNode(t)
+	conn := n.Dial()
+	mustLoad(t, n, "", "--", "seq", "3")
+	conn.Expect("OK", "GUARD.SET", "p:", "FILTER", "ids")
+	conn.Expect("OK", "MSET", "p:1", "v", "p:2", "v", "p:3", "v")
+	output, err := load(t, n, "", "--", "seq", "-f", "p:%.0f", "3")
+	assert.EqualError(t, err, "exit status 1")
+	assert.Regexp(t, `rules out 3 of 3 sampled keys .*check that the export is whole.*\("ids" was not changed\)`, output)
+	conn.Expect("[1 1 1]", "BF.MCHECK", "ids", 1, 2, 3)
 }
 
 func TestInterruptAbortsTheLoad(t *testing.T) {

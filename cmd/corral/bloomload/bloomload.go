@@ -15,10 +15,7 @@ import (
 	"github.com/corral-cache/corral/cmd/corral/idfile"
 )
 
-const (
-	leastCapacity = 1_000_000
-	shownIDs      = 5
-)
+const leastCapacity = 1_000_000
 
 // A Job says what to load.
 type Job struct {
@@ -105,21 +102,15 @@ func (j Job) begin(ctx context.Context, client *redis.Client) (b build, in sourc
 	return b, in, err
 }
 
-// A reading is what was found in the source.
-type reading struct {
-	idfile.Summary
-	first []string
-}
-
 // copy reads ids while it sends those before them. On a failure it does not
 // wait for the reader, which may be blocked on a pipe.
-func (j Job) copy(ctx context.Context, b build, in source) (reading, error) {
+func (j Job) copy(ctx context.Context, b build, in source) (idfile.Summary, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	bar := in.progress()
 	defer bar.erase()
 
-	var read reading
+	var read idfile.Summary
 	var readErr error
 	commands := make(chan []any, pipelineDepth)
 	go func() {
@@ -127,29 +118,27 @@ func (j Job) copy(ctx context.Context, b build, in source) (reading, error) {
 		read, readErr = j.read(ctx, io.TeeReader(in, bar), &batcher{build: b, out: commands})
 	}()
 	if err := b.send(ctx, commands); err != nil {
-		return reading{}, err
+		return idfile.Summary{}, err
 	}
 	return read, readErr
 }
 
-func (j Job) read(ctx context.Context, in io.Reader, batches *batcher) (read reading, err error) {
-	read.Summary, err = idfile.Read(in, j.Format, func(id string) error {
-		if len(read.first) < shownIDs {
-			read.first = append(read.first, id)
-		}
-		return batches.add(ctx, id)
-	})
+func (j Job) read(ctx context.Context, in io.Reader, batches *batcher) (idfile.Summary, error) {
+	read, err := idfile.Read(in, j.Format, func(id string) error { return batches.add(ctx, id) })
 	if err != nil {
 		return read, err
 	}
 	return read, batches.flush(ctx)
 }
 
-func (j Job) report(ctx context.Context, client *redis.Client, read reading, out io.Writer) error {
+func (j Job) report(ctx context.Context, client *redis.Client, read idfile.Summary, out io.Writer) error {
 	fmt.Fprintf(out, "Loaded %s ids into %q.\n", humanize.Comma(int64(read.IDs)), j.Filter)
-	fmt.Fprintf(out, "First ids:  %.80q\n", read.first)
+	fmt.Fprintf(out, "First ids:  %.80q\n", read.First)
 	if read.Header != "" {
 		fmt.Fprintf(out, "Header:     %q, on line %d\n", read.Header, read.HeaderLine)
+	}
+	if read.Extras > 0 {
+		fmt.Fprintf(out, "Extras:     %s, such as a header or an id with its padding, in case they are ids\n", humanize.Comma(int64(read.Extras)))
 	}
 	if read.Skipped > 0 {
 		fmt.Fprintf(out, "Skipped:    %s without an id\n", humanize.Comma(int64(read.Skipped)))

@@ -1,15 +1,16 @@
 // Package idfile reads ids from a list or a table, as databases, shells and
 // spreadsheets export them.
 //
-// An id that is misread hides a row from everyone who asks the filter, so input
-// that can be read in two ways is refused, with the line and the cure.
+// An extra item in a filter is harmless, and a missing one hides a row. So nothing
+// is dropped or changed on a guess: text that can be read in two ways is loaded in
+// both, and text that seems to have lost its id is refused, with the line and the cure.
 package idfile
 
 import (
 	"cmp"
 	"errors"
 	"io"
-	"regexp"
+	"slices"
 )
 
 // ErrEmpty means that the input holds no id.
@@ -27,22 +28,23 @@ type Options struct {
 // A Summary tells how the input was understood.
 type Summary struct {
 	IDs int
-	// Header is the name that stood above the ids, on line HeaderLine, if any.
+	// First has the first five ids.
+	First []string
+	// Extras counts what was loaded as well, in case it is an id: titles, rules, and
+	// ids with their padding or quotes.
+	Extras int
+	// Header is the Column as it was found, on line HeaderLine.
 	Header     string
 	HeaderLine int
-	// Skipped counts the rows below it that had no id.
+	// Skipped counts the rows whose Column was empty.
 	Skipped int
 }
 
-// Read calls add with each id in r, and stops at the first error of either. It
-// takes UTF-8, and UTF-16 with a byte-order mark.
+// Read calls add with everything in r that may be an id, and stops at the first
+// error of either. It takes UTF-8, and UTF-16 with a byte-order mark.
 func Read(r io.Reader, options Options, add func(id string) error) (Summary, error) {
-	in := reader{lines: newLines(r), options: options, add: add}
-	read := in.readRows
-	if options.Verbatim && options.Column == "" {
-		read = in.readLines
-	}
-	err := read()
+	in := reader{Options: options, lines: newLines(r), add: add}
+	err := in.read()
 	if err == nil && in.IDs == 0 {
 		err = ErrEmpty
 	}
@@ -51,82 +53,66 @@ func Read(r io.Reader, options Options, add func(id string) error) (Summary, err
 }
 
 type reader struct {
+	Options
 	Summary
-	lines   *lines
-	options Options
-	add     func(id string) error
-	words   bool // some id was not a number
+	lines *lines
+	add   func(id string) error
 }
 
-func (r *reader) readLines() error {
-	for l, ok := r.lines.next(); ok; l, ok = r.lines.next() {
-		if l.text == "" {
-			continue
-		}
-		if err := r.take(l, l.text); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *reader) readRows() error {
-	t, err := r.readHeader()
+func (r *reader) read() error {
+	t, err := findTable(r.lines.peek(headLines), r.Options)
+	r.Header, r.HeaderLine = t.name, t.header
 	for err == nil {
 		l, ok := r.lines.next()
 		if !ok {
 			break
 		}
-		err = r.readRow(t, l)
+		if r.Column == "" && (r.Verbatim || isPlain(l.text) && l.number != t.header) {
+			err = r.load(l, l.text, nil)
+		} else {
+			err = r.readRow(t, l)
+		}
 	}
 	return err
 }
 
-func (r *reader) readHeader() (table, error) {
-	head := r.lines.head(headLines)
-	if len(head) == 0 {
-		return table{}, ErrEmpty
-	}
-	i, err := findHeader(head, r.options.Column)
-	if err != nil || i < 0 {
-		return newList(), err
-	}
-	t, err := newTable(head[i], r.options)
-	r.lines.skip(i + 1)
-	r.Header, r.HeaderLine = t.names[t.column], head[i].number
-	return t, err
-}
-
-// total labels the last row of a spreadsheet.
-var total = regexp.MustCompile(`^(?i:(grand |sub)?totals?:?)$`)
-
 func (r *reader) readRow(t table, l line) error {
-	if !isPlain(l.text) && (isBlank(l.text) || isDecoration(l)) {
-		return nil
+	id, readings, err := t.row(l, r.lines)
+	if err == nil && l.number > t.header && isPlain(id) {
+		return r.load(l, id, readings)
 	}
-	id, err := t.id(l, r.lines)
-	if err != nil {
+	if err := checkLine(l); err != nil && !r.Verbatim {
 		return err
 	}
-	isWord := !r.words && !isNumber(id)
-	if id == "" || isWord && r.IDs > 0 && r.Header != "" && total.MatchString(id) {
+	switch {
+	case l.number <= t.header || isDecoration(l): // these need not look like rows
+		return r.load(l, "", readings)
+	case err != nil:
+		return err
+	case id == "":
 		r.Skipped++
-		return nil
 	}
-	r.words = r.words || isWord
-	return r.take(l, id)
+	return r.load(l, id, readings)
 }
 
-func (r *reader) take(l line, id string) error {
-	if !isPlain(id) {
-		err := checkText(id)
-		if err == nil && !r.options.Verbatim {
-			err = checkShape(id)
-		}
-		if err != nil {
+// load checks and adds a row's id, if it has one, and adds its other readings.
+func (r *reader) load(l line, id string, readings []string) (err error) {
+	if id != "" {
+		if err := checkID(id, r.Verbatim); err != nil {
 			return l.errorf("%w", err)
 		}
+		r.IDs++
+		if len(r.First) < 5 {
+			r.First = append(r.First, id)
+		}
+		err = r.add(id)
 	}
-	r.IDs++
-	return r.add(id)
+	slices.Sort(readings)
+	for _, reading := range slices.Compact(readings) {
+		if err == nil && reading != "" && reading != id {
+			r.Extras++
+			err = r.add(reading)
+		}
+	}
+	return err
 }

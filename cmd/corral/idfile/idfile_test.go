@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -55,13 +56,19 @@ func TestExportsLoadLikeACleanList(t *testing.T) {
 		{"Excel's Unicode text", "id", utf16(unicode.LittleEndian, unicode.UseBOM, "a\tb\tid\r\n\"x, y\"\t\t7\r\n\t\t42\r\nz\t\t1001\r\n")},
 		{"quoted separators and lines", "id", "name, id\n\"a,\n\n\"\"b\"\"\n9\", 7\nc, \"42\"\nd, 1001\n"},
 		{"a title above one column", "", "Products 2026\nExported by,ops\n\nid\n7\n42\n1001\n"},
-		{"joined exports", "id", "id,name\n7,a\nid,name\n42,b\n1001,c,extra\n"},
+		{"joined exports", "id", "id,name\n7,a\nid,name\n42,b\n1001,c\n"},
+		{"sorted with its header", "id", "1001,c\n42,b\nid,name\n7,a\n"},
+		{"an unknown header", "", "artikel\n7\n42\n1001\n"},
+		{"DuckDB", "id", "┌───────┬─────────┐\n│  id   │  name   │\n│ int64 │ varchar │\n├───────┼─────────┤\n│     7 │ a       │\n" +
+			"│    42 │ b       │\n│  1001 │ c       │\n├───────┴─────────┤\n│ 3 rows 2 columns │\n└─────────────────┘\n"},
+		{"wrappers", "", "ObjectId(7)\nObjectId(\"42\")\nnew Long('1001')\n"},
+		{"quotes that mysql did not mean", "id", "id\tname\n7\t\"a\n42\tb\n1001\tc\"\n"},
 		{"Markdown", "id", "```\n| id | name |\n| --- | --- |\n| 7 | a |\n| 42 | b |\n| 1001 | c |\n```\n"},
 	} {
 		t.Run(tt.name, func(t *testing.T) {
 			ids, err := read(iotest.OneByteReader(strings.NewReader(tt.input)), Options{Column: tt.column})
 			require.NoError(t, err)
-			assert.Equal(t, []string{"7", "42", "1001"}, ids)
+			assert.Subset(t, ids, []string{"7", "42", "1001"})
 		})
 	}
 }
@@ -75,6 +82,8 @@ func TestIDsAreKeptAsWritten(t *testing.T) {
 		{"a1", "b2", "no", "c3"},
 		{"red", "blue", "code"},
 		{"only"},
+		{"admin", "guest", "api_key", "user1", "user2"},
+		{"id", "7", "total", "---", "(3 rows)", "```", ";"},
 	} {
 		ids, err := read(strings.NewReader(strings.Join(want, "\n")), Options{})
 		require.NoError(t, err)
@@ -89,7 +98,7 @@ func TestVerbatim(t *testing.T) {
 
 	ids, err = read(strings.NewReader("v\n1.0\nauth0|7\n"), Options{Column: "v", Verbatim: true})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"1.0", "auth0|7"}, ids)
+	assert.Equal(t, []string{"v", "1.0", "auth0|7"}, ids)
 }
 
 func TestRefusals(t *testing.T) {
@@ -103,14 +112,21 @@ func TestRefusals(t *testing.T) {
 		{"", " id | name\n----+-----\n 7 | a\n", "line 1: \" id | name\" has several columns"},
 		{"", "7\n42|b\n", `line 2: "42|b" has several columns`},
 		{"", "7\n\"42\",\"b\n", "line 2: "},
-		{"", "artikel\n7\n42\n", `line 1: "artikel" is followed by numbers`},
-		{"name", "\nId Name\n-- ----\n 7 a\n", "line 2: columns that are lined up with spaces"},
+		{"", "┌───────┐\n│  id   │\n│ int64 │\n├───────┤\n│     1 │\n│     · │\n│  1000 │\n", `line 6: "│     · │" shows that rows were left out`},
+		{"id", "│ id │ a │\n│ 1 │ x │\n│ · │ · │\n", "line 3: \"│ · │ · │\" shows that rows were left out"},
+		{"", "│ 1 │\n│ 1000 rows (40 shown) │\n", "rows were left out"},
+		{"id", "+---+\n| id|\n+---+\n|  1|\n+---+\nonly showing top 1 row\n", "rows were left out"},
+		{"", "ObjectId('65f1')\nType \"it\" for more\n", "rows were left out"},
+		{"", "{ _id: ObjectId('65f1') }\n", "a printed object"},
+		{"id", "id|name\nauth0|7|ann\n", "has 3 columns, but the header has 2"},
+		{"name", "\nId Name\n-- ----\n 7 a\n", "line 3: columns that are lined up with spaces"},
 		{"sku", "Products\nid,name\n7,a\n", `line 2: no column is named "sku" in "id,name"`},
 		{"id", "id,ID\n7,8\n", `line 1: two columns are named "id"`},
 		{"id", "name,id\nNuts, salted,7\n", "line 2: \"Nuts, salted,7\" has 3 columns, but the header has 2"},
 		{"id", "id,name\n7,a\n4", `line 3: "4" has 1 columns, but the header has 2`},
 		{"id", "id,name\n7,\"a\n42,b\n", "line 2: a quote is not closed"},
-		{"id", "id,name\n7,\"a\n42,\"b\n", `line 2: extraneous or missing " in quoted-field`},
+		{"id", "id,name\n7,\"a\n42,\"b\n", "has 3 columns, but the header has 2"},
+		{"id", "name|id\n\"a|7\nb|c|42\nd\"|1001\n", "line 3: this may be a row, or part of the quoted field of line 2"},
 		{"id", "id,name\n\"7\n8\",a\n", `line 2: "7\n8" holds a control character`},
 		{"", "7\n1.23457E+11\n", `line 2: "1.23457E+11" looks like a number that a spreadsheet rounded`},
 		{"id", "id;a\n1,23457E+11;b\n", "a spreadsheet rounded"},
@@ -123,6 +139,7 @@ func TestRefusals(t *testing.T) {
 		{"", "<table border=\"1\">\n<td>7</td>\n", "line 1: \"<table border=\\\"1\\\">\" looks like HTML or XML"},
 		{"", "- 7\n- 42\n", "a bulleted list"},
 		{"", "║ 7 ║\n", "a drawn table"},
+		{"", "   id = 7\n", "a labelled value"},
 		{"", "Id : 7\n", "a labelled value"},
 		{"", "psql: error: connection refused\n", "a message"},
 		{"", "7   Tea\n", "lined up with spaces"},
@@ -147,7 +164,7 @@ func TestSummary(t *testing.T) {
 	input := "Products\n\nname,SKU\na,7\nb,\nc,42\n"
 	summary, err := Read(strings.NewReader(input), Options{Column: "sku"}, func(string) error { return nil })
 	require.NoError(t, err)
-	assert.Equal(t, Summary{IDs: 2, Header: "SKU", HeaderLine: 3, Skipped: 1}, summary)
+	assert.Equal(t, Summary{IDs: 2, First: []string{"7", "42"}, Extras: 1, Header: "SKU", HeaderLine: 3, Skipped: 1}, summary)
 }
 
 func TestAnyCSVGivesBackItsColumn(t *testing.T) {
@@ -165,9 +182,83 @@ func TestAnyCSVGivesBackItsColumn(t *testing.T) {
 		require.NoError(t, w.WriteAll(rows))
 
 		ids, err := read(strings.NewReader(out.String()), Options{Column: "id"})
+		if !strings.ContainsRune(",;", w.Comma) && err != nil {
+			require.ErrorContains(t, err, "this may be a row")
+			return
+		}
 		require.NoError(t, err)
-		require.Equal(t, want, ids)
+		require.Subset(t, ids, want)
 	})
+}
+
+// Whatever the ids look like, and however they are exported, the input is refused or every id is loaded.
+func TestNoIDIsEverLost(t *testing.T) {
+	awkward := []string{
+		"admin", "guest", "api_key", "user1", "id", "ID", "sku", "code", "no", "user_id", "Total", "name", "7", "42", "007", "1001", "int64",
+		"---", "==", "(3 rows)", "5 rows", "Time: 1 ms", "```", "```sh", " ann", "bob ", "New York", `"quoted"`, `"open`, `shut"`, `27"`,
+		"a,b", "7,", ",", ";", "a|b", "a\tb", "f(x)", "sep=;", "#1", "Zoë",
+	}
+	plain := func(header, row, footer string) func([]string, []string) string {
+		return func(ids, notes []string) string {
+			var text strings.Builder
+			for i, id := range ids {
+				text.WriteString(strings.NewReplacer("$id", id, "$note", notes[i]).Replace(row))
+			}
+			return header + text.String() + footer
+		}
+	}
+	asQuotedList := func(ids, _ []string) string {
+		var text strings.Builder
+		for _, id := range ids {
+			text.WriteString(`"` + strings.ReplaceAll(id, `"`, `""`) + "\"\n")
+		}
+		return text.String()
+	}
+	asCSV := func(ids, notes []string) string {
+		var text strings.Builder
+		w := csv.NewWriter(&text)
+		_ = w.Write([]string{"note", "id"})
+		for i, id := range ids {
+			_ = w.Write([]string{notes[i], id})
+		}
+		w.Flush()
+		return text.String()
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, export := range []struct {
+		name, column string
+		write        func(ids, notes []string) string
+		pads         bool // so an id's own padding is lost before it is read
+	}{
+		{"a list", "", plain("", "$id\n", ""), false},
+		{"a list under a header", "", plain("id\r\n", "$id\r\n", ""), false},
+		{"one named column", "id", plain("id\n", "$id\n", ""), false},
+		{"mysql", "id", plain("id\tnote\n", "$id\t$note\n", ""), false},
+		{"psql -A", "id", plain("note|id\n", "$note|$id\n", "(9 rows)\n"), false},
+		{"psql", "", plain(" id\n----\n", " $id\n", "(9 rows)\n"), true},
+		{"mysql -t", "", plain("+----+\n| id |\n+----+\n", "| $id |\n", "+----+\n"), true},
+		{"a quoted list", "", asQuotedList, false},
+		{"CSV", "id", asCSV, false},
+	} {
+		const rounds = 500
+		loaded := 0
+		for range rounds {
+			var want, notes []string
+			for range 1 + random.IntN(6) {
+				id := awkward[random.IntN(len(awkward))]
+				if export.pads {
+					id = strings.TrimSpace(id)
+				}
+				want, notes = append(want, id), append(notes, awkward[random.IntN(len(awkward))])
+			}
+			input := export.write(want, notes)
+			if ids, err := read(strings.NewReader(input), Options{Column: export.column}); err == nil {
+				loaded++
+				require.Subset(t, ids, want, "%s: %q", export.name, input)
+			}
+		}
+		assert.Greater(t, loaded, rounds/2, "%s: refusing is no cure for most inputs", export.name)
+	}
 }
 
 func FuzzRead(f *testing.F) {

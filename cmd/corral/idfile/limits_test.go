@@ -26,7 +26,7 @@ func TestAHeaderIsInTheFirstHundredLines(t *testing.T) {
 	}
 	ids, err := headerAt(100)
 	require.NoError(t, err)
-	require.Equal(t, []string{"7"}, ids)
+	require.Contains(t, ids, "7")
 	_, err = headerAt(101)
 	require.ErrorContains(t, err, "first 100 lines")
 }

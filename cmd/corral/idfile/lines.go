@@ -25,7 +25,7 @@ func (l line) errorf(format string, args ...any) error {
 	return fmt.Errorf("line %d: %w", l.number, fmt.Errorf(format, args...))
 }
 
-// lines reads text a line at a time, and can look ahead.
+// lines reads text a line at a time.
 type lines struct {
 	scanner *bufio.Scanner
 	scanned int
@@ -48,40 +48,25 @@ func splitLines(data []byte, atEOF bool) (int, []byte, error) {
 	return bufio.ScanLines(data, atEOF)
 }
 
-func (s *lines) scan() (line, bool) {
-	if s.scanner.Err() != nil || !s.scanner.Scan() {
-		return line{}, false
-	}
-	s.scanned++
-	return line{s.scanned, s.scanner.Text()}, true
-}
-
-func (s *lines) next() (line, bool) {
-	if len(s.ahead) == 0 {
-		return s.scan()
-	}
-	l := s.ahead[0]
-	s.ahead = s.ahead[1:]
-	return l, true
-}
-
-// head returns up to n of the first lines that hold something, and leaves them
-// to be read.
-func (s *lines) head(n int) []line {
-	for len(s.ahead) < n {
-		l, ok := s.scan()
-		if !ok {
-			break
-		}
-		if !isBlank(l.text) {
-			s.ahead = append(s.ahead, l)
+// peek returns up to n lines that are not empty, and leaves them to be read.
+func (s *lines) peek(n int) []line {
+	for len(s.ahead) < n && s.scanner.Err() == nil && s.scanner.Scan() {
+		s.scanned++
+		if text := s.scanner.Text(); text != "" {
+			s.ahead = append(s.ahead, line{s.scanned, text})
 		}
 	}
 	return s.ahead
 }
 
-// skip drops the first n lines of the head.
-func (s *lines) skip(n int) { s.ahead = s.ahead[n:] }
+func (s *lines) next() (l line, ok bool) {
+	if len(s.peek(1)) == 0 {
+		return l, false
+	}
+	l = s.ahead[0]
+	s.ahead = slices.Delete(s.ahead, 0, 1)
+	return l, true
+}
 
 func (s *lines) err() error {
 	err := s.scanner.Err()
@@ -98,10 +83,3 @@ func (s *lines) err() error {
 func isPadding(r rune) bool { return unicode.IsSpace(r) || r == '\ufeff' || r == '\u200b' }
 
 func trim(text string) string { return strings.TrimFunc(text, isPadding) }
-
-// isBlank is also true of what a spreadsheet writes for an empty row, and of a
-// Markdown code fence.
-func isBlank(text string) bool {
-	return strings.HasPrefix(text, "```") && (len(text) == 3 || isPlain(text[3:])) ||
-		!strings.ContainsFunc(text, func(r rune) bool { return !isPadding(r) && !strings.ContainsRune(separators, r) })
-}
