@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // The limits of a filter.
@@ -62,10 +64,7 @@ type shape struct {
 	hashes   int
 }
 
-// layerOverhead estimates the bytes that a layer takes besides its bits.
-const layerOverhead = 128
-
-func (s shape) size() int64 { return int64(s.words)*8 + layerOverhead }
+func (s shape) size() int64 { return int64(s.words)*8 + rules.FilterLayer }
 
 // Every node sizes layers for itself while it applies the log, and floating
 // point differs between processors in the last bit. So logarithms are

@@ -88,7 +88,7 @@ func (g *Guard) Open() bool { return g.breaker.failed != 0 }
 
 func (g *Guard) spent(t *Txn) bool {
 	if g.MaxLoads != 0 && len(g.running) >= g.MaxLoads {
-		if t.Work(len(g.running) / 2); g.Running(t.Now) >= g.MaxLoads {
+		if t.Work(len(g.running) / rules.PlacesCounted); g.Running(t.Now) >= g.MaxLoads {
 			return true
 		}
 	}
@@ -149,7 +149,7 @@ func (t *Txn) report(key []byte, token uint64, r result, message []byte) {
 	}
 	t.editGuard(g, func() {
 		if placed {
-			t.Work((len(g.running) - i) / 4)
+			t.Work((len(g.running) - i) / rules.PlacesMoved)
 			g.running = slices.Delete(g.running, i, i+1)
 		}
 		if probed {

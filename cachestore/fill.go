@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -184,7 +185,7 @@ func (t *Txn) Invalidate(key []byte) bool {
 	it, held := t.Get(key)
 	if held {
 		t.spoil(&it)
-		t.Work(len(it.Value) / 8)
+		t.Work(len(it.Value) / rules.BytesStored)
 		t.put(key, &it, "invalidate")
 	} else {
 		t.store.changes.add(t.index, key, object.None, AbsenceEvent)

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const (
@@ -17,10 +18,6 @@ const (
 	MaxGuards = 10_000
 	// MaxPrefix bounds a guard's prefix, and with it the lookups on a miss.
 	MaxPrefix = 256
-	// maxPatternSize bounds the instructions that a MATCH compiles to.
-	maxPatternSize = 2000
-	// maxMatchSteps bounds those times the bytes of an item, which is what a match can cost.
-	maxMatchSteps = 1 << 21
 )
 
 var errTooManyGuards = fmt.Errorf("ERR the limit of %d guards is reached", MaxGuards)
@@ -32,7 +29,7 @@ type Rule struct {
 	Filter   []byte
 	Pattern  string // MATCH as it was given
 	match    *regexp.Regexp
-	size     int // of match, in instructions
+	sizes    [rules.Latest + 1]int // of match, under each version of the rules
 	MaxLoads int
 	Rate     int
 	Breaker  int
@@ -42,29 +39,39 @@ type Rule struct {
 	AbsentAs    string
 }
 
-// SetMatch makes the rule accept only items that match pattern as a whole. It bounds
-// the compiled pattern, since counted repeats make a short one large.
-func (r *Rule) SetMatch(pattern string) error {
-	parsed, err := syntax.Parse(pattern, syntax.Perl)
-	if err != nil {
+// SetMatch makes the rule accept only items that match pattern as a whole. It bounds the
+// pattern's size, since counted repeats make a short one large. It returns the steps that
+// it has cost, whether or not it failed.
+func (r *Rule) SetMatch(pattern string, version rules.Version) (steps int, err error) {
+	steps = rules.ParseSteps * len(pattern)
+	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
+		return steps, err
+	}
+	size := version.PatternSize(pattern)
+	steps += rules.CompileSteps * size
+	if limit := version.Limits().PatternSize; size > limit {
+		return steps, fmt.Errorf("it takes %d steps for each byte, over the limit of %d", size, limit)
+	}
+	return steps, r.compileMatch(pattern)
+}
+
+func (r *Rule) compileMatch(pattern string) (err error) {
+	if _, err := syntax.Parse(pattern, syntax.Perl); err != nil {
 		return err
 	}
-	prog, _ := syntax.Compile(parsed.Simplify()) // it cannot fail
-	if r.Pattern, r.size = pattern, len(prog.Inst); r.size > maxPatternSize {
-		return fmt.Errorf("it compiles to %d steps, over the limit of %d", r.size, maxPatternSize)
+	r.Pattern = pattern
+	for v := rules.V1; v <= rules.Latest; v++ {
+		r.sizes[v] = v.PatternSize(pattern)
 	}
 	r.match, err = regexp.Compile(`^(?:` + pattern + `)$`)
 	return err
 }
 
-// CompileSteps is what SetMatch has cost, whether or not it failed.
-func (r *Rule) CompileSteps() int { return 300 * r.size }
-
 // malformed lets an item pass that could take too long to match, as a filter
 // does with one that it is unsure of.
 func (t *Txn) malformed(r *Rule, item []byte) bool {
-	steps := len(item) * r.size
-	if r.match == nil || steps > maxMatchSteps {
+	steps := len(item) * r.sizes[t.Rules()]
+	if r.match == nil || steps > rules.MaxMatchSteps {
 		return false
 	}
 	t.Work(steps)
@@ -179,7 +186,7 @@ func (t *Txn) SetGuard(rule Rule) error {
 // DeleteGuard reports whether the prefix had a guard.
 func (t *Txn) DeleteGuard(prefix []byte) bool {
 	was := t.db.tables[guards].Delete(prefix)
-	t.Work(entrySteps * t.db.tables[guards].Len())
+	t.Work(rules.EntrySteps * t.db.tables[guards].Len())
 	t.db.indexGuards()
 	return was != object.None
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // Kind implements object.Value.
@@ -11,9 +12,8 @@ func (g *Guard) Kind() object.Kind { return object.Guard }
 
 // Size implements object.Value.
 func (g *Guard) Size() int64 {
-	const fixed, perPatternByte = 512, 128
-	return int64(fixed + len(g.Prefix) + len(g.Filter) + len(g.AbsentAs) + perPatternByte*len(g.Pattern) +
-		24*len(g.running) + 16*len(g.recent) + 8*len(g.breaker.failing))
+	return int64(rules.GuardHeader + len(g.Prefix) + len(g.Filter) + len(g.AbsentAs) + rules.GuardPatternByte*len(g.Pattern) +
+		rules.GuardPlace*len(g.running) + rules.GuardBurst*len(g.recent) + rules.GuardFailure*len(g.breaker.failing))
 }
 
 // Clone implements object.Value.
@@ -52,7 +52,7 @@ func decodeGuard(d *object.Decoder) object.Value {
 		g.Filter = []byte(filter)
 	}
 	if d.Bool() {
-		if err := g.SetMatch(pattern); err != nil {
+		if err := g.compileMatch(pattern); err != nil {
 			d.Failf("a guard's pattern: %w", err)
 		}
 	}

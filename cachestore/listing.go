@@ -48,7 +48,7 @@ func (t *Txn) skipLoads(cursor uint64, count int) uint64 {
 		if count < 0 && hash != last {
 			return hash
 		}
-		t.Work(entrySteps)
+		t.Work(rules.EntrySteps)
 		last = hash
 	}
 	return 0

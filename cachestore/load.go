@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // Times in this package are milliseconds.
@@ -99,9 +100,9 @@ func (l *load) prune(now int64) (deadline int64) {
 func (l *load) Kind() object.Kind { return object.Load }
 
 func (l *load) Size() int64 {
-	size := 64 + len(l.message)
+	size := rules.LoadHeader + len(l.message)
 	for _, g := range l.grants {
-		size += 48 + len(g.call)
+		size += rules.LoadGrant + len(g.call)
 	}
 	return int64(size)
 }
@@ -151,6 +152,7 @@ func (t *Txn) putLoad(key []byte, l *load) {
 	} else {
 		t.db.tables[loads].Put(key, &Item{Kind: object.Load, Object: l, Deadline: deadline})
 	}
+	t.store.Checksum.noteObject(l)
 	t.store.changes.add(t.index, key, object.None, LoadEvent)
 }
 

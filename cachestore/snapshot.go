@@ -44,7 +44,7 @@ type walk struct {
 // other use of the store, for a moment at a time. It must be released before
 // the next is taken.
 func (s *Store) Snapshot(lock sync.Locker) *Snapshot {
-	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.Settings, s.rules, s.checksum}, lock: lock}
+	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.Settings, s.rules, s.Checksum.sum}, lock: lock}
 	s.eachTable(func(db int, space Space, t *table.Table) {
 		if t.Len() > 0 {
 			snap.walks = append(snap.walks, walk{db, space, t.Walk()})
@@ -155,7 +155,7 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 		if err := s.rules.Check(); err != nil {
 			return nil, err
 		}
-		s.checksum, s.micros = d.Uint(), d.Int()
+		s.Checksum.sum, s.micros = d.Uint(), d.Int()
 	}
 	s.reset(d.Uint())
 	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(EvictNone)))}

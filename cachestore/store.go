@@ -59,10 +59,13 @@ type Store struct {
 	micros    int64  // the log's time
 	lastToken uint64
 	rules     rules.Version
-	checksum  uint64
 	Settings  Settings
+	Checksum  Checksum
 
 	// The rest is this node's own.
+
+	// Alone means that no other node has this store, which then keeps no checksum.
+	Alone   bool
 	changes changeLog
 	evictor evictor
 	losses  losses
@@ -104,13 +107,19 @@ func (s *Store) eachTable(do func(db int, space Space, t *table.Table)) {
 func (s *Store) Advance(micros int64, seed uint64, version rules.Version) {
 	s.micros = max(s.micros, micros)
 	s.rules = max(s.rules, version)
+	s.Checksum.on = s.rules >= rules.V2 && !s.Alone
 	if s.seed == 0 {
 		s.reset(seed | 1)
 	}
 }
 
 // Compact ends a log entry.
-func (s *Store) Compact() { s.tables.Compact() }
+func (s *Store) Compact() {
+	s.tables.Compact()
+	s.Checksum.endEntry()
+	s.Checksum.addNumber(uint64(s.Used()))
+	s.Checksum.addNumber(s.lastToken)
+}
 
 // Rules are those by which the store is changed.
 func (s *Store) Rules() rules.Version { return s.rules }

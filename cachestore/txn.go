@@ -38,13 +38,10 @@ type Txn struct {
 	parent  *Txn // of a view that In made
 }
 
-// Work counts steps of about 4 ns, for what takes longer than its arguments show.
+// Work counts steps, at the prices of the rules, for what takes longer than its arguments show.
 // The count can end a transaction, so it must be the same on every node. Lookups,
 // which a node may make for its own statistics, therefore count nothing.
 func (t *Txn) Work(steps int) { cmp.Or(t.parent, t).Steps += steps }
-
-// entrySteps is what it costs to come to an entry of a table.
-const entrySteps = 10
 
 // Open points the Txn at one of a store's databases.
 func (t *Txn) Open(s *Store, db int) {
@@ -160,6 +157,7 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 	} else if was == object.Filter {
 		s.retire(t.index, key)
 	}
+	s.Checksum.addItem(it)
 	s.changed(t.index, key, it.Kind, event)
 }
 
@@ -172,7 +170,9 @@ func (t *Txn) Edit(key []byte) (it Item, ok bool) {
 
 // Edited ends an Edit that changed something.
 func (t *Txn) Edited(key []byte, event string) {
-	t.store.changed(t.index, key, t.db.tables[values].Edited(t.Hint, key), event)
+	v := t.db.tables[values].Edited(t.Hint, key)
+	t.store.Checksum.noteObject(v)
+	t.store.changed(t.index, key, v.Kind(), event)
 	t.void(key)
 }
 
@@ -200,6 +200,7 @@ func (t *Txn) Delete(key []byte, event string) bool {
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
 	t.db.tables[values].SetDeadline(key, deadline)
+	t.store.Checksum.addNumber(uint64(deadline))
 	t.Announce(key, object.None, event)
 }
 
@@ -230,7 +231,7 @@ func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) u
 		if count--; count < 0 && hash != last {
 			return hash
 		}
-		t.Work(entrySteps)
+		t.Work(rules.EntrySteps)
 		if last, it = hash, e.Item(); !t.passed(it.Deadline) {
 			visit(e.Key(), &it)
 		}
@@ -249,7 +250,7 @@ func (t *Txn) all(space Space) iter.Seq2[[]byte, Item] { return t.live(t.db.tabl
 func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 	return func(yield func([]byte, Item) bool) {
 		for e := range entries {
-			t.Work(entrySteps)
+			t.Work(rules.EntrySteps)
 			if it := e.Item(); !t.passed(it.Deadline) && !yield(e.Key(), it) {
 				return
 			}

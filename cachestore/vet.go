@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A key that is held has a row behind it. So a rule or a filter that would hide most
@@ -71,7 +72,7 @@ func (t *Txn) wouldGuard(rule *Rule, key []byte, it *Item) bool {
 	if !bytes.HasPrefix(key, []byte(rule.Prefix)) || !rule.standsForRow(it) {
 		return false
 	}
-	t.Work(entrySteps * len(t.db.prefixLengths))
+	t.Work(rules.EntrySteps * len(t.db.prefixLengths))
 	g := t.GuardOf(key)
 	return g == nil || len(g.Prefix) <= len(rule.Prefix)
 }
@@ -83,7 +84,7 @@ func (t *Txn) VetBuild(name []byte, build Gate) error {
 		return nil
 	}
 	usesFilter := func(key []byte, it *Item) bool {
-		t.Work(entrySteps * len(t.db.prefixLengths))
+		t.Work(rules.EntrySteps * len(t.db.prefixLengths))
 		g := t.GuardOf(key)
 		return g != nil && g.Filter != nil && bytes.Equal(g.Filter, name) && g.standsForRow(it)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/collection"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // This file has the unions, intersections and differences of sets and sorted sets.
@@ -47,9 +48,9 @@ type formula struct {
 type operation func(formula) (iter.Seq2[[]byte, float64], error)
 
 func readFormula(c *Call, keys [][]byte, takesSorted bool) (formula, error) {
-	f := formula{make([]operand, len(keys)), sumScores, c, visitSteps}
+	f := formula{make([]operand, len(keys)), sumScores, c, rules.VisitSteps}
 	if takesSorted {
-		f.steps = rankSteps
+		f.steps = rules.RankSteps
 	}
 	for i, key := range keys {
 		s, err := readAs[*collection.Set](c, key)
@@ -95,7 +96,7 @@ func (f formula) smallestFirst() {
 // visits is what it costs to go through the operands.
 func visits(operands ...operand) (n int) {
 	for _, o := range operands {
-		n += o.Len() + int(o.Size()/visitBytes)
+		n += o.Len() + int(o.Size()/rules.BytesPerVisit)
 	}
 	return n
 }

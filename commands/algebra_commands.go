@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/collection"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // operandArgs returns the arguments after the destination, which only a write has.
@@ -152,7 +153,7 @@ func (c *Call) deliverRanked(ranked []scoredMember, withScores bool) error {
 		z := collection.NewSortedSet()
 		for _, m := range ranked {
 			z.Append(m.member, m.score)
-			c.worked(visitSteps + len(m.member)/16)
+			c.worked(rules.VisitSteps + len(m.member)/rules.BytesCopied)
 		}
 		return c.storeResult(c.Args[1], z, c.Cmd.Name)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/popcount"
 )
 
@@ -114,7 +115,7 @@ func bitCount(c *Call) error {
 		}
 	}
 	from, to := bitRange(it.Value, start, end, unit)
-	c.copied((to - from) / 8 / 4) // counting is quicker than copying
+	c.worked((to - from) / 8 / rules.BytesCounted)
 	c.Count(countBits(it.Value, from, to))
 	return err
 }

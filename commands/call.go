@@ -38,7 +38,14 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 	if cmd.Is(Grows) && c.db.Writable && !c.db.Fits(sizeOf(args)) {
 		return errOOM
 	}
+	if c.db.Writable {
+		c.machine.writer.reseed()
+	}
+	start := len(c.Buf)
 	err := cmd.Run(c)
+	if cmd.Flags&(Writes|LocalReply) == Writes && err == nil && !c.Overflow {
+		c.db.Store().Checksum.Add(c.Buf[start:])
+	}
 	if c.session != nil && c.session.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.wait.Keys == nil {
 		for key := range cmd.Keys.In(args) {
 			c.session.Track(c.db.Index(), key)
@@ -53,7 +60,7 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 // reply runs a command, and makes any error its reply. A bug in a handler must
 // not bring the node down, since it would do so again at every replay.
 func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
-	c.Start = len(c.Buf)
+	c.Start, c.Content = len(c.Buf), 0
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.machine.log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
@@ -62,16 +69,17 @@ func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
 		if err != nil {
 			c.countReply() // it was written, although it is taken back
 			c.Truncate(c.Start)
+			c.Content = 0
 			c.Fail(err)
 			c.countFailure(cmd, err)
 		}
 		c.countReply()
 	}()
-	switch {
-	case c.repliesFull():
+	if c.repliesFull() {
 		return errBigReply
-	case c.overworked():
-		return errOverworked
+	}
+	if err := c.checkWork(); err != nil {
+		return err
 	}
 	return c.run(cmd, args)
 }

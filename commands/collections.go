@@ -13,7 +13,6 @@ import (
 const (
 	maxRepeats = 1 << 20 // random picks that may repeat
 	maxVisits  = 1 << 25 // elements that one command combines or looks up
-	visitBytes = 256     // of long elements, which count as one more visit
 )
 
 // A container is a collection. No key holds an empty one.

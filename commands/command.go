@@ -76,6 +76,8 @@ const (
 	Immediate
 	// NoMulti is refused inside MULTI.
 	NoMulti
+	// LocalReply is a Writes whose reply differs from node to node.
+	LocalReply
 )
 
 // Keys says which arguments are keys: those from First to Last (negative from

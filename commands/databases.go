@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 func databaseCommands() []Command {
@@ -30,7 +31,7 @@ func flush(c *Call, from, to int) error {
 	}
 	for db := from; db < to; db++ {
 		c.db.In(db).Flush()
-		c.worked(flushSteps)
+		c.worked(rules.FlushSteps)
 	}
 	c.OK()
 	return nil
@@ -48,7 +49,7 @@ func swapDB(c *Call) error {
 		return errDBRange
 	}
 	c.db.In(a).Swap(c.db.In(b))
-	c.worked(flushSteps)
+	c.worked(rules.FlushSteps)
 	c.OK()
 	return nil
 }

@@ -36,6 +36,7 @@ func NewDirect(m *Machine, o DirectOptions) *Direct {
 	ctx, stop := context.WithCancel(context.Background())
 	d := &Direct{machine: m, self: o.Self, now: o.Now, report: o.Report, stop: stop}
 	d.self.Self, d.self.Leader, d.self.Voter = true, true, true
+	m.store.Alone = true
 	d.apply(Write{})
 	d.done.Go(func() {
 		ticker := time.NewTicker(UpkeepEvery)

@@ -1,6 +1,10 @@
 package commands
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/corral-cache/corral/cachestore/rules"
+)
 
 const (
 	maxGlob = 64 << 10 // the longest key, with every byte escaped
@@ -150,12 +154,12 @@ func (g *Glob) Steps(text []byte) int {
 	if g.Searches() {
 		return len(text)
 	}
-	return min(len(text), len(g.head)+len(g.tail)) / 4
+	return min(len(text), len(g.head)+len(g.tail)) / rules.BytesGlobbed
 }
 
 // matches is Match for a command, which must pay for it.
 func (c *Call) matches(g *Glob, text []byte) bool {
-	c.worked(passSteps + g.Steps(text))
+	c.worked(rules.PassSteps + g.Steps(text))
 	return g.Match(text)
 }
 

@@ -9,10 +9,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 )
 
-const (
-	maxGuardText = 1024 // a filter's name, a pattern or an ABSENTAS value
-	parseSteps   = 4000 // for each byte of a pattern, since a few can name a large class
-)
+const maxGuardText = 1024 // a filter's name, a pattern or an ABSENTAS value
 
 func guardCommands() []Command {
 	return []Command{
@@ -82,8 +79,9 @@ func parseRule(c *Call) (r cachestore.Rule, err error) {
 }
 
 func (c *Call) setMatch(r *cachestore.Rule, pattern string) error {
-	err := r.SetMatch(pattern)
-	if c.worked(parseSteps*len(pattern) + r.CompileSteps()); err != nil {
+	steps, err := r.SetMatch(pattern, c.db.Rules())
+	c.worked(steps)
+	if err != nil {
 		return errorf("ERR MATCH: %v", err)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const errSameObject = Error("ERR source and destination objects are the same")
@@ -143,7 +144,7 @@ func copyKey(c *Call) (err error) {
 	it := entry.Item()
 	// A collection shares its memory at first, but either may then be changed throughout.
 	if v, ok := it.Object.(container); ok {
-		c.worked(visitSteps * v.Len())
+		c.worked(rules.VisitSteps * v.Len())
 	}
 	if c.allocated(int(entry.Size())); it.Object != nil {
 		it.Object = it.Object.Clone()

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // maxLCSCells bounds the product of the two lengths, which is the time and memory.
@@ -42,7 +43,7 @@ func lcs(c *Call) error {
 	if cells > maxLCSCells {
 		return errorf("ERR the product of the two lengths is over the limit of %d", maxLCSCells)
 	}
-	c.worked(cells / 2)
+	c.worked(cells / rules.CellsOfLCS)
 	common, runs := commonSubsequence(a.Value, b.Value)
 	switch {
 	case length:

@@ -80,9 +80,9 @@ func TestTheElementsThatACommandVisits(t *testing.T) {
 // The count starts near its end, since replies of that size take seconds to copy.
 func TestTheRepliesOfATransactionAreBounded(t *testing.T) {
 	r := newRig(t, Options{})
-	r.do("SET", "k", strings.Repeat("v", countedReply))
+	r.do("SET", "k", strings.Repeat("v", 1000))
 	c, get, incr := &r.writer.call, r.request("GET", "k"), r.request("INCR", "n")
-	c.replied = resp.MaxReply - len(r.do("GET", "k"))
+	c.replied = resp.MaxReply - 1000
 	for _, want := range []error{nil, errBigReply} {
 		require.NoError(t, c.reply(get.Cmd, get.Args))
 		require.ErrorIs(t, c.reply(incr.Cmd, incr.Args), want)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/corral-cache/corral/cachestore/collection"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 func listCommands() []Command {
@@ -63,7 +64,7 @@ func linsert(c *Call) error {
 
 // searched is worked for so many of a list's elements, compared with one.
 func (c *Call) searched(l *collection.List, passed int, element []byte) {
-	c.worked(passSteps * passed)
+	c.worked(rules.PassSteps * passed)
 	c.copied(min(passed*len(element), int(l.Size())))
 }
 

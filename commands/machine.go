@@ -46,12 +46,23 @@ type Machine struct {
 // writer is what Apply reuses from one entry to the next.
 type writer struct {
 	call     Call
-	seed     rand.PCG
+	random   rand.PCG
+	seed     uint64 // the entry's
+	commands uint64 // how many the entry has run, those of its scripts included
 	args     [][]byte
 	requests [warmBatch]Request
 	hints    hints
 	discard  Result // for the writes of other nodes
 	passed   passes
+}
+
+// reseed gives the next command random numbers of its own, so that they do not depend on
+// how many the commands before it drew. Under rules 1 an entry has only one series.
+func (w *writer) reseed() {
+	if w.call.db.Rules() >= rules.V2 {
+		w.commands++
+		w.random.Seed(w.seed, w.commands)
+	}
 }
 
 // An Observer hears of changes as they are applied. It is called with the
@@ -75,7 +86,7 @@ func NewMachine(options Options) *Machine {
 	m.lanes = newLanes()
 	m.rules.Store(uint32(m.store.Rules()))
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
-	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.seed)
+	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.random)
 	m.writer.call.db.Checked = m.writer.call.countCheck
 	m.upkeep.evict = func(v cachestore.Victim) bool { return m.upkeep.take(evictStep, v) }
 	return m
@@ -122,7 +133,8 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 	m.rules.Store(uint32(m.store.Rules()))
 	m.clock.saw(m.store.Micros())
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
-	m.writer.seed.Seed(stamp.Seed, uint64(m.store.Micros()))
+	m.writer.seed, m.writer.commands = stamp.Seed, 0
+	m.writer.random.Seed(stamp.Seed, uint64(m.store.Micros()))
 	for writes := range slices.Chunk(writes, warmBatch) {
 		if len(writes) > 2 {
 			m.warmWrites(writes)
@@ -140,7 +152,7 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 // Checksum sums up all that has been applied since the cluster left rules 1, and is 0
 // until then. Nodes that have applied the same entries agree on it. Only the goroutine
 // that calls Apply and Restore may call it.
-func (m *Machine) Checksum() uint64 { return m.store.Checksum() }
+func (m *Machine) Checksum() uint64 { return m.store.Checksum.Sum() }
 
 func (m *Machine) apply(w Write) error {
 	c, p := &m.writer.call, payload(w.Payload)
@@ -192,6 +204,9 @@ func (m *Machine) applyCommands(p payload, rest []Request, result *Result) {
 		clear(reqs)
 	}
 	for reqs := range slices.Chunk(rest, warmBatch) {
+		if c.turnIsOver() {
+			break
+		}
 		m.applyBatch(reqs, result)
 	}
 	if c.Args = nil; cap(w.args) > keptArgs {

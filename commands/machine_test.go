@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +47,11 @@ func (r *rig) request(words ...string) Request {
 
 // entry returns the next log entry as the leader would make it, with this command last.
 func (r *rig) entry(seed uint64, words ...string) (Stamp, []Write) {
-	w := r.session.Pack([]Request{r.request(words...)})
+	return r.entryOf(seed, []Request{r.request(words...)})
+}
+
+func (r *rig) entryOf(seed uint64, reqs []Request) (Stamp, []Write) {
+	w := r.session.Pack(reqs)
 	writes := []Write{w}
 	if upkeep := r.Upkeep(Facts{r.now, w.Size(), r.MaxMemory()}); upkeep != nil {
 		writes = []Write{{Payload: upkeep}, w}
@@ -116,8 +121,22 @@ func (in *inventor) argument(words []string, arg Argument) []string {
 	return append(words, in.pick("0", "1", "1", "1", "2", "2", "3", "10", "-1", "0.01", "a", ""))
 }
 
-// A follower gets the leader's entries, and is now and then restored from a
-// snapshot that was written while the leader moved on.
+var tokenPattern = regexp.MustCompile(`\$16\r\n(\d{16})`)
+
+// sharedReplies returns those of a pipeline's replies that are the same on every node.
+func sharedReplies(reqs []Request, result *Result) (replies []string) {
+	start := 0
+	for i, outcome := range result.Outcomes {
+		if cmd := reqs[i].Cmd; cmd == nil || !cmd.Is(NoScript) {
+			replies = append(replies, fmt.Sprintf("%.40q: %s", reqs[i].Args, result.Replies[start:outcome.End]))
+		}
+		start = outcome.End
+	}
+	return replies
+}
+
+// A follower gets the leader's entries, of single commands and of pipelines. It is now and
+// then restored from a snapshot that was written while the leader moved on.
 func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 	for seed := range uint64(3) {
 		in := &inventor{Rand: rand.New(rand.NewPCG(seed, 0))}
@@ -127,19 +146,21 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 			var replay []func()
 			for range 300 {
 				leader.now = leader.now.Add(time.Duration(in.IntN(40)) * time.Millisecond)
-				words := in.command(leader.table)
-				stamp, writes := leader.entry(in.Uint64(), words...)
+				reqs := make([]Request, 1+in.IntN(2)*in.IntN(6))
+				for i := range reqs {
+					reqs[i] = leader.request(in.command(leader.table)...)
+				}
+				stamp, writes := leader.entryOf(in.Uint64(), reqs)
 				leader.Apply(stamp, writes)
 				last := &writes[len(writes)-1]
-				reply, cmd := string(last.Result.Replies), leader.request(words...).Cmd
-				if lines := strings.Fields(reply); words[0] == "getorlock" && len(lines[len(lines)-1]) == 16 {
-					in.tokens = append(in.tokens, lines[len(lines)-1])
+				replies := sharedReplies(reqs, last.Result)
+				for _, token := range tokenPattern.FindAllStringSubmatch(string(last.Result.Replies), -1) {
+					in.tokens = append(in.tokens, token[1])
 				}
 				*last = Write{Payload: slices.Clone(last.Encoded().Payload), Result: new(Result)}
 				replay = append(replay, func() {
-					if follower.Apply(stamp, writes); cmd == nil || !cmd.Is(NoScript) {
-						require.Equal(t, reply, string(last.Result.Replies), "seed %d: %.40q", seed, words)
-					}
+					follower.Apply(stamp, writes)
+					require.Equal(t, replies, sharedReplies(reqs, last.Result), "seed %d", seed)
 				})
 			}
 			var saved bytes.Buffer
@@ -152,6 +173,7 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 				step()
 			}
 			require.Equal(t, leader.Digest(), follower.Digest(), "seed %d", seed)
+			require.Equal(t, leader.Checksum(), follower.Checksum(), "seed %d", seed)
 			require.Equal(t, leader.store.Used(), follower.store.Used(), "seed %d", seed)
 		}
 	}
@@ -223,7 +245,7 @@ func TestARunStopsBeforeItsRepliesPileUp(t *testing.T) {
 	r := newRig(t, Options{})
 	var reqs []Request
 	for i := range 5 {
-		r.do("SETRANGE", fmt.Sprint(i), fmt.Sprint(turnReplies/2), "x")
+		r.do("SETRANGE", fmt.Sprint(i), fmt.Sprint(rules.TurnReplies/2), "x")
 		reqs = append(reqs, r.request("GETDEL", fmt.Sprint(i)))
 	}
 	w := r.session.Pack(reqs)

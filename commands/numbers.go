@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 func incr(sign int64) func(*Call) error {
@@ -97,7 +98,7 @@ func parseLongDouble(arg []byte) (*big.Float, bool) {
 func (c *Call) addLongDoubles(a, b *big.Float) ([]byte, error) {
 	// Digits are found one by one, so a number far from 1 is slow.
 	exponent := max(a.MantExp(nil), -a.MantExp(nil), b.MantExp(nil), -b.MantExp(nil))
-	c.worked(floatSteps + exponent*exponent/1024)
+	c.worked(rules.FloatSteps + exponent*exponent/rules.SquaredDigits)
 	sum := new(big.Float).SetPrec(longDoubleBits)
 	if a.IsInf() || b.IsInf() || sum.Add(a, b).MantExp(nil) > longDoubleMaxExp {
 		return nil, Error("ERR increment would produce NaN or Infinity")

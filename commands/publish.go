@@ -13,11 +13,11 @@ const maxChannel = table.MaxKey + 1024
 func publishCommands() []Command {
 	return []Command{
 		{
-			Name: "publish", Args: "channel message", Arity: 3, Flags: Writes, Run: publishAs(cachestore.PublishEvent),
+			Name: "publish", Args: "channel message", Arity: 3, Flags: Writes | LocalReply, Run: publishAs(cachestore.PublishEvent),
 			Summary: "Sends a message to the subscribers on every node. Returns how many are on this one; in a script, 0.",
 		},
 		{
-			Name: "spublish", Args: "channel message", Arity: 3, Flags: Writes, Run: publishAs(cachestore.ShardPublishEvent),
+			Name: "spublish", Args: "channel message", Arity: 3, Flags: Writes | LocalReply, Run: publishAs(cachestore.ShardPublishEvent),
 			Summary: "Is PUBLISH for the channels of SSUBSCRIBE.",
 		},
 	}

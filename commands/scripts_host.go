@@ -63,7 +63,10 @@ func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 		}
 	}(c.Cmd, c.Args, c.db.Index(), c.atomic)
 	h.call, h.readOnly, h.wrote, c.atomic = c, readOnly, false, true
-	steps, err := c.machine.scripts.Run(s, script.Request{Host: h, Keys: keys, Args: args, Seed: c.db.Rand.Uint64(), Out: &h.aside})
+	steps, err := c.machine.scripts.Run(s, script.Request{
+		Host: h, Keys: keys, Args: args, Out: &h.aside,
+		Seed: c.db.Rand.Uint64(), Rules: c.db.Rules(), MaxMemory: c.db.Store().Settings.MaxMemory,
+	})
 	if c.worked(steps); c.db.Writable {
 		s.Wrote.Store(h.wrote)
 	}
@@ -74,7 +77,7 @@ func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, err error) {
 	c := h.call
 	c.Truncate(0)
-	c.RESP3 = resp3
+	c.RESP3, c.Content = resp3, 0
 	cmd, err := h.resolve(args)
 	if steps = callSteps(args); err == nil {
 		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.db.Writable {
@@ -82,9 +85,9 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		}
 		before := c.db.Steps
 		if err = c.run(cmd, args); err != nil {
-			c.copied(len(c.Buf)) // the script will not read it
+			c.copied(c.replySize()) // the script will not read it
 		}
-		paid := min(c.db.Steps-before, maxCommandSteps)
+		paid := min(c.db.Steps-before, c.db.Rules().Limits().ScriptCommandSteps)
 		steps += paid
 		c.worked(-paid) // it comes back with the script's total
 	}

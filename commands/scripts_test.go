@@ -26,6 +26,8 @@ func TestAScriptPaysForLongValues(t *testing.T) {
 	r.do("sadd", "set", long)
 	r.do("rpush", "list", "1")
 	r.do("set", "w:1", long)
+	// A swap of a database with itself is quick. These leave 12 million steps.
+	const spendMost = "for i = 1, 11730 do call('SWAPDB', 0, 0) end "
 	for _, calls := range []string{
 		`call('RENAME', 'long', 'other') call('RENAME', 'other', 'long')`,
 		`call('MOVE', 'long', 1) call('SELECT', 1) call('MOVE', 'long', 0) call('SELECT', 0)`,
@@ -36,7 +38,7 @@ func TestAScriptPaysForLongValues(t *testing.T) {
 		`call('SORT', 'list', 'GET', 'w:*', 'STORE', 'copy')`,
 	} {
 		r.do("mset", "long", long, "runs", "0")
-		require.Contains(t, r.do("eval", "local call = redis.call for i = 1, 500 do "+calls+" call('INCR', 'runs') end", "0"), "over the limit", calls)
+		require.Contains(t, r.do("eval", "local call = redis.call "+spendMost+"for i = 1, 500 do "+calls+" call('INCR', 'runs') end", "0"), "over the limit", calls)
 		runs, err := strconv.Atoi(strings.Trim(r.do("incr", "runs"), ":\r\n"))
 		require.NoError(t, err)
 		require.Greater(t, runs, 5, calls)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
@@ -55,7 +56,7 @@ func (q *sortQuery) lookUp(c *Call, p *keyPattern, element []byte) (value []byte
 	} else if it.Kind == object.String && p.field == nil {
 		value, ok = it.Value, true
 	}
-	c.worked(visitSteps + (len(q.space)+len(value))/16)
+	c.worked(rules.VisitSteps + (len(q.space)+len(value))/rules.BytesCopied)
 	return value, ok
 }
 
@@ -103,9 +104,9 @@ func sortKey(c *Call) (err error) {
 	}
 	size := 0
 	for _, element := range elements {
-		size += (visitBytes + len(element)) * len(q.gets)
+		size += (rules.BytesPerVisit + len(element)) * len(q.gets)
 	}
-	if err := c.visit((size+len(elements)*sizeOf(c.Args))/visitBytes, visitSteps); err != nil {
+	if err := c.visit((size+len(elements)*sizeOf(c.Args))/rules.BytesPerVisit, rules.VisitSteps); err != nil {
 		return err
 	}
 	if q.stores {
@@ -144,7 +145,7 @@ func (q *sortQuery) elements(c *Call) (items [][]byte, err error) {
 			return nil, errWrongType
 		}
 	}
-	if c.worked(passSteps * len(items)); q.unsorted {
+	if c.worked(rules.PassSteps * len(items)); q.unsorted {
 		skip, n := window(len(items), q.offset, q.limit)
 		return items[skip : skip+n], nil
 	}

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A sortItem stands for an element. It is small, and its score settles most
@@ -49,7 +51,7 @@ func (q *sortQuery) weigh(c *Call, elements [][]byte) (items []sortItem, texts [
 		if items[i].place = i; q.by != nil {
 			text, ok = q.lookUp(c, q.by, text)
 		}
-		c.worked(rankSteps + len(text)/16)
+		c.worked(rules.RankSteps + len(text)/rules.BytesCopied)
 		if size += len(q.space) + len(text); size > MaxString {
 			return nil, nil, Error("ERR the values to sort by are over the limit of 512 MiB")
 		}

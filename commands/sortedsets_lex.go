@@ -36,7 +36,7 @@ func (s *span) walk(c *Call, z *collection.SortedSet, reverse bool, offset, limi
 		w.near, w.far = s.high, s.low
 	}
 	from, to = w.places(offset, limit)
-	c.worked(passSteps * w.passed)
+	c.worked(rules.PassSteps * w.passed)
 	return w.ranks(from, to)
 }
 

@@ -65,8 +65,8 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 			if g.Filter != nil && c.mayConfirm() {
 				return ErrNeedsConfirm
 			}
-			if c.overworked() { // one MGET can bring a million items to a MATCH
-				return errOverworked
+			if err := c.checkWork(); err != nil { // one MGET can bring a million items to a MATCH
+				return err
 			}
 			if cause := c.db.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
 				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
@@ -150,6 +150,7 @@ func overwrite(c *Call, it *cachestore.Item, offset int64, part []byte, event st
 		return err
 	}
 	copy(value[offset:], part)
+	c.db.Store().Checksum.Add(value[offset:][:len(part)])
 	c.Count(len(value))
 	return nil
 }

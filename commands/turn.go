@@ -1,24 +1,13 @@
 package commands
 
 import (
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
-	"github.com/corral-cache/corral/commands/script/lua"
 )
 
 // A run of commands holds the machine for one turn, and its replies in memory. A
 // pipeline that has had its turn stops, and the server sends the rest again. Every
 // node must stop at the same command, so only what is the same everywhere counts.
-const (
-	turnReplies = 8 << 20
-	// Shorter replies are not counted, since a few of them differ between nodes.
-	countedReply = 1 << 10
-
-	turnSteps = lua.MaxSteps / 2
-	// maxTransactionSteps is about a second.
-	maxTransactionSteps = 20 * lua.MaxSteps
-
-	errOverworked = Error("ERR the work of this transaction or command is over the limit of 240000000 steps; send less at once")
-)
 
 func (c *Call) beginTurn() {
 	c.db.Steps, c.replied = 0, 0
@@ -28,18 +17,37 @@ func (c *Call) beginTurn() {
 }
 
 func (c *Call) turnIsOver() bool {
-	return !c.atomic && (c.db.Steps > turnSteps || c.replied > turnReplies)
+	return !c.atomic && (c.db.Steps > rules.TurnSteps || c.replied > rules.TurnReplies)
 }
 
 // repliesFull is for a transaction, which cannot stop. Its later commands fail
 // before they run, so that none takes a value out which it could not deliver.
 func (c *Call) repliesFull() bool { return c.replied > resp.MaxReply }
 
-// overworked is like repliesFull, for time. What has run is the transaction's start.
-func (c *Call) overworked() bool { return c.db.Steps > maxTransactionSteps }
+// checkWork is like repliesFull, for time. What has run is the transaction's start.
+func (c *Call) checkWork() error {
+	if c.db.Steps <= rules.TurnSteps {
+		return nil
+	}
+	if limit := c.db.Rules().Limits().TransactionSteps; c.db.Steps > limit {
+		return errorf("ERR the work of this transaction or command is over the limit of %d steps; send less at once", limit)
+	}
+	return nil
+}
 
+// countReply adds the present reply to the turn's.
 func (c *Call) countReply() {
-	if size := len(c.Buf) - c.Start; size >= countedReply {
+	size := c.replySize()
+	// Rules 1 leave short replies out, since a few of them differ between nodes.
+	if size >= 1<<10 || c.db.Rules() >= rules.V2 {
 		c.replied += size
 	}
+}
+
+// replySize is what the present reply counts for. Under rules 1 that is its encoded length.
+func (c *Call) replySize() int {
+	if c.db.Rules() == rules.V1 {
+		return len(c.Buf) - c.Start
+	}
+	return c.Content
 }

@@ -76,7 +76,7 @@ func TestCostlyCommandsCountTheirWork(t *testing.T) {
 		"LPUSH list x, LPOS list x, LINSERT list AFTER x x, LREM list 2 x", "RPUSH list x, LPOS list x RANK -1, LREM list -1 x",
 		"ZRANGESTORE out zset 0 1", "SORT list BY nosort LIMIT 0 2", "SCAN 0", "RENAME set other, RENAME other set",
 	} {
-		assert.Less(t, r.steps(lines), 250, "%s is quick however large its key is", lines)
+		assert.Less(t, r.steps(lines), 300, "%s is quick however large its key is", lines)
 	}
 }
 
@@ -94,6 +94,11 @@ func BenchmarkSteps(b *testing.B) {
 	}
 }
 
+const (
+	transactionSteps = 1_200_000_000
+	errOverworked    = "ERR the work of this transaction or command is over the limit of 1200000000 steps; send less at once"
+)
+
 // A SINTERCARD is charged in full, although its LIMIT ends it at once.
 func costlyAndQuick(r *rig) (req Request, steps int) {
 	r.fillEach(1000)
@@ -104,15 +109,15 @@ func costlyAndQuick(r *rig) (req Request, steps int) {
 func TestATransactionStopsAtItsLimitOfSteps(t *testing.T) {
 	r := newRig(t, Options{})
 	req, steps := costlyAndQuick(r)
-	for over, last := range []string{":1\r\n", "-" + string(errOverworked) + "\r\n"} {
-		result := r.transact(append(slices.Repeat([]Request{req}, 240_000_000/steps+over), r.request("INCR", "n")))
-		require.Equal(t, strings.Repeat(":1\r\n", 240_000_000/steps+over)+last, string(result.Replies))
+	for over, last := range []string{":1\r\n", "-" + errOverworked + "\r\n"} {
+		result := r.transact(append(slices.Repeat([]Request{req}, transactionSteps/steps+over), r.request("INCR", "n")))
+		require.Equal(t, strings.Repeat(":1\r\n", transactionSteps/steps+over)+last, string(result.Replies))
 	}
 	require.Equal(t, ":2\r\n", r.do("INCR", "n"))
 
-	result, err := r.session.ReadAll(slices.Repeat([]Request{req}, 240_000_000/steps+2), r.now, Confirmed)
+	result, err := r.session.ReadAll(slices.Repeat([]Request{req}, transactionSteps/steps+2), r.now, Confirmed)
 	require.NoError(t, err)
-	require.Equal(t, 1, strings.Count(string(result.Replies), string(errOverworked)), "reads hold the writer up too")
+	require.Equal(t, 1, strings.Count(string(result.Replies), errOverworked), "reads hold the writer up too")
 }
 
 func TestAPipelineOfCostlyCommandsLetsOthersIn(t *testing.T) {
@@ -121,10 +126,10 @@ func TestAPipelineOfCostlyCommandsLetsOthersIn(t *testing.T) {
 	reqs := slices.Repeat([]Request{req}, 100)
 	w := r.session.Pack(reqs)
 	r.Apply(Stamp{}, []Write{w})
-	require.Len(t, w.Result.Outcomes, turnSteps/steps+1)
+	require.Len(t, w.Result.Outcomes, rules.TurnSteps/steps+1)
 	n, err := r.session.Read(reqs, r.now, Confirmed)
 	require.NoError(t, err)
-	require.Equal(t, turnSteps/steps+1, n)
+	require.Equal(t, rules.TurnSteps/steps+1, n)
 }
 
 func TestALargeTransactionOfPlainCommandsRunsWhole(t *testing.T) {
@@ -146,7 +151,7 @@ func TestWhatAMatchMayCost(t *testing.T) {
 	require.Contains(t, r.do("PEEK", key+"x"), "MISS")
 
 	mget := func(n int) string { return r.do(append([]string{"MGET"}, slices.Repeat([]string{key}, n)...)...) }
-	const most = 240_000_000>>21 + 1
+	const most = transactionSteps>>21 + 1
 	require.Equal(t, most, strings.Count(mget(most), "none"))
 	require.Contains(t, mget(most+1), errOverworked)
 }

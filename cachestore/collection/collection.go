@@ -68,6 +68,3 @@ func decodeEach(d *object.Decoder, read func()) {
 		read()
 	}
 }
-
-// heapSize estimates what the allocator sets aside for n bytes.
-func heapSize(n int) int64 { return int64(n+n/16+7) &^ 7 }

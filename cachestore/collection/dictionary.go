@@ -4,9 +4,9 @@ import (
 	"iter"
 	"math/rand/v2"
 	"slices"
-	"unsafe"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A dictionary is what a Hash and a Set have in common: distinct fields, with
@@ -33,7 +33,7 @@ func (d *dictionary) Len() int {
 
 // Size implements [object.Value].
 func (d *dictionary) Size() int64 {
-	return int64(unsafe.Sizeof(*d)) + 8 + heapSize(len(d.pack)) + d.table.size()
+	return rules.DictionaryHeader + rules.BlockSize(len(d.pack)) + d.table.size()
 }
 
 // Encoding returns Redis's name for the present form.

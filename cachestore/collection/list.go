@@ -4,9 +4,9 @@ import (
 	"bytes"
 	"iter"
 	"slices"
-	"unsafe"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A List is a run of elements, numbered from 0. Indexes must be in range; a
@@ -20,7 +20,7 @@ func NewList() *List { return &List{} }
 func (*List) Kind() object.Kind { return object.List }
 
 // Size implements [object.Value].
-func (l *List) Size() int64 { return heapSize(int(unsafe.Sizeof(*l))) + l.items.size() }
+func (l *List) Size() int64 { return rules.ListHeader + rules.SequenceSize(l.items.bytes) }
 
 // Clone implements [object.Value].
 func (l *List) Clone() object.Value { return &List{l.items.clone()} }

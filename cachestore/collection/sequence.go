@@ -11,9 +11,6 @@ type sequence struct {
 
 func (s *sequence) len() int { return s.root.count }
 
-// size allows an eighth for branches and for the allocator's rounding.
-func (s *sequence) size() int64 { return int64(s.bytes + s.bytes/8) }
-
 func (s *sequence) clone() sequence {
 	s.root.shared = true
 	return *s

@@ -5,9 +5,9 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
-	"unsafe"
 
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A SortedSet ranks distinct members by score, and those of one score by their
@@ -41,7 +41,7 @@ func (*SortedSet) Kind() object.Kind { return object.SortedSet }
 
 // Size implements [object.Value].
 func (z *SortedSet) Size() int64 {
-	return heapSize(int(unsafe.Sizeof(*z))) + z.order.size() + z.scores.size()
+	return rules.SortedSetHeader + rules.SequenceSize(z.order.bytes) + z.scores.size()
 }
 
 // Clone implements [object.Value].

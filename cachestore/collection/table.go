@@ -5,6 +5,8 @@ import (
 	"hash/maphash"
 	"slices"
 	"unsafe"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // A table maps fields to values. Its entries lie in a dense array, in which a
@@ -19,13 +21,7 @@ type table struct {
 	heap   int64 // what the entries point to
 }
 
-const (
-	chunkLen = 255 // with the allocator's header, this many entries fill 4 KiB
-	// What a table costs when empty, and what each entry adds besides its
-	// bytes: its place in the array, and its share of the index.
-	tableOverhead = 224
-	entryOverhead = 29
-)
+const chunkLen = 255 // with the allocator's header, this many entries fill 4 KiB
 
 // An entry points to a field followed by its value. These bytes are never
 // written again, so clones can share them.
@@ -45,7 +41,7 @@ func (e entry) split() (field, value []byte) {
 	return data[:e.fieldLen], data[e.fieldLen:]
 }
 
-func (e entry) heapSize() int64 { return heapSize(int(e.fieldLen + e.valueLen)) }
+func (e entry) heapSize() int64 { return rules.BlockSize(int(e.fieldLen + e.valueLen)) }
 
 // A chunk is the unit that a table shares with its clones.
 type chunk[T any] struct {
@@ -76,7 +72,7 @@ func (t *table) size() int64 {
 	if t == nil {
 		return 0
 	}
-	return tableOverhead + int64(t.count)*entryOverhead + t.heap
+	return rules.IndexHeader + int64(t.count)*rules.IndexEntry + t.heap
 }
 
 func (t *table) clone() *table {

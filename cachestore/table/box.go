@@ -6,27 +6,17 @@ import "github.com/corral-cache/corral/cachestore/object"
 type box struct {
 	bytes  []byte
 	object object.Value
-	size   int64 // as last counted
+	size   int64 // of either, as last counted
 	// own is set while the bytes may be changed in place. Otherwise a Walk or a reply
 	// may hold them too, and they are copied first.
 	own bool
 }
 
-const boxOverhead = 64
-
 func (b *box) measure() {
-	if b.size = boxOverhead + allocated(len(b.bytes)); b.object != nil {
-		b.size += b.object.Size()
+	b.size = int64(len(b.bytes))
+	if b.object != nil {
+		b.size = b.object.Size()
 	}
-}
-
-// allocated is about what Go sets aside for a long string: past 32 KiB, whole pages.
-func allocated(length int) int64 {
-	step := 4 << 10
-	if length > 32<<10 {
-		step = 8 << 10
-	}
-	return int64((length + step - 1) / step * step)
 }
 
 func (b *box) read(it *Item) { it.Value, it.Object = b.bytes, b.object }

@@ -5,6 +5,8 @@ import (
 	"iter"
 	"math"
 	"slices"
+
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // An Entry is a key in place, good until the table next changes.
@@ -33,18 +35,26 @@ func (e Entry) Tier() Tier { return e.rec.tier() }
 
 // Size is the entry's share of the table's Usage.
 func (e Entry) Size() int64 {
-	size := int64(classSize(e.rec[classAt]) + slotOverhead)
+	length := e.rec.valueLen()
 	if e.rec.flags()&boxed != 0 {
-		size += e.t.boxes.all[e.rec.box()].size
+		b := &e.t.boxes.all[e.rec.box()]
+		if b.object != nil {
+			return rules.ObjectSize(e.rec.keyLen(), b.size)
+		}
+		length = int(b.size)
 	}
-	return size
+	return rules.StringSize(e.rec.keyLen(), length, e.rec.flags()&Timed != 0)
 }
 
 // Reads counts recent reads on this node. It is a hint, outside the replicated
 // state, and the one thing that readers write: a race loses a count at worst.
+//
+//go:norace
 func (e Entry) Reads() int { return int(e.rec[readsAt]) }
 
 // AddReads adds to Reads. A hot entry is at MaxReads, and its line stays clean.
+//
+//go:norace
 func (e Entry) AddReads(n int) {
 	if n = min(e.Reads()+n, MaxReads); n != e.Reads() {
 		e.rec[readsAt] = byte(max(n, 0))

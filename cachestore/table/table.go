@@ -39,8 +39,6 @@ type Usage [tiers]int64
 // Total sums the tiers.
 func (u *Usage) Total() int64 { return u[Cache] + u[Data] + u[Pinned] }
 
-const slotOverhead = 12 // a slot, at the index's mean load
-
 // A Group is tables that are counted and compacted together.
 type Group struct {
 	Usage
@@ -246,22 +244,21 @@ func (t *Table) Edit(key []byte) {
 	}
 }
 
-// Edited measures the Object under key again, and returns its kind.
-func (t *Table) Edited(h Hint, key []byte) object.Kind {
+// Edited measures the Object under key again, and returns it.
+func (t *Table) Edited(h Hint, key []byte) object.Value {
 	rec := t.hinted(h, key)
 	if rec == nil {
 		rec = t.lookup(key)
 	}
 	t.measure(rec)
-	return rec.kind()
+	return t.boxes.all[rec.box()].object
 }
 
 // measure follows a change to the content of rec's box.
 func (t *Table) measure(rec record) {
-	b := &t.boxes.all[rec.box()]
-	was := b.size
-	b.measure()
-	t.account(rec.tier(), b.size-was)
+	was := Entry{t, rec}.Size()
+	t.boxes.all[rec.box()].measure()
+	t.account(rec.tier(), Entry{t, rec}.Size()-was)
 }
 
 // SetDeadline moves the deadline of key, which must be there.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/redcon"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/spare"
 )
 
@@ -25,6 +26,9 @@ type Writer struct {
 	// Overflow is set when a string was left out for passing MaxReply. The
 	// reply is then broken, and must be taken back.
 	Overflow bool
+	// Content adds up what has been written, as the rules count it. Unlike the length
+	// of Buf, it does not depend on the encoding.
+	Content int
 
 	loans []loan
 	lent  int // their bytes
@@ -43,10 +47,17 @@ func (w *Writer) Raw(s string) { w.Buf = append(w.Buf, s...) }
 func (w *Writer) OK() { w.Buf = redcon.AppendOK(w.Buf) }
 
 // Simple writes a simple string; a line break in it becomes a space.
-func (w *Writer) Simple(s string) { w.Buf = redcon.AppendString(w.Buf, s) }
+func (w *Writer) Simple(s string) {
+	w.Content += rules.MessageSize(len(s))
+	w.Buf = redcon.AppendString(w.Buf, s)
+}
 
 // Fail writes an error, whose text starts with its code.
-func (w *Writer) Fail(err error) { w.Buf = redcon.AppendError(w.Buf, err.Error()) }
+func (w *Writer) Fail(err error) {
+	text := err.Error()
+	w.Content += rules.MessageSize(len(text))
+	w.Buf = redcon.AppendError(w.Buf, text)
+}
 
 // Int writes an integer.
 func (w *Writer) Int(n int64) { w.Buf = redcon.AppendInt(w.Buf, n) }
@@ -111,7 +122,9 @@ func (w *Writer) Texts(all ...string) {
 	}
 }
 
+// fits counts a string of n bytes, and reports whether there is room for it.
 func (w *Writer) fits(n int) bool {
+	w.Content += n
 	if w.Len()-w.Start+n > MaxReply {
 		w.Overflow = true
 	}
@@ -134,6 +147,7 @@ func (w *Writer) VerbatimAs(format, s string) {
 		return
 	}
 	start := len(w.Buf)
+	w.Content += len(s)
 	w.Buf = redcon.AppendBulkString(w.Buf, (format[:min(len(format), 3)] + "   ")[:3]+":"+s)
 	w.Buf[start] = '='
 }
@@ -145,7 +159,7 @@ func (w *Writer) Double(f float64) {
 	if w.RESP3 {
 		w.Buf = append(append(append(w.Buf, ','), text...), "\r\n"...)
 	} else {
-		w.Bulk(text)
+		w.Buf = redcon.AppendBulk(w.Buf, text)
 	}
 }
 
@@ -190,11 +204,16 @@ func (w *Writer) null(resp2 string) {
 }
 
 // Array starts an array of n elements.
-func (w *Writer) Array(n int) { w.Buf = redcon.AppendArray(w.Buf, n) }
+func (w *Writer) Array(n int) {
+	w.Content += n * rules.ReplyElement
+	w.Buf = redcon.AppendArray(w.Buf, n)
+}
 
 // Map starts a map of n pairs, which RESP2 has as a flat array.
 func (w *Writer) Map(n int) {
-	if !w.RESP3 {
+	if w.RESP3 {
+		w.Content += n * rules.ReplyElement // for the values
+	} else {
 		n *= 2
 	}
 	w.aggregate('%', n)

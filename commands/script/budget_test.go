@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/commands/script/lua"
 )
@@ -18,13 +19,14 @@ func (emptyHost) Call([][]byte, bool) ([]byte, int, error) { return []byte("$-1\
 func (emptyHost) Knows(string) bool                        { return true }
 func (emptyHost) Log(slog.Level, string)                   {}
 
+// evaluate runs a script under rules 1, whose small budget is soon used up.
 func evaluate(e *Engine, source string, seed uint64) (reply string, steps int, err error) {
 	s, err := e.Compile(DigestOf([]byte(source)), []byte(source))
 	if err != nil {
 		return "", 0, err
 	}
 	out := new(resp.Writer)
-	steps, err = e.Run(s, Request{Host: emptyHost{}, Seed: seed, Out: out})
+	steps, err = e.Run(s, Request{Host: emptyHost{}, Seed: seed, Rules: rules.V1, Out: out})
 	return string(out.Buf), steps, err
 }
 

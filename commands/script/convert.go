@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/commands/script/lua"
 )
@@ -30,7 +31,7 @@ func (r *runner) read(data *[]byte) lua.Value {
 	case '+':
 		return r.wrap("ok", r.Copy(line))
 	case '-':
-		return r.wrap("err", r.Copy(line))
+		return r.wrap("err", r.errorText(line))
 	case '_':
 		return lua.Value{}
 	case '#':
@@ -55,6 +56,16 @@ func (r *runner) read(data *[]byte) lua.Value {
 	verbatim := r.wrap("format", r.Copy(text[:3]))
 	r.SetField(verbatim.AsTable(), "string", r.Copy(text[4:]))
 	return r.wrap("verbatim_string", verbatim)
+}
+
+// errorText charges alike however an error is worded. Rules 1 charge for its length.
+func (r *runner) errorText(line []byte) lua.Value {
+	const usualLength = 256
+	if r.rules == rules.V1 {
+		return r.Copy(line)
+	}
+	r.Alloc(usualLength + rules.MessageSize(len(line)))
+	return lua.String(string(line))
 }
 
 func (r *runner) readAggregate(kind byte, n int, data *[]byte) lua.Value {

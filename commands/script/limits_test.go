@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestARunHasTwelveMillionSteps(t *testing.T) {
+func TestARunHasExactlyItsSteps(t *testing.T) {
 	e := NewEngine()
 	loop := func(n int) (int, error) {
 		_, steps, err := evaluate(e, fmt.Sprintf("for i = 1, %d do end", n), 0)

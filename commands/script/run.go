@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/commands/script/lua"
 )
@@ -27,6 +28,8 @@ type Request struct {
 	Host       Host
 	Keys, Args [][]byte
 	Seed       uint64 // of math.random
+	Rules      rules.Version
+	MaxMemory  int64 // the store's limit, by which the script's is set
 	Out        *resp.Writer
 }
 
@@ -34,6 +37,7 @@ type Request struct {
 type runner struct {
 	*lua.State
 	host    Host
+	rules   rules.Version
 	hostErr error
 	resp3   bool // as redis.setresp has chosen
 	logged  int
@@ -45,7 +49,9 @@ type runner struct {
 func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
 	r := <-e.idle
 	defer e.release(r)
-	r.host, r.Seed = req.Host, req.Seed
+	r.host, r.Seed, r.rules = req.Host, req.Seed, req.Rules
+	limits := req.Rules.Limits()
+	r.SetBudget(limits.ScriptSteps, limits.ScriptBytes(req.MaxMemory))
 	stopped := r.Run(func() {
 		r.SetInput(0, req.Keys)
 		r.SetInput(1, req.Args)
@@ -54,7 +60,7 @@ func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
 	if err = r.hostErr; err == nil && stopped != nil {
 		err = s.failure(stopped)
 	}
-	return min(r.Spent(), lua.MaxSteps), err
+	return min(r.Spent(), limits.ScriptSteps), err
 }
 
 func (e *Engine) release(r *runner) {

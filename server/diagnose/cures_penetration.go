@@ -10,6 +10,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/inventory"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const (
@@ -76,7 +77,7 @@ func addMatch(rule *cachestore.Rule, held []string, stops func(passes func(strin
 		}
 		stopped := stops(passes)
 		if stopped > 0 {
-			_ = rule.SetMatch(pattern) // it has just compiled
+			_, _ = rule.SetMatch(pattern, rules.Latest) // it has just compiled
 		}
 		return stopped
 	}

@@ -19,7 +19,7 @@ type judge struct {
 
 // agree reports whether Corral's reply is as good as Redis's.
 func (j *judge) agree(c command, redis, corral harness.Reply) bool {
-	switch name := c.name(); {
+	switch name := c.Name(); {
 	case redis.Raw == "+QUEUED\r\n":
 		j.queued = append(j.queued, c)
 	case name == "MULTI" && redis.Err() == nil:
@@ -40,7 +40,7 @@ func (j *judge) agree(c command, redis, corral harness.Reply) bool {
 
 // equivalent allows for what two Redis servers would not agree on either.
 func (j *judge) equivalent(c command, a, b harness.Reply) bool {
-	switch c.name() {
+	switch c.Name() {
 	case "TTL", "EXPIRETIME":
 		return near(a, b, int64(harness.Patience.Seconds()))
 	case "PTTL", "PEXPIRETIME":

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/tests/grammar"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -72,7 +73,7 @@ func (p *pair) exchange(commands ...command) (replies []harness.Reply, differenc
 }
 
 func (p *pair) describe(c command, want, got harness.Reply) error {
-	if c.name() == "EXEC" && sameHeader(want, got) {
+	if c.Name() == "EXEC" && sameHeader(want, got) {
 		for i := range want.Items {
 			if queued := p.judge.queued[i]; !p.judge.agree(queued, want.Items[i], got.Items[i]) {
 				return fmt.Errorf("in a transaction, %w", p.describe(queued, want.Items[i], got.Items[i]))
@@ -84,9 +85,10 @@ func (p *pair) describe(c command, want, got harness.Reply) error {
 
 // round runs one seed's commands on empty servers. The seed also decides the
 // protocol, and whether collections grow large.
-func (p *pair) round(patterns []pattern, seed uint64) error {
-	g := generator{Rand: rand.New(rand.NewPCG(seed, 0)), patterns: patterns, large: seed/2%4 == 0}
-	p.judge = judge{ordered: !g.large}
+func (p *pair) round(seed uint64) error {
+	g := grammar.Generator{Rand: rand.New(rand.NewPCG(seed, 0)), Large: seed/2%4 == 0}
+	g.Accept = func(c command) bool { return repeatable(c) && !overflowsInRedis(c) }
+	p.judge = judge{ordered: !g.Large}
 	for _, conn := range []*harness.Conn{p.redis, p.corral} {
 		conn.Expect("RESET", "RESET")
 		conn.Expect("OK", "FLUSHALL")
@@ -94,7 +96,11 @@ func (p *pair) round(patterns []pattern, seed uint64) error {
 	}
 	var commands []command
 	for len(commands) < roundLength {
-		if next := g.next(); p.skip == nil || !slices.ContainsFunc(next, p.skip) {
+		var next []command
+		for _, c := range g.Next() {
+			next = append(append(next, c), realign(c)...)
+		}
+		if p.skip == nil || !slices.ContainsFunc(next, p.skip) {
 			commands = append(commands, next...)
 		}
 	}
@@ -109,7 +115,7 @@ func (p *pair) round(patterns []pattern, seed uint64) error {
 func (p *pair) tally(commands []command, replies []harness.Reply) {
 	for i, c := range commands {
 		failed := replies[i].Err() != nil
-		p.succeeded[c.name()] = p.succeeded[c.name()] || !failed
+		p.succeeded[c.Name()] = p.succeeded[c.Name()] || !failed
 		if p.sent++; failed {
 			p.refused++
 		}
@@ -141,9 +147,9 @@ func newPair(t *testing.T, corral *harness.Node) *pair {
 
 // play runs n rounds, and calls check at the end of each.
 func (p *pair) play(first, n uint64, check func() error) {
-	patterns, faults := readPatterns(p.t), 0
+	faults := 0
 	for seed := first; seed < first+n && faults < enoughFaults; seed++ {
-		if err := errors.Join(p.round(patterns, seed), check()); err != nil {
+		if err := errors.Join(p.round(seed), check()); err != nil {
 			p.t.Errorf("-seed %d -rounds 1: %v", seed, err)
 			faults++
 		}

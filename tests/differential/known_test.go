@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/corral-cache/corral/tests/grammar"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -17,7 +18,7 @@ import (
 func overflowsInRedis(c command) bool {
 	return slices.ContainsFunc(c, func(arg string) bool {
 		n, err := strconv.ParseInt(arg, 10, 64)
-		return err == nil && (c.name() == "LSET" && n != int64(int32(n)) || n < -1<<62 && c.has("SAT") && c.has("SET"))
+		return err == nil && (c.Name() == "LSET" && n != int64(int32(n)) || n < -1<<62 && c.Has("SAT") && c.Has("SET"))
 	})
 }
 
@@ -27,14 +28,14 @@ func overflowsInRedis(c command) bool {
 func announcedDifferently(c command) bool {
 	past := slices.ContainsFunc(c, func(arg string) bool {
 		n, err := strconv.ParseInt(arg, 10, 64)
-		return err == nil && n < farTime
+		return err == nil && n < grammar.FarTime
 	})
-	return c.name() == "SET" && past && (c.has("EXAT") || c.has("PXAT")) || c.name() == "BITFIELD" && c.has("FAIL")
+	return c.Name() == "SET" && past && (c.Has("EXAT") || c.Has("PXAT")) || c.Name() == "BITFIELD" && c.Has("FAIL")
 }
 
 // knownDifference accepts another spelling of the same score.
 func knownDifference(c command, redis, corral harness.Reply) bool {
-	if !strings.HasPrefix(strings.TrimPrefix(c.name(), "B"), "Z") {
+	if !strings.HasPrefix(strings.TrimPrefix(c.Name(), "B"), "Z") {
 		return false
 	}
 	return sameButForSpelling(redis, corral)

@@ -152,8 +152,10 @@ func TestFloodsOfConnectionsAndWaiters(t *testing.T) {
 func TestAFloodOfRunawayScripts(t *testing.T) {
 	node := start(t)
 	b, callers := standBy(t, node), harness.DialMany(t, 32, node.Addr)
+	// Source that does not compile is charged for its length. This spends nearly all the steps, in no time.
+	const spend = "local junk = ')' .. (' '):rep(1e5) for i = 1, 198 do loadstring(junk) end "
 	for i, conn := range callers {
-		conn.Send("EVAL", []string{
+		conn.Send("EVAL", spend+[]string{
 			"while true do end",
 			"local t = {} while true do t[#t + 1] = ('x'):rep(1e6) end",
 			"local s = 'x' while true do s = s .. s end",

@@ -81,7 +81,7 @@ func TestLoadsAndGuards(t *testing.T) {
 		"FILTER":     {1024, "limit of 1024", sized("GUARD.SET", "p:", "FILTER")},
 		"MATCH":      {1024, "limit of 1024", sized("GUARD.SET", "p:", "MATCH")},
 		"ABSENTAS":   {1024, "limit of 1024", sized("GUARD.SET", "p:", "ABSENTAS")},
-		"steps":      {998, "limit of 2000", ending("a{1000}b{%d}", "GUARD.SET", "p:", "MATCH")},
+		"steps":      {998, "limit of 4000", ending("a{1000}b{1000}c{1000}d{%d}", "GUARD.SET", "p:", "MATCH")},
 		"MAXLOADS":   {1_000_000, "1000000", ending("%d", "GUARD.SET", "p:", "MAXLOADS")},
 		"RATE":       {1_000_000, "1000000", ending("%d", "GUARD.SET", "p:", "RATE")},
 		"BREAKER":    {10_000, "10000", ending("%d", "GUARD.SET", "p:", "BREAKER")},

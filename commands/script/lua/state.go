@@ -2,15 +2,17 @@ package lua
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 )
 
-// The budget of one run. A step is about 4 ns of work.
+// A step is about 4 ns of work. The prices in this package and in its libraries decide
+// where a logged script stops, so they are frozen, whatever becomes of the real costs.
 const (
-	MaxSteps = 12_000_000
-	MaxBytes = 64 << 20
+	// MaxBytes is above any run's budget. It keeps sizes from overflowing.
+	MaxBytes = 1 << 30
 
 	bytesPerStep = 16
 	// maxDepth bounds the Go stack. A call takes as much as its function's code is nested.
@@ -39,10 +41,11 @@ type State struct {
 	made   int             // how many of them are in use
 	texts  strings.Builder // short strings lie end to end here
 
-	steps, bytes int // what is left
-	raised       *Error
-	ids          map[any]int64
-	random       rand.PCG
+	maxSteps, maxBytes int
+	steps, bytes       int // what is left
+	raised             *Error
+	ids                map[any]int64
+	random             rand.PCG
 }
 
 // A frame is what a call must restore.
@@ -59,10 +62,11 @@ func (env *Env) NewState() *State {
 	const spareTables = 16
 	s := &State{env: env, ids: map[any]int64{}, tables: make([]Table, len(env.inputs)+spareTables)}
 	s.Reset()
+	s.SetBudget(math.MaxInt, MaxBytes)
 	return s
 }
 
-// Reset forgets the last run, whose tables must no longer be used, and refills the budget.
+// Reset forgets the last run, whose tables must no longer be used.
 func (s *State) Reset() {
 	const kept = 1 << 12
 	if cap(s.stack) > kept || len(s.ids) > 0 {
@@ -74,7 +78,13 @@ func (s *State) Reset() {
 	}
 	s.made = len(s.env.inputs)
 	s.stack, s.callers, s.frame, s.used = s.stack[:0], s.callers[:0], frame{}, 0
-	s.steps, s.bytes, s.raised = MaxSteps, MaxBytes, nil
+	s.raised = nil
+}
+
+// SetBudget says how many steps the next run may take, and how many bytes it may allocate.
+func (s *State) SetBudget(steps, bytes int) {
+	s.maxSteps, s.maxBytes = steps, bytes
+	s.steps, s.bytes = steps, bytes
 }
 
 // SetInput fills the i'th of the Env's inputs.
@@ -87,8 +97,8 @@ func (s *State) SetInput(i int, list [][]byte) {
 	}
 }
 
-// Spent returns the steps taken since Reset.
-func (s *State) Spent() int { return MaxSteps - s.steps }
+// Spent returns the steps taken since SetBudget.
+func (s *State) Spent() int { return s.maxSteps - s.steps }
 
 // Random returns the next number in [0, 1).
 func (s *State) Random() float64 {
@@ -106,7 +116,7 @@ func (s *State) Step(n int) {
 
 //go:noinline
 func (s *State) exhausted() {
-	s.Abort(fmt.Errorf("ERR the script is over the limit of %d steps", MaxSteps))
+	s.Abort(fmt.Errorf("ERR the script is over the limit of %d steps", s.maxSteps))
 }
 
 // Scan charges for reading n bytes at the speed of memory.
@@ -116,7 +126,7 @@ func (s *State) Scan(n int) { s.Step(n / bytesPerStep) }
 // garbage at the same moment.
 func (s *State) Alloc(n int) {
 	if n > s.bytes {
-		s.Abort(fmt.Errorf("ERR the script is over the limit of %d MiB allocated", MaxBytes>>20))
+		s.Abort(fmt.Errorf("ERR the script is over the limit of %d MiB allocated", s.maxBytes>>20))
 	}
 	s.bytes -= n
 	s.Scan(n)

@@ -1,26 +1,25 @@
-//go:build external
-
-package differential
+package grammar
 
 import (
 	"strconv"
 	"strings"
 )
 
+// Values that a test may have to tell from the others.
 const (
 	maxInt      = "9223372036854775807"
 	minInt      = "-9223372036854775808"
-	minusMaxInt = "-" + maxInt
-	shortestTTL = 10_000_000
-	farTime     = 5e12 // far ahead, both in seconds and in milliseconds
+	MinusMaxInt = "-" + maxInt
+	ShortestTTL = 10_000_000
+	FarTime     = 5e12 // far ahead, both in seconds and in milliseconds
 )
 
-func (g *generator) oneOf(words ...string) string { return words[g.IntN(len(words))] }
+func (g *Generator) oneOf(words ...string) string { return words[g.IntN(len(words))] }
 
-func (g *generator) between(low, high int) string { return strconv.Itoa(low + g.IntN(high-low+1)) }
+func (g *Generator) between(low, high int) string { return strconv.Itoa(low + g.IntN(high-low+1)) }
 
 // rarely returns one of the words one time in n, and otherwise usual.
-func (g *generator) rarely(n int, usual string, words ...string) string {
+func (g *Generator) rarely(n int, usual string, words ...string) string {
 	if g.IntN(n) == 0 {
 		return g.oneOf(words...)
 	}
@@ -28,7 +27,7 @@ func (g *generator) rarely(n int, usual string, words ...string) string {
 }
 
 // draw returns a word from the named pool.
-func (g *generator) draw(pool string) string {
+func (g *Generator) draw(pool string) string {
 	switch pool {
 	case "key":
 		return g.oneOf("string", "counter", "bitmap", "hash", "set", "zset", "list") + g.between(1, 4)
@@ -55,22 +54,22 @@ func (g *generator) draw(pool string) string {
 	case "junk":
 		return g.oneOf("", " ", "x", "0", "1", "-1", "2", "01", "+1", "-0", "1 ", " 1", "1.5", "1e2", "0x10", "1_0",
 			"nan", "inf", "-inf", "1e400", "1e-400", "(", "(1", "[", "-", "+", "*", "#", "4294967296",
-			maxInt, minInt, minusMaxInt, "9223372036854775808",
+			maxInt, minInt, MinusMaxInt, "9223372036854775808",
 			"NX", "GT", "GET", "COUNT", "LIMIT", "WITHSCORES", "REV", "LEFT", "MIN", "BIT")
 	}
 	return g.drawNumber(pool)
 }
 
-func (g *generator) member() string {
-	if g.large && g.IntN(2) == 0 {
+func (g *Generator) member() string {
+	if g.Large && g.IntN(2) == 0 {
 		return g.rarely(1000, "m"+g.between(0, 999), strings.Repeat("long", 17), strings.Repeat("longer", 500))
 	}
 	return g.oneOf("a", "b", "c", "d", "aa", "ab", "B", "", "1", "2", "3", "10", "-5", "1.5", "007")
 }
 
-func (g *generator) drawNumber(pool string) string {
+func (g *Generator) drawNumber(pool string) string {
 	reach := 8
-	if g.large && g.IntN(2) == 0 {
+	if g.Large && g.IntN(2) == 0 {
 		reach = 600
 	}
 	switch pool {
@@ -101,9 +100,9 @@ func (g *generator) drawNumber(pool string) string {
 	case "timeout":
 		return g.oneOf("0", "1", "0.01")
 	case "ttl":
-		return g.rarely(8, g.between(shortestTTL, 200*shortestTTL), "0", "-1")
+		return g.rarely(8, g.between(ShortestTTL, 200*ShortestTTL), "0", "-1")
 	case "time":
-		return g.rarely(8, g.between(farTime, farTime+3), "0", "-1", "1000")
+		return g.rarely(8, g.between(FarTime, FarTime+3), "0", "-1", "1000")
 	}
 	panic("no pool is named " + pool)
 }

@@ -1,0 +1,136 @@
+package golden
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/binary"
+	"encoding/gob"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/raftstore/logstore"
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+var program = flag.String("record", "", "record the logs of this corral binary's rules again; never those of a release")
+
+// A client sends a workload's commands, and remembers their names.
+type client struct {
+	*harness.Conn
+	t     *testing.T
+	rules rules.Version
+	used  map[string]bool
+}
+
+func (c *client) note(args []any) {
+	name := strings.ToLower(fmt.Sprint(args[0]))
+	c.used[name] = true
+	if slices.Contains([]string{"object", "memory", "script", "bf.rebuild"}, name) && len(args) > 1 {
+		c.used[name+"|"+strings.ToLower(fmt.Sprint(args[1]))] = true
+	}
+}
+
+// pipeline sends commands at once, and returns their replies.
+func (c *client) pipeline(commands ...[]any) (replies []harness.Reply) {
+	for _, command := range commands {
+		c.note(command)
+		c.Queue(command...)
+	}
+	var sending sync.WaitGroup // the replies may not wait until all is sent
+	defer sending.Wait()
+	sending.Go(func() { assert.NoError(c.t, c.Flush()) })
+	for range commands {
+		replies = append(replies, c.Next())
+	}
+	return replies
+}
+
+// transact puts commands in the log, whether or not they write.
+func (c *client) transact(commands ...[]any) []harness.Reply {
+	replies := c.pipeline(slices.Concat(lines("MULTI"), commands, lines("DEL nothing, EXEC"))...)
+	return replies[len(replies)-1].Items
+}
+
+// lines splits text into commands at its commas, and those into words.
+func lines(text string) (commands [][]any) {
+	for line := range strings.SplitSeq(text, ", ") {
+		commands = append(commands, anys(strings.Fields(line)))
+	}
+	return commands
+}
+
+func anys(words []string) (args []any) {
+	for _, word := range words {
+		args = append(args, word)
+	}
+	return args
+}
+
+// record runs each workload against a node, which is then killed and read.
+func record(t *testing.T) {
+	for _, w := range workloads {
+		node := harness.StartNode(t, harness.Options{Program: *program, Flags: []string{"--maxmemory", w.maxMemory}})
+		c := &client{Conn: node.Dial(), t: t, rules: rules.V1, used: map[string]bool{}}
+		if _, number, found := strings.Cut(c.Do("INFO", "corral").Text, "\nrules:"); found {
+			_, err := fmt.Sscan(number, &c.rules)
+			require.NoError(t, err)
+		}
+		w.run(c)
+		backup := filepath.Join(t.TempDir(), "backup")
+		harness.Run(t, *program, "backup", backup, "--addr", node.Addr)
+		node.Kill()
+
+		applied, snapshot := readBackup(t, backup)
+		save(t, pathOf(c.rules, w.name), recording{readLog(t, node.Dir, applied), snapshot, slices.Sorted(maps.Keys(c.used))})
+	}
+}
+
+// readBackup returns the last entry that a backup holds, and the machine's part of it.
+func readBackup(t *testing.T, path string) (applied uint64, snapshot []byte) {
+	file, err := os.ReadFile(path)
+	require.NoError(t, err)
+	file = file[len("CORRAL")+1 : len(file)-crc32.Size]
+	end := 4 + binary.LittleEndian.Uint32(file)
+	var preface struct{ Applied uint64 }
+	require.NoError(t, json.Unmarshal(file[4:end], &preface))
+	return preface.Applied, file[end:]
+}
+
+func readLog(t *testing.T, dir string, last uint64) (entries [][]byte) {
+	store, err := logstore.Open(vfs.Default, filepath.Join(dir, "log"), func(err error) { panic(err) })
+	require.NoError(t, err)
+	defer store.Close()
+	for index := uint64(1); index <= last; index++ {
+		var log raft.Log
+		require.NoError(t, store.GetLog(index, &log), "a second snapshot has shortened the log; make the workload quicker")
+		if log.Type == raft.LogCommand {
+			entries = append(entries, log.Data)
+		}
+	}
+	return entries
+}
+
+func save(t *testing.T, path string, r recording) {
+	var file bytes.Buffer
+	content, err := gzip.NewWriterLevel(&file, gzip.BestCompression)
+	require.NoError(t, err)
+	require.NoError(t, gob.NewEncoder(content).Encode(r))
+	require.NoError(t, content.Close())
+	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	require.NoError(t, os.WriteFile(path, file.Bytes(), 0o644))
+}
