@@ -88,7 +88,7 @@ func TestSpreadsheetFile(t *testing.T) {
 	assert.Equal(t, `Loaded 2 ids into "ids".
 First ids:  ["Zoë-1" "007"]
 Header:     "SKU", on line 3
-Extras:     4, such as a header or an id with its padding, in case they are ids
+Extras:     3, such as a header or an id with its padding, in case they are ids
 Skipped:    1 without an id
 Size:       2.0 kB, for 1,000 ids at an error rate of 0.001
 `, mustLoad(t, n, "", file, "--column", "sku", "--db", "3", "--password", "secret", "--capacity", "1000", "--error-rate", "0.001"))

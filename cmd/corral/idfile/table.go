@@ -123,17 +123,20 @@ func (t table) listed(l line) (id string, readings []string, err error) {
 // split returns the fields of a row, and whether it ends inside quotes.
 // Quotes that break the rules of CSV, as in `27" screen`, are taken for text.
 func split(row string, separator rune) (fields []string, open bool) {
-	fields = strings.Split(row, string(separator))
-	if strings.Contains(row, `"`) {
-		reader := csv.NewReader(strings.NewReader(strings.Trim(row, " \ufeff")))
-		reader.Comma, reader.TrimLeadingSpace = separator, separator != '\t'
-		quoted, err := reader.Read()
+	// Padding is kept unless it stands outside quotes, where CSV allows none.
+	for _, padding := range []string{"", " \ufeff"} {
+		if !strings.Contains(row, `"`) {
+			break
+		}
+		reader := csv.NewReader(strings.NewReader(strings.Trim(row, padding)))
+		reader.Comma, reader.TrimLeadingSpace = separator, padding != "" && separator != '\t'
+		fields, err := reader.Read()
 		if err == nil {
-			fields = quoted
+			return fields, false
 		}
 		open = errors.Is(err, csv.ErrQuote) && hasOddQuotes(row)
 	}
-	return fields, open
+	return strings.Split(row, string(separator)), open
 }
 
 func hasOddQuotes(text string) bool { return strings.Count(text, `"`)%2 == 1 }
