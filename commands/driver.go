@@ -24,7 +24,8 @@ const HoldTime = 2 * time.Second
 
 // A Stamp is all that a log entry knows of the world. The leader chooses it.
 type Stamp struct {
-	Micros int64  // the leader's clock; the machine ignores a step back
+	Micros int64  // the log's time; the machine ignores a step back
+	Offset int64  // how many milliseconds that is ahead of the time of day; 0 under rules 1
 	Seed   uint64 // the source of every random choice
 	// Rules are those by which the entry is applied. The first entry that names higher
 	// ones raises the cluster's.
@@ -105,6 +106,8 @@ type Status struct {
 	// Syncs and SyncTime count the log's syncs, and the time spent in them.
 	Syncs    uint64
 	SyncTime time.Duration
+	// ClockSkew is how far this node's clock is ahead of the cluster's time of day.
+	ClockSkew time.Duration
 }
 
 // A Member is one node of the cluster.

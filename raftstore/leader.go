@@ -1,12 +1,10 @@
 package raftstore
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
@@ -16,20 +14,20 @@ const window = 8
 
 // lead logs one entry at a time, so that upkeep always judges from a state that
 // holds every earlier entry. It returns when the leadership is lost.
-func (n *Node) lead(r *reign) {
+func (n *Node) lead(r *reign, times *timekeeper) {
 	defer n.inbox.discard() // their senders turn to the next leader
 	upgrader{n}.raiseIfAlone(r)
 	// Raft announces a leader before it has applied its predecessors' entries.
 	// Any entry of its own is a barrier. A new cluster's first stamp also keys the
 	// hash, by which a key that was read before would be taken for another.
-	if n.commit(r, entry.EncodeMember(n.member())) != nil || n.commitStamp(r) != nil {
+	if n.commit(r, entry.EncodeMember(n.member())) != nil || times.begin(r.ctx) != nil || n.commitStamp(r, times) != nil {
 		return
 	}
 	r.leadership.Establish(n.readable)
 	n.anchor()
 	idle := time.NewTicker(commands.UpkeepEvery)
 	defer idle.Stop()
-	for n.propose(r) == nil {
+	for n.propose(r, times) == nil {
 		select {
 		case <-n.work:
 		case <-idle.C:
@@ -42,12 +40,12 @@ func (n *Node) lead(r *reign) {
 }
 
 // propose logs all that is pending, if anything is.
-func (n *Node) propose(r *reign) error {
+func (n *Node) propose(r *reign, times *timekeeper) error {
 	if err := r.ctx.Err(); err != nil {
 		return err
 	}
 	if n.storage.dir.Rules() > n.machine.Rules() {
-		if err := n.commitStamp(r); err != nil {
+		if err := n.commitStamp(r, times); err != nil {
 			return err
 		}
 	}
@@ -60,17 +58,18 @@ func (n *Node) propose(r *reign) error {
 	for _, batch := range forwarded {
 		batches = append(batches, batch)
 	}
-	facts := commands.Facts{Now: n.options.Now(), MaxMemory: n.fsm.maxMemory()}
+	stamp := times.stamp(n.machine.Rules())
+	facts := commands.Facts{Now: time.UnixMicro(stamp.Micros), MaxMemory: n.fsm.maxMemory()}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
 	if upkeep := n.machine.Upkeep(facts); upkeep != nil {
 		batches[0] = entry.EncodeBatch(nil, 0, 0, []commands.Write{{Payload: upkeep}})
 		n.work.Ring() // there may be more
-	} else if len(batches) == 1 {
+	} else if len(batches) == 1 && stamp.Offset == n.machine.Clock().Offset() {
 		return nil
 	}
-	err := n.commit(r, entry.EncodeWrites(stampAt(facts.Now, n.machine.Rules()), batches...))
+	err := n.commit(r, entry.EncodeWrites(stamp, batches...))
 	for from := range forwarded {
 		r.leadership.Expect(from, n.fsm.applied.Load())
 	}
@@ -79,12 +78,8 @@ func (n *Node) propose(r *reign) error {
 
 // commitStamp logs an entry without writes, which brings the machines to the rules of
 // the leader's directory.
-func (n *Node) commitStamp(r *reign) error {
-	return n.commit(r, entry.EncodeWrites(stampAt(n.options.Now(), n.storage.dir.Rules())))
-}
-
-func stampAt(now time.Time, version rules.Version) commands.Stamp {
-	return commands.Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64(), Rules: version}
+func (n *Node) commitStamp(r *reign, times *timekeeper) error {
+	return n.commit(r, entry.EncodeWrites(times.stamp(n.storage.dir.Rules())))
 }
 
 // commit logs an entry, and returns once it is applied here.

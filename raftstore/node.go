@@ -59,7 +59,7 @@ type Options struct {
 	Report func() []byte
 	// Census counts the subscribers, on this node and the other members.
 	Census *pubsub.Census
-	// Now is the clock that stamps the log, if not the machine's.
+	// Now is the node's clock, if not time.Now.
 	Now func() time.Time
 	// Disk holds the log and the snapshots, if the system's files do not.
 	Disk vfs.FS
@@ -74,6 +74,9 @@ func (o Options) withDefaults() Options {
 	o.Census = cmp.Or(o.Census, new(pubsub.Census))
 	if o.Report == nil {
 		o.Report = func() []byte { return nil }
+	}
+	if o.Now == nil {
+		o.Now = time.Now
 	}
 	if o.Disk == nil {
 		o.Disk = vfs.Default
@@ -126,9 +129,6 @@ type Node struct {
 // New returns a node for an empty machine. Until its Open returns, only Status and
 // Changed may be called.
 func New(machine *commands.Machine, options Options) *Node {
-	if options.Now == nil {
-		options.Now = machine.Now
-	}
 	n := &Node{
 		options:   options.withDefaults(),
 		machine:   machine,
@@ -226,6 +226,7 @@ func (n *Node) startRaft() (err error) {
 		n.running.Go(loop)
 	}
 	n.running.Go(func() { followMembers(n) })
+	n.running.Go(func() { warnOfSkew(n.ctx, n.clockSkew, n.warnings.warn) })
 	return n.network.Serve(service{n})
 }
 

@@ -90,8 +90,13 @@ func (n *Node) check(r *reign, link *peer.Link, question peer.Check) (uint64, er
 	defer cancel()
 	question.From = string(n.id)
 	var answer peer.Checked
+	asked := n.options.Now()
 	if err := link.Call(ctx, n.target(r.leader), "Check", question, &answer); err != nil {
 		return 0, err
+	}
+	// A leader may answer a routine check before it has agreed on the time.
+	if !question.Routine {
+		n.machine.Clock().Follow(answer.LogTime, asked, n.options.Now())
 	}
 	n.auditor.judge(answer.Sums)
 	n.anchor()

@@ -52,6 +52,7 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	}
 	answer.Index, answer.Followers = n.fsm.applying.Load(), n.standings(r)
 	answer.Applied, answer.Working = n.fsm.applied.Load(), !n.stall.exceeds(checkInEvery)
+	answer.LogTime = n.machine.Clock().Time(n.options.Now()).UnixMicro()
 	r.leadership.Expect(from, answer.Index)
 	if c.Member != nil {
 		n.record(*c.Member)

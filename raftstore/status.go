@@ -73,6 +73,7 @@ func (n *Node) Status() commands.Status {
 		Applied:   n.fsm.applied.Load(),
 		Elections: n.elections.Load(),
 		Snapshots: n.snapshots.taken.Load(),
+		ClockSkew: n.clockSkew(),
 	}
 	s.Committed = max(n.raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()

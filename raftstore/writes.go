@@ -36,7 +36,9 @@ func (n *Node) drive() {
 		switch {
 		case r.leads():
 			helpers.Go(func() { n.steward(r) })
-			n.lead(r)
+			times := &timekeeper{node: n}
+			helpers.Go(func() { times.run(r.ctx) })
+			n.lead(r, times)
 		case r.leader != "":
 			helpers.Go(func() { n.checkIn(r) })
 			helpers.Go(func() { n.confirmReads(r) })

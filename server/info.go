@@ -190,7 +190,10 @@ func (f figures) infoCorral(add infoFunc) {
 		add("incident_"+diagnose.Kind(kind).String(), either(incidents.Active, "1", "0"))
 	}
 	add("rules", f.machine.Rules())
-	infoRaft(f.backend.Status(), add)
+	status := f.backend.Status()
+	add("clock_skew_ms", status.ClockSkew.Milliseconds())
+	add("log_time_offset_ms", f.machine.Clock().Offset())
+	infoRaft(status, add)
 }
 
 func (f figures) infoFilters(add infoFunc) {

@@ -75,7 +75,9 @@ func (s *Server) assess() *monitor.Assessment {
 func diagnoseCluster(c *conn, _ [][]byte) error {
 	s := c.srv
 	a := s.assess()
-	c.out.Verbatim(a.Explain(s.machine, inventory.Take(s.machine)).Text(a.Nodes, max(len(s.backend.Status().Members), 1)))
+	d, status := a.Explain(s.machine, inventory.Take(s.machine)), s.backend.Status()
+	d.WarnOfClock(status.ClockSkew)
+	c.out.Verbatim(d.Text(a.Nodes, max(len(status.Members), 1)))
 	return nil
 }
 

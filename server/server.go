@@ -115,7 +115,7 @@ func New(machine *commands.Machine, backend Backend, config Config) *Server {
 
 func (s *Server) clock(at time.Time) time.Time {
 	if s.config.Clock == nil {
-		return s.machine.Time(at)
+		return s.machine.Clock().Time(at)
 	}
 	return s.config.Clock(at)
 }

@@ -2,12 +2,15 @@
 //
 //	entry    = rules kind body
 //	writes   = micros:8 seed:8 batch*
+//	shifted  = micros:8 seed:8 offset:8 batch*
 //	batch    = origin:8 seq:8 count:4 (length:4 payload)*
 //	member   = JSON
 //	fragment = id:8 offset:8 total:8 bytes
 //
 // Numbers are little-endian. The first byte is the version of the rules by which the
 // entry is applied. Members' records and fragments have not changed since rules 1.
+// Writes are shifted while the log's time has an offset from the time of day, which it
+// never has under rules 1.
 package entry
 
 import (
@@ -24,11 +27,13 @@ const (
 	kindWrites = iota + 1
 	kindMember
 	kindFragment
+	kindShifted
 )
 
 const (
 	entryHeader = 2
 	stampSize   = 16
+	offsetSize  = 8
 	batchHeader = 20
 )
 
@@ -58,9 +63,14 @@ func EncodeMember(m Member) Rope {
 // EncodeWrites returns the entry that holds the encoded batches, whose pieces
 // it shares.
 func EncodeWrites(stamp commands.Stamp, batches ...Rope) Rope {
-	head := append(make([]byte, 0, entryHeader+stampSize), byte(stamp.Rules), kindWrites)
+	head := append(make([]byte, 0, entryHeader+stampSize+offsetSize), byte(stamp.Rules), kindWrites)
 	head = binary.LittleEndian.AppendUint64(head, uint64(stamp.Micros))
-	data := append(make(Rope, 0, 1+len(batches)), binary.LittleEndian.AppendUint64(head, stamp.Seed))
+	head = binary.LittleEndian.AppendUint64(head, stamp.Seed)
+	if stamp.Offset != 0 {
+		head[1] = kindShifted
+		head = binary.LittleEndian.AppendUint64(head, uint64(stamp.Offset))
+	}
+	data := append(make(Rope, 0, 1+len(batches)), head)
 	for _, batch := range batches {
 		data = append(data, batch...)
 	}
@@ -82,10 +92,14 @@ func (e *Entry) Decode(data []byte) error {
 	case kind == kindMember:
 		e.Member = new(Member)
 		return json.Unmarshal(body, e.Member)
-	case kind == kindWrites && len(body) >= stampSize:
+	case kind == kindWrites && len(body) >= stampSize, kind == kindShifted && len(body) >= stampSize+offsetSize:
 		e.Stamp = commands.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:]), Rules: version}
-		return e.decodeBatches(body[stampSize:])
-	case kind > kindFragment:
+		body = body[stampSize:]
+		if kind == kindShifted {
+			e.Stamp.Offset, body = int64(binary.LittleEndian.Uint64(body)), body[offsetSize:]
+		}
+		return e.decodeBatches(body)
+	case kind > kindShifted:
 		return rules.Unknown("an entry of kind %d", kind)
 	}
 	return errMalformed

@@ -15,7 +15,7 @@ import (
 func TestWritesSurviveSplitting(t *testing.T) {
 	sizes := rapid.OneOf(rapid.IntRange(1, 100), rapid.IntRange(MaxSize-60, MaxSize+60), rapid.IntRange(PieceSize-60, PieceSize+60))
 	rapid.Check(t, func(t *rapid.T) {
-		stamp := commands.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Seed: rapid.Uint64().Draw(t, "seed"), Rules: rules.Latest}
+		stamp := commands.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Offset: rapid.Int64().Draw(t, "offset"), Seed: rapid.Uint64().Draw(t, "seed"), Rules: rules.Latest}
 		var batches []Rope
 		var sent, got []commands.Write
 		for origin, lengths := range rapid.SliceOfN(rapid.SliceOfN(sizes, 0, 2), 0, 2).Draw(t, "batches") {
@@ -66,7 +66,7 @@ func TestInterruptedEntryIsDropped(t *testing.T) {
 }
 
 func TestWhatALaterReleaseWroteIsRefused(t *testing.T) {
-	for _, data := range [][]byte{{byte(rules.Latest + 1), kindWrites}, {byte(rules.Latest), kindFragment + 1}} {
+	for _, data := range [][]byte{{byte(rules.Latest + 1), kindWrites}, {byte(rules.Latest), kindShifted + 1}} {
 		require.ErrorAs(t, new(Entry).Decode(data), new(*rules.UnknownError))
 	}
 }

@@ -35,6 +35,7 @@ type Check struct {
 type Checked struct {
 	Index     uint64
 	Followers []Standing
+	LogTime   int64 // by the leader's clock, in microseconds
 	Sums      checksum.Reports
 	// Working means that the leader, or a follower that it may be waiting for, is
 	// applying entries. Applied is the last entry that the leader is done with.

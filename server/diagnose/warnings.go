@@ -44,7 +44,7 @@ func (s *survey) comingWaves() (warnings []Advice) {
 		warnings = append(warnings, Advice{
 			Title: "a wave of expiries is coming", Subject: f.String(),
 			Evidence: fmt.Sprintf("about %s keys expire within %v of each other, in %v (at %s)",
-				number(keys), seconds(to-from+999), seconds(from), clock(time.UnixMilli(s.Now+from))),
+				number(keys), seconds(to-from+999), seconds(from), clock(time.UnixMilli(s.Now+from-s.machine.Clock().Offset()))),
 			Steps: append(s.amend("Spread the expiries of what is written from now on, and budget the reloads:", f.db, rule),
 				Step{Text: "The keys that are held keep their ttl: write them again, or spread them with PEXPIRE."}),
 		})

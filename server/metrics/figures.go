@@ -105,6 +105,7 @@ func (f *Figures) guards(s scrape) {
 func (f *Figures) node(s scrape) {
 	inv := f.Inventory
 	s.with("version", f.Version).gauge("build_info", 1, "Corral's version.")
+	s.gauge("clock_skew_seconds", f.Status.ClockSkew.Seconds(), "How far this node's clock is ahead of the cluster's time of day.")
 	s.gauge("connections", float64(f.Connections), "Open client connections.")
 	s.gauge("keys", float64(inv.Total().Keys), "Keys held, in all databases.")
 	s.counter("keys_expired", inv.Counts.Expired, "Keys that expired. Every node counts them all.")

@@ -1,0 +1,5 @@
+package suspend
+
+import "golang.org/x/sys/unix"
+
+const sinceBoot, whileAwake = unix.CLOCK_BOOTTIME, unix.CLOCK_MONOTONIC

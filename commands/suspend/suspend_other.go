@@ -1,0 +1,7 @@
+//go:build !linux && !darwin
+
+package suspend
+
+import "time"
+
+func total() time.Duration { return 0 }
