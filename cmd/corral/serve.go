@@ -32,7 +32,7 @@ type serveCmd struct {
 
 	MaxClients         int           `default:"65000" placeholder:"N" help:"The limit on connections (${default}, or what the limit on open files allows)."`
 	MaxWaiters         int           `default:"50000" placeholder:"N" help:"The limit on connections that wait for a key (${default})."`
-	StaleWithoutQuorum time.Duration `default:"60s" placeholder:"DURATION" help:"How long a node without quorum still serves values that have a stale window (${default})."`
+	StaleWithoutQuorum time.Duration `default:"0s" placeholder:"DURATION" help:"How long a node without quorum still serves values that have a stale window, although they may have been deleted (${default})."`
 }
 
 func (*serveCmd) Help() string {

@@ -44,19 +44,28 @@ func TestWhatANodeAnswersWithoutQuorum(t *testing.T) {
 	require.Equal(t, "down", conn.Info("master_link_status"))
 	require.NoError(t, conn.Do("HELLO", 2).Err())
 	conn.Expect("1", "BF.CHECK", "ids", 2)
-	conn.Expect("[STALE v nil]", "GETORLOCK", "logical")
 	conn.Expect("OK", "READONLY")
 	conn.Expect("v", "GET", "plain")
 	conn.Expect("[old nil]", "MGET", "p:1", "p:2")
 	for _, command := range [][]any{
 		{"GET", "plain"}, {"SET", "plain", "w"}, {"BF.EXISTS", "ids", 2},
-		{"GETORLOCK", "plain"}, {"GETORLOCK", "missing"}, {"GETORLOCK", "logical", "FRESH"},
+		{"GETORLOCK", "plain"}, {"GETORLOCK", "missing"}, {"GETORLOCK", "logical"},
 	} {
 		requireError(t, "CLUSTERDOWN", n.Dial().Do(command...))
 	}
 
 	c.Start()
 	n.Dial().Expect("v", "GET", "plain")
+}
+
+func TestStaleValuesCanBeAllowedWithoutQuorum(t *testing.T) {
+	c := start(t, "--stale-without-quorum", "1h")
+	n := c.Leader()
+	n.Dial().Expect("OK", "SETLOGICAL", "logical", "v", "1h")
+	isolate(c, n)
+	n.WaitLog("without quorum")
+	n.Dial().Expect("[STALE v nil]", "GETORLOCK", "logical")
+	requireError(t, "CLUSTERDOWN", n.Dial().Do("GETORLOCK", "logical", "FRESH"))
 }
 
 func TestStaleValuesEndWithoutQuorum(t *testing.T) {
@@ -104,7 +113,7 @@ func TestWritesInFlightWhenQuorumIsLostAreUncertain(t *testing.T) {
 }
 
 func TestRestartedNodeServesNothingOnItsOwn(t *testing.T) {
-	c := start(t)
+	c := start(t, "--stale-without-quorum", "1h")
 	c.Nodes[0].Dial().Expect("OK", "SETLOGICAL", "k", "v", "1h")
 	isolate(c, nil)
 	c.Nodes[0].Start()

@@ -69,8 +69,7 @@ func play(t *testing.T, plan schedule) *history {
 }
 
 func newStage(t *testing.T, plan schedule) *stage {
-	// The one read that is allowed to be old is turned off, so that none is excused.
-	options := harness.Options{Program: riggedBinary(t), Flags: []string{"--stale-without-quorum", "0s"}}
+	options := harness.Options{Program: riggedBinary(t)}
 	s := &stage{
 		t: t, dice: rand.New(rand.NewPCG(plan.seed, 1)), history: newHistory(),
 		cluster: harness.NewCluster(t, options), spare: harness.NewNode(t, options),
