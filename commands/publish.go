@@ -14,7 +14,7 @@ func publishCommands() []Command {
 	return []Command{
 		{
 			Name: "publish", Args: "channel message", Arity: 3, Flags: Writes | LocalReply, Run: publishAs(cachestore.PublishEvent),
-			Summary: "Sends a message to the subscribers on every node. Returns how many are on this one; in a script, 0.",
+			Summary: "Sends a message to the subscribers on every node. Returns how many there are; in a script, 0.",
 		},
 		{
 			Name: "spublish", Args: "channel message", Arity: 3, Flags: Writes | LocalReply, Run: publishAs(cachestore.ShardPublishEvent),

@@ -126,7 +126,8 @@ func (c *conn) trustFor(reqs []commands.Request) ([]commands.Request, commands.T
 // not extend to the commands that keep callers from the origin: an old filter would
 // hide a row that exists.
 func (c *conn) lenient(req *commands.Request) bool {
-	return req.Cmd != nil && (req.Cmd.Is(commands.Stateless) || c.readOnly && !req.Cmd.Is(commands.Fallback))
+	mayLag := c.readOnly && c.srv.belongs.Load()
+	return req.Cmd != nil && (req.Cmd.Is(commands.Stateless) || mayLag && !req.Cmd.Is(commands.Fallback))
 }
 
 // confirm finds out, once for each batch, whether this node is current.

@@ -86,6 +86,9 @@ type Server struct {
 	outputs  allowance // for replies that clients have not read
 	outgoing allowance // for those that wait to become outputs
 
+	// belongs is false on a stray node, whose data not even READONLY may see.
+	belongs atomic.Bool
+
 	accepted, rejected atomic.Int64
 	baseline           atomic.Pointer[baseline]
 	monitor            *monitor.Monitor

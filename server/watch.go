@@ -9,6 +9,7 @@ func (s *Server) watchCluster() {
 			s.data.hangUp()
 		}
 		hadQuorum = status.Quorum
+		s.belongs.Store(status.Withheld == nil)
 		select {
 		case <-changed:
 		case <-s.life.Done():

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -9,24 +10,24 @@ import (
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-// crowd starts a node that may open 256 files, takes all the client connections
-// that it allows, and returns the first.
-func crowd(t *testing.T) (*harness.Node, *harness.Conn) {
+// startWithFiles starts a node that may have only so many files open.
+func startWithFiles(t *testing.T, limit int) *harness.Node {
 	t.Parallel()
-	n := harness.NewNode(t, harness.Options{Flags: []string{"--secret", harness.Secret, "--maxmemory", "2GiB"}})
-	n.Args = append([]string{"sh", "-c", `ulimit -n 256 && exec "$@"`, "sh"}, n.Args...)
+	n := harness.NewNode(t, harness.Options{Flags: []string{"--secret", harness.Secret}})
+	n.Args = append([]string{"sh", "-c", fmt.Sprintf(`ulimit -n %d && exec "$@"`, limit), "sh"}, n.Args...)
 	n.Restart()
-	first := n.Dial()
-	for clients := 1; ; clients++ {
-		require.Less(t, clients, 256)
-		if _, err := n.Dial().Call("PING"); err != nil {
-			return n, first
-		}
-	}
+	return n
 }
 
 func TestConnectionsLeaveDescriptorsForTheLog(t *testing.T) {
-	n, conn := crowd(t)
+	n := startWithFiles(t, 256)
+	conn := n.Dial()
+	for clients := 1; ; clients++ {
+		require.Less(t, clients, 256)
+		if _, err := n.Dial().Call("PING"); err != nil {
+			break
+		}
+	}
 	harness.DialMany(t, 240, n.HTTPAddr, n.PeerAddr)
 	value := strings.Repeat("v", 1<<20)
 	for range 16 {

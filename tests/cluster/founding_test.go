@@ -105,6 +105,9 @@ func TestAReplacementThatRanAloneDoesNotServe(t *testing.T) {
 	runAlone(stray, func(conn *harness.Conn) { conn.Expect("OK", "SET", "k", "stray") })
 	stray.Start()
 	requireIdle(t, stray)
+	lenient := stray.Dial()
+	lenient.Expect("OK", "READONLY")
+	requireError(t, "CLUSTERDOWN", lenient.Do("GET", "k"))
 	stray.WaitLog("move its data directory away")
 
 	// Without peers to ask, it learns from the cluster's calls.
@@ -131,6 +134,7 @@ func TestFoundersThatLostTheirDisksFoundNoSecondCluster(t *testing.T) {
 	survivors := []*harness.Node{newMember(t, c), newMember(t, c)}
 	for _, n := range survivors {
 		n.Start()
+		n.WaitLog("listening for peers")
 		c.Nodes[0].Dial().Expect("OK", "RAFT", "ADD", n.PeerAddr)
 	}
 	survivors[0].Dial().Expect("OK", "SET", "k", "v")
