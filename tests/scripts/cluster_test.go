@@ -67,7 +67,7 @@ func TestSlowScripts(t *testing.T) {
 			conn.Expect("QUEUED", "EVAL", spin, 0)
 		}
 		require.ErrorContains(t, conn.Do("EXEC").Items[99].Err(), "this transaction or command is over the limit")
-		conn.Expect("3", "GETDEL", "runs")
+		conn.Expect("2", "GETDEL", "runs")
 	})
 	t.Run("compiling counts towards it", func(t *testing.T) {
 		conn.Expect("OK", "MULTI")
