@@ -3,6 +3,7 @@ package raftstore
 import (
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/hashicorp/raft"
@@ -36,6 +37,30 @@ func TestALoneNodeIsRaisedBeforeItServes(t *testing.T) {
 	n := newNodeThen(t)
 	require.NoError(t, os.CopyFS(n.settings.Dir, os.DirFS("testdata/format-1/data")))
 	require.Equal(t, rules.Latest, n.start().machine.Rules())
+}
+
+func TestEveryNodeNamesTheMemberThatHoldsTheRulesBack(t *testing.T) {
+	t.Parallel()
+	c, absent := testCluster{newPeer(t), newPeer(t)}, harness.FreeAddr(t)
+	servers := []raft.Server{{ID: "absent", Address: raft.ServerAddress(absent), Suffrage: raft.Nonvoter}}
+	for _, n := range c {
+		n.settings.Peers = []string{c[0].peerAddr, c[1].peerAddr, absent}
+		servers = append(servers, raft.Server{ID: n.start().id, Address: raft.ServerAddress(n.peerAddr)})
+	}
+	require.NoError(t, founder{c[0].Node}.Found(servers, rules.V1))
+	c.converge()
+	for _, n := range c {
+		waitFor(t, "the member's name", func() bool {
+			err := n.machine.Require(rules.V2, "NEW")
+			require.Error(t, err)
+			return strings.HasSuffix(err.Error(), "upgrade or remove absent (down)")
+		})
+	}
+	harness.Eventually(t, "its removal", func() error { return c[0].operate(t.Context(), peer.Remove, "absent") })
+	for _, n := range c {
+		waitFor(t, "the raise", func() bool { return n.machine.Require(rules.V2, "NEW") == nil })
+		require.Equal(t, rules.V2, n.storage.dir.Rules())
+	}
 }
 
 func TestAnOldNodeIsNotAdmittedAfterARaise(t *testing.T) {

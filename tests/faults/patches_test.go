@@ -38,7 +38,7 @@ func riggedBinary(t *testing.T) string {
 	root, dir := harness.Root(t), t.TempDir()
 	rigged.Do(func() {
 		patches := hooks()
-		for _, bug := range plantedBugs() {
+		for _, bug := range append(plantedBugs(), miscount()) {
 			patches = append(patches, bug.patch())
 		}
 		var overlay string
