@@ -26,12 +26,15 @@ func TestTheLimitOnMembers(t *testing.T) {
 	require.Len(t, leader.Status().Members, 9)
 }
 
-func TestAWriteWaitsThirtySecondsUnderASlowLeader(t *testing.T) {
+func TestAWriteWaitsThirtySecondsUnderAStalledLeader(t *testing.T) {
 	t.Parallel()
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("INCR", "k"))
 	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
-		arrived := time.Now().Add(-29800 * time.Millisecond)
+		const waited = 29800 * time.Millisecond
+		arrived := time.Now().Add(-waited)
+		waitFor(t, "a stall", func() bool { return n.stall.exceeds(checkInEvery) })
+		n.stall.stalled.Store(int64(waited))
 		require.ErrorIs(t, n.Write(w, arrived), commands.ErrClusterDown)
 		require.WithinRange(t, time.Now(), arrived.Add(30*time.Second), arrived.Add(45*time.Second))
 		return nil

@@ -57,6 +57,18 @@ func (n *Node) confirmReads(r *reign) {
 	}
 }
 
+// keepInTouch checks in with each leader that the node follows. It runs apart from
+// drive, which cannot leave an old reign while it waits for the machine.
+func (n *Node) keepInTouch() {
+	for n.ctx.Err() == nil {
+		r := n.reign.Load()
+		if r.leader != "" && !r.leads() {
+			n.checkIn(r)
+		}
+		<-r.ctx.Done()
+	}
+}
+
 // checkIn keeps a follower in touch, and the leader informed of it. Neither end may
 // wait for its machine here, or a slow command would look like a lost leader.
 func (n *Node) checkIn(r *reign) {

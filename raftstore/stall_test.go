@@ -70,6 +70,16 @@ func TestANewLeaderThatIsStillApplyingHasQuorum(t *testing.T) {
 	requirePause(t, followers, followers, leader.crash)
 }
 
+func TestADeposedLeaderThatIsStillApplyingHasQuorum(t *testing.T) {
+	c := startCluster(t)
+	leader, followers := c.roles()
+	r := leader.reign.Load()
+	requirePause(t, c, testCluster{leader}, func() {
+		r.leadership.EndLease()
+		followers[0].transport.TakeOver(r.term)
+	})
+}
+
 func TestLostQuorumIsNoticedInAPause(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()

@@ -30,6 +30,7 @@ func (n *Node) Tick(arrived time.Time) error { return n.Write(commands.Write{}, 
 
 // drive plays the node's part in each reign.
 func (n *Node) drive() {
+	n.running.Go(n.keepInTouch)
 	for n.ctx.Err() == nil {
 		r := n.reign.Load()
 		var helpers sync.WaitGroup
@@ -40,7 +41,6 @@ func (n *Node) drive() {
 			helpers.Go(func() { times.run(r.ctx) })
 			n.lead(r, times)
 		case r.leader != "":
-			helpers.Go(func() { n.checkIn(r) })
 			helpers.Go(func() { n.confirmReads(r) })
 			helpers.Go(func() { n.reportReads(r) })
 			n.forward(r)
