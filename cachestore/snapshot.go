@@ -28,7 +28,7 @@ type Snapshot struct {
 
 type header struct {
 	seed, lastToken uint64
-	micros          int64
+	micros, offset  int64
 	settings        Settings
 	rules           rules.Version
 	checksum        uint64
@@ -44,7 +44,7 @@ type walk struct {
 // other use of the store, for a moment at a time. It must be released before
 // the next is taken.
 func (s *Store) Snapshot(lock sync.Locker) *Snapshot {
-	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.Settings, s.rules, s.Checksum.sum}, lock: lock}
+	snap := &Snapshot{header: header{s.seed, s.lastToken, s.micros, s.offset, s.Settings, s.rules, s.Checksum.sum}, lock: lock}
 	s.eachTable(func(db int, space Space, t *table.Table) {
 		if t.Len() > 0 {
 			snap.walks = append(snap.walks, walk{db, space, t.Walk()})
@@ -81,6 +81,7 @@ func (snap *Snapshot) Encode(e *object.Encoder) {
 	if snap.Rules() >= rules.V2 {
 		e.Int(-int64(snap.Rules()))
 		e.Uint(snap.header.checksum)
+		e.Int(snap.header.offset)
 	}
 	e.Int(snap.header.micros)
 	snap.header.encode(e)
@@ -155,7 +156,7 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 		if err := s.rules.Check(); err != nil {
 			return nil, err
 		}
-		s.Checksum.sum, s.micros = d.Uint(), d.Int()
+		s.Checksum.sum, s.offset, s.micros = d.Uint(), d.Int(), d.Int()
 	}
 	s.reset(d.Uint())
 	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(EvictNone)))}

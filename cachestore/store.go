@@ -57,6 +57,7 @@ type Store struct {
 	tables    table.Group
 	seed      uint64 // of every table's hash; 0 until the first entry
 	micros    int64  // the log's time
+	offset    int64  // of that from the time of day, in milliseconds
 	lastToken uint64
 	rules     rules.Version
 	Settings  Settings
@@ -129,6 +130,13 @@ func (s *Store) Micros() int64 { return s.micros }
 
 // Now is the log's time in milliseconds, the unit of every deadline.
 func (s *Store) Now() int64 { return s.micros / 1000 }
+
+// Offset is how many milliseconds the log's time is ahead of the time of day.
+// It is 0 under rules 1.
+func (s *Store) Offset() int64 { return s.offset }
+
+// SetOffset changes what time of day each deadline stands for.
+func (s *Store) SetOffset(millis int64) { s.offset = millis }
 
 // Used is the bytes that count against the memory limit.
 func (s *Store) Used() int64 { return s.tables.Total() }

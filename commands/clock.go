@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
 )
 
@@ -57,14 +58,9 @@ func (c *Clock) elapsed(at time.Time) int64 { return at.Sub(c.started).Microseco
 func slowly(micros int64) int64 { return micros - micros/100 }
 
 // saw notes the log's time. The writer calls it.
-func (c *Clock) saw(micros int64) { c.logged.Store(micros) }
-
-type clock = Clock
-
-// Now is the log's time, with which a Direct driver stamps the log.
-func (m *Machine) Now() time.Time {
-	at := time.Now()
-	return time.UnixMicro(m.clock.Stamp(at, TimeOfDay(at), rules.V1).Micros)
+func (c *Clock) saw(store *cachestore.Store) {
+	c.logged.Store(store.Micros())
+	c.offset.Store(store.Offset())
 }
 
 // Offset is how many milliseconds the log's time is ahead of the time of day.
@@ -122,7 +118,7 @@ func (c *Clock) Follow(micros int64, asked, answered time.Time) {
 func (c *Clock) Lead() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.leading = false
+	c.leading, c.asleep = false, c.slept()
 }
 
 // Stamp sets the Clock by the cluster's time of day, and returns the next entry's stamp.
@@ -130,10 +126,45 @@ func (c *Clock) Lead() {
 func (c *Clock) Stamp(at time.Time, timeOfDay int64, version rules.Version) Stamp {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.raise(at, c.logged.Load())
-	offset := c.Offset()
+	least, offset := c.raise(at, c.logged.Load()), c.Offset()
+	expected := least
+	if c.leading {
+		expected = max(least, c.base.Load()+c.elapsed(at))
+	}
+	step := timeOfDay + offset*1000 - expected
+	if version >= rules.V2 && (step < -minStep || step > minStep && c.leading) {
+		offset = c.offsetAfter(step)
+	}
 	micros := c.raise(at, timeOfDay+offset*1000)
 	c.base.Store(micros - c.elapsed(at))
 	c.leading = true
 	return Stamp{Micros: micros, Offset: offset, Seed: rand.Uint64(), Rules: version}
+}
+
+// offsetAfter returns the offset that takes up a step of the time of day.
+func (c *Clock) offsetAfter(step int64) int64 {
+	old, asleep := c.Offset(), c.slept()
+	if step > 0 {
+		// The monotonic clock stops while the machine is suspended, but that time has passed.
+		step = max(step-(asleep-c.asleep).Microseconds(), 0)
+	}
+	c.asleep = asleep
+	if 0 <= step && step <= minStep {
+		return old
+	}
+	offset := old - step/1000
+	for _, known := range []int64{c.former, 0} {
+		if max(offset-known, known-offset) <= sameOffset {
+			offset = known
+		}
+	}
+	// A clock that was ahead may have been put right while the node was stopped. If that
+	// explains most of the offset, the rest is the time for which it was stopped.
+	if !c.leading && old/2 < offset && offset < 0 {
+		offset = 0
+	}
+	c.former = old
+	c.log.Warn("the time of day has stepped against the log's time; keys keep the time that they had left",
+		"step", time.Duration(old-offset)*time.Millisecond, "offset", time.Duration(offset)*time.Millisecond)
+	return offset
 }

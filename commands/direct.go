@@ -2,7 +2,6 @@ package commands
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -27,7 +26,7 @@ type Direct struct {
 // DirectOptions configure a Direct driver.
 type DirectOptions struct {
 	Self   Member           // this node's identity and addresses
-	Now    func() time.Time // the clock that stamps the writes
+	Now    func() time.Time // the clock, if not time.Now
 	Report func() []byte    // what Gather returns for this node
 }
 
@@ -37,6 +36,9 @@ func NewDirect(m *Machine, o DirectOptions) *Direct {
 	d := &Direct{machine: m, self: o.Self, now: o.Now, report: o.Report, stop: stop}
 	d.self.Self, d.self.Leader, d.self.Voter = true, true, true
 	m.store.Alone = true
+	if d.now == nil {
+		d.now = time.Now
+	}
 	d.apply(Write{})
 	d.done.Go(func() {
 		ticker := time.NewTicker(UpkeepEvery)
@@ -56,7 +58,9 @@ func NewDirect(m *Machine, o DirectOptions) *Direct {
 func (d *Direct) apply(w Write) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	now := d.now()
+	at := d.now()
+	stamp := d.machine.clock.Stamp(at, TimeOfDay(at), rules.Latest)
+	now := time.UnixMicro(stamp.Micros)
 	d.writes = d.writes[:0]
 	if upkeep := d.machine.Upkeep(Facts{now, w.Size(), d.machine.MaxMemory()}); upkeep != nil {
 		d.writes = append(d.writes, Write{Payload: upkeep})
@@ -65,7 +69,7 @@ func (d *Direct) apply(w Write) {
 		d.writes = append(d.writes, w)
 	}
 	// This process made the writes, so it knows all that they hold.
-	_ = d.machine.Apply(Stamp{Micros: now.UnixMicro(), Seed: rand.Uint64(), Rules: rules.Latest}, d.writes)
+	_ = d.machine.Apply(stamp, d.writes)
 	clear(d.writes)
 }
 

@@ -44,18 +44,31 @@ func (o *options) timeForm() (timeForm, bool) {
 	return timeForm{}, false
 }
 
+// base is the log's time from which the form counts.
 func (f timeForm) base(c *Call) int64 {
 	if f.absolute {
-		return 0
+		return c.db.Store().Offset()
 	}
 	return c.db.Now
 }
 
 func (f timeForm) deadline(c *Call, n int64) (int64, error) {
-	if n > math.MaxInt64/f.unit || n < math.MinInt64/f.unit || n*f.unit > math.MaxInt64-f.base(c) {
+	if n > math.MaxInt64/f.unit || n < math.MinInt64/f.unit || !f.absolute && n*f.unit > math.MaxInt64-f.base(c) {
 		return 0, errExpireTime(c)
 	}
-	return n*f.unit + f.base(c), nil
+	return shift(n*f.unit, f.base(c)), nil
+}
+
+// shift adds to a time, and keeps the sum from overflowing and from being 0, which means
+// no deadline. Every time before 1 is as long past as 1.
+func shift(millis, by int64) int64 {
+	switch {
+	case by > 0 && millis > math.MaxInt64-by:
+		return math.MaxInt64
+	case millis <= -by:
+		return 1
+	}
+	return millis + by
 }
 
 func errExpireTime(c *Call) error {
@@ -146,7 +159,7 @@ func timeLeft(form timeForm) func(*Call) error {
 		case it.Deadline == 0:
 			c.Int(-1)
 		default:
-			c.Int(int64((uint64(it.Deadline-form.base(c)) + uint64(form.unit/2)) / uint64(form.unit)))
+			c.Int(int64((uint64(shift(it.Deadline, -form.base(c))) + uint64(form.unit/2)) / uint64(form.unit)))
 		}
 		return nil
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/script"
+	"github.com/corral-cache/corral/commands/suspend"
 )
 
 // Options are a node's own choices. The leader's reach the others through the log.
@@ -28,7 +29,7 @@ type Machine struct {
 	log     *slog.Logger
 	table   *Table
 	scripts *script.Engine
-	clock   clock
+	clock   Clock
 
 	rules    atomic.Uint32 // the store's, for those who hold no lock
 	outdated atomic.Pointer[[]string]
@@ -82,7 +83,8 @@ type Observer interface {
 // NewMachine returns an empty machine.
 func NewMachine(options Options) *Machine {
 	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
-	m.clock.started = time.Now()
+	m.clock.started, m.clock.log, m.clock.slept = time.Now(), m.log, suspend.Total
+	m.clock.Lead()
 	m.lanes = newLanes()
 	m.rules.Store(uint32(m.store.Rules()))
 	m.scripts, m.writer.call.machine = script.NewEngine(), m
@@ -131,7 +133,8 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 	defer m.mu.Unlock()
 	m.store.Advance(stamp.Micros, stamp.Seed, stamp.Rules)
 	m.rules.Store(uint32(m.store.Rules()))
-	m.clock.saw(m.store.Micros())
+	m.store.SetOffset(stamp.Offset)
+	m.clock.saw(m.store)
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
 	m.writer.seed, m.writer.commands = stamp.Seed, 0
 	m.writer.random.Seed(stamp.Seed, uint64(m.store.Micros()))

@@ -104,7 +104,7 @@ func (m *Machine) replace(store *cachestore.Store) {
 	store.Counts = m.store.Counts
 	m.store.Release()
 	m.rules.Store(uint32(store.Rules()))
-	m.clock.saw(store.Micros())
+	m.clock.saw(store)
 	if m.store = store; m.observer != nil {
 		m.observer.Replaced()
 	}

@@ -36,7 +36,7 @@ func selectDB(c *Call) error {
 }
 
 func timeNow(c *Call) error {
-	micros := max(c.micros, c.db.Store().Micros())
+	micros := max(c.micros, c.db.Store().Micros()) - c.db.Store().Offset()*1000
 	c.Array(2)
 	c.BulkInt(micros / 1e6)
 	c.BulkInt(micros % 1e6)

@@ -91,7 +91,7 @@ func TestLargeRepliesThatWaitShareOneLimit(t *testing.T) {
 
 func newServer(t testing.TB, config Config) *Server {
 	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
+	driver := commands.NewDirect(machine, commands.DirectOptions{})
 	config.Log = slog.New(slog.DiscardHandler)
 	srv := New(machine, patient{driver}, config)
 	t.Cleanup(func() {

@@ -28,6 +28,7 @@ const (
 	//   - ZRANGEBYLEX and its kin answer as Redis does when the scores differ.
 	//   - An open breaker keeps no loader's message, and gives none to callers of other keys.
 	//   - KEYS and SCAN list a key that a GETORLOCK token can still fill.
+	//   - Entries and snapshots hold the offset of the log's time from the time of day.
 	V2
 
 	// Latest is the highest version that this build knows.

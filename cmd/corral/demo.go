@@ -20,7 +20,7 @@ func (demoCmd) Run(ctx context.Context) error {
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
 	machine := commands.NewMachine(commands.Options{Log: log})
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: machine.Now})
+	driver := commands.NewDirect(machine, commands.DirectOptions{})
 	defer driver.Close()
 
 	budget := budgetDescriptors()

@@ -132,5 +132,5 @@ func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, 
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")
 	}
 	self.ID = "memory"
-	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Now: machine.Now, Report: report}), nil
+	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Report: report}), nil
 }

@@ -86,7 +86,7 @@ func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 		m.class = diagnose.Lapsed
 	case m.Plain && fate.Item.Kind == object.String && (diagnose.IsNull(value) || g != nil && g.HasAbsentAs && g.AbsentAs == string(value)):
 		m.class, m.StoresNull, m.Null = diagnose.Missing, true, string(value)
-	case held && fate.Item.Deadline != 0 && fate.Item.Deadline <= missed.UnixMilli():
+	case held && fate.Item.Deadline != 0 && fate.Item.Deadline <= missed.UnixMilli()+view.Store().Offset():
 		m.class, m.Loss = diagnose.Lapsed, cachestore.Expired // and is yet to be swept
 	case held || m.Loss != cachestore.NotLost:
 		m.class, m.late = diagnose.Cold, m.lookedAt.Sub(missed) >= patience/2
