@@ -60,7 +60,7 @@ func (t *Txn) timed(value []byte, ttl int64, a Aging) Item {
 // SetLogical stores a value that turns stale after ttl.
 func (t *Txn) SetLogical(key, value []byte, ttl int64, a Aging) {
 	it := t.timed(value, ttl, a.or(t.guardAging(key)).or(staleFor(Forever)))
-	t.Put(key, &it, "set")
+	t.PutAsIs(key, &it, "set")
 }
 
 // MaxDuration is the longest ttl, stale window or jitter: ten years.
@@ -184,6 +184,7 @@ func (t *Txn) Invalidate(key []byte) bool {
 	t.dropMarker(key)
 	it, held := t.Get(key)
 	if held {
+		it.Flags = t.flagsFor(&it, it.IsCopy())
 		t.spoil(&it)
 		t.Work(len(it.Value) / rules.BytesStored)
 		t.put(key, &it, "invalidate")

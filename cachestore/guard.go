@@ -37,6 +37,7 @@ type Rule struct {
 	Auto        bool
 	HasAbsentAs bool
 	AbsentAs    string
+	Evict       Preference // its own; without one it inherits that of a shorter prefix
 }
 
 // SetMatch makes the rule accept only items that match pattern as a whole. It bounds the
@@ -173,8 +174,14 @@ func (t *Txn) SetGuard(rule Rule) error {
 			}
 			g.Rule = rule
 		})
-		return nil
+	} else if err := t.addGuard(rule); err != nil {
+		return err
 	}
+	t.Work(rules.EntrySteps * t.db.setPreference([]byte(rule.Prefix), rule.Evict))
+	return nil
+}
+
+func (t *Txn) addGuard(rule Rule) error {
 	if count, _ := t.store.sum(guards); count >= MaxGuards {
 		return errTooManyGuards
 	}
@@ -188,6 +195,7 @@ func (t *Txn) DeleteGuard(prefix []byte) bool {
 	was := t.db.tables[guards].Delete(prefix)
 	t.Work(rules.EntrySteps * t.db.tables[guards].Len())
 	t.db.indexGuards()
+	t.Work(rules.EntrySteps * t.db.setPreference(prefix, NoPreference))
 	return was != object.None
 }
 

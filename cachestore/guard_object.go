@@ -28,9 +28,15 @@ func (g *Guard) Encode(e *object.Encoder) {
 	for _, text := range []string{g.Prefix, string(g.Filter), g.Pattern, g.AbsentAs} {
 		e.Text(text)
 	}
-	for _, flag := range []bool{g.Filter != nil, g.HasMatch(), g.HasAbsentAs, g.Auto, g.HasStale, g.HasJitter} {
+	for _, flag := range []bool{g.Filter != nil, g.HasMatch(), g.HasAbsentAs, g.Auto, g.HasStale} {
 		e.Bool(flag)
 	}
+	// EVICT shares a number with the last flag, so a guard without it has the bytes of rules 1.
+	last := int(g.Evict) << 1
+	if g.HasJitter {
+		last |= 1
+	}
+	e.Len(last)
 	for _, n := range []int64{int64(g.MaxLoads), int64(g.Rate), int64(g.Breaker), g.Stale, g.Jitter, g.JitterPPM} {
 		e.Uint(uint64(n))
 	}
@@ -56,7 +62,9 @@ func decodeGuard(d *object.Decoder) object.Value {
 			d.Failf("a guard's pattern: %w", err)
 		}
 	}
-	g.HasAbsentAs, g.Auto, g.HasStale, g.HasJitter = d.Bool(), d.Bool(), d.Bool(), d.Bool()
+	g.HasAbsentAs, g.Auto, g.HasStale = d.Bool(), d.Bool(), d.Bool()
+	last := d.Len(int(EvictNever)<<1 | 1)
+	g.HasJitter, g.Evict = last&1 != 0, Preference(last>>1)
 	g.MaxLoads, g.Rate, g.Breaker = d.Len(MaxBudget), d.Len(MaxBudget), d.Len(MaxBreaker)
 	g.Stale, g.Jitter, g.JitterPPM = int64(d.Len(Forever)), int64(d.Len(MaxDuration)), int64(d.Len(1e6))
 	g.Granted, g.Failed = d.Uint(), d.Uint()

@@ -2,38 +2,60 @@ package cachestore
 
 import (
 	"errors"
+	"fmt"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
 // ErrOOM is Redis's error for a write that there is no room for.
 var ErrOOM = errors.New("OOM command not allowed when used memory > 'maxmemory'.") //nolint:revive,staticcheck // Redis's text
 
-// A Policy says which keys may be evicted. Absent markers always may; locks,
-// filters and guards never.
-type Policy uint8
-
-// The policies. Logs and snapshots hold these numbers.
-const (
-	EvictCache Policy = iota // only what is plainly a cache entry
-	EvictAny
-	EvictNone
-)
-
-func (p Policy) allows(tier table.Tier) bool {
-	return p == EvictCache && tier == table.Cache || p == EvictAny && tier != table.Pinned
+// OOM returns ErrOOM with its cure. A script can store an error, so rules 1 name none.
+func (s *Store) OOM() error {
+	if s.rules < rules.V2 {
+		return ErrOOM
+	}
+	return fmt.Errorf("%w %s", ErrOOM, s.Settings.Evict.Cure())
 }
 
-// evictable sums the bytes of values that the policy lets go.
-func (s *Store) evictable() (bytes int64) {
+// valueUsage sums the values of all databases.
+func (s *Store) valueUsage() (sum table.Usage) {
 	for i := range s.dbs {
 		for tier, n := range s.dbs[i].tables[values].Usage() {
-			if s.Settings.Evict.allows(table.Tier(tier)) {
-				bytes += n
-			}
+			sum[tier] += n
 		}
 	}
-	return bytes
+	return sum
+}
+
+// What looks like locks is kept under every policy, while it takes at most a tenth of the
+// memory. More than that is rather a cache that writes with NX.
+const lockShare = 10
+
+// evictable returns the tiers from which values may be evicted now, and how many bytes.
+func (s *Store) evictable(usage *table.Usage) (tiers table.Tiers, bytes int64) {
+	tiers = s.Settings.Evict.evicts()
+	bytes = usage.In(tiers)
+	for _, locks := range [...]table.Tier{table.BriefCopies, table.BriefLocks} {
+		if !tiers.Has(locks) {
+			continue
+		}
+		kept := min(usage[locks], s.Settings.MaxMemory/lockShare)
+		bytes -= kept
+		if kept == usage[locks] {
+			tiers &^= 1 << locks
+		}
+	}
+	return tiers, bytes
+}
+
+// Unevictable is the part of Used that the policy does not let go.
+func (s *Store) Unevictable() int64 {
+	_, marked := s.sum(markers)
+	usage := s.valueUsage()
+	_, evictable := s.evictable(&usage)
+	return s.Used() - marked - evictable
 }
 
 // OffHeap is the part of Used that lies outside Go's heap.
@@ -60,8 +82,7 @@ func (s *Store) room() int64 {
 	if s.overCeiling() {
 		return 0
 	}
-	_, marked := s.sum(markers)
-	return max(marked+s.evictable()+s.Settings.MaxMemory-s.Used(), 0)
+	return max(s.Settings.MaxMemory-s.Unevictable(), 0)
 }
 
 // Fits reports whether there is Room for size more bytes.

@@ -5,12 +5,11 @@ import "sync/atomic"
 // headStart is a new key's count of reads. It lets the hand pass once.
 const headStart = 1
 
-// probation holds the keys that have yet to show their worth. Its size adapts to
+// probation sizes the queues of keys that have yet to show their worth. It adapts to
 // the traffic: a key that is wanted soon after it was evicted says which side, the
 // queue or the hand's, would have had a hit with a little more room.
 type probation struct {
-	queue  queue
-	target atomic.Int64 // for the queue's bytes
+	target atomic.Int64 // for a queue's bytes
 	step   int64        // by which that moves: the size of a usual entry
 
 	lostUnread ghosts // on coming back, these skip probation
@@ -59,12 +58,13 @@ func (s *Store) admit(db int, key []byte) {
 	entry.AddReads(headStart)
 	a := addressOf(db, t.Hash(key))
 	p.wanted(a) // the miss may have been on another node
-	if !p.lostUnread.take(a) && s.Settings.Evict.allows(entry.Tier()) {
-		p.queue.push(a, entry.Size())
+	q := &s.evictor.rankOf(entry.Tier()).queue
+	if !p.lostUnread.take(a) && s.Settings.Evict.evicts().Has(entry.Tier()) {
+		q.push(a, entry.Size())
 	}
 	// Only a leader that is evicting takes from the queue.
-	for p.queue.bytes > max(p.target.Load(), 0)+s.Settings.MaxMemory/8 {
-		p.queue.pop()
+	for q.bytes > max(p.target.Load(), 0)+s.Settings.MaxMemory/8 {
+		q.pop()
 	}
 }
 

@@ -159,7 +159,7 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 		s.Checksum.sum, s.offset, s.micros = d.Uint(), d.Int(), d.Int()
 	}
 	s.reset(d.Uint())
-	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(EvictNone)))}
+	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(LastPolicy)))}
 	decoders = maps.Clone(decoders)
 	decoders[object.Load], decoders[object.Guard] = decodeLoad, decodeGuard
 	for d.Bool() {
@@ -175,6 +175,7 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 	}
 	for i := range s.dbs {
 		s.dbs[i].indexGuards()
+		s.dbs[i].restorePreferences()
 	}
 	return s, nil
 }
@@ -191,7 +192,7 @@ func (db *database) decodeTable(d *object.Decoder, space Space, decoders object.
 		case len(key) > table.MaxKey || !space.holds(it.Kind) || it.Kind != object.String && decode == nil:
 			d.Failf("table %d cannot hold a value of kind %d under a key of %d bytes", space, it.Kind, len(key))
 		case it.Kind == object.String:
-			if it.Flags = table.Flags(d.Len(int(table.Timed | table.Exclusive | table.Auto))); it.Flags&table.Timed != 0 {
+			if it.Flags = table.Flags(d.Len(int(table.ItemFlags))); it.Flags&table.Timed != 0 {
 				it.FreshUntil, it.Window, it.Lead = d.Int(), int64(d.Len(Forever)), int64(d.Len(Forever))
 			}
 			value = d.Bytes(value)

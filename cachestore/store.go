@@ -42,6 +42,7 @@ type database struct {
 	tables [spaces]*table.Table
 	// prefixLengths has the length of every guard's prefix once, longest first.
 	prefixLengths []int
+	preferences   preferences
 }
 
 // Settings are the replicated choices of the operator.

@@ -133,9 +133,15 @@ func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(values, key, i
 // becomes of the key.
 func (t *Txn) Lasts(key []byte) bool { return t.db.tables[values].Lasts(key) }
 
-// Put replaces what key holds. The event names the change; with none, the caller
+// Put replaces what key holds, for a plain write. The event names the change; with none, the caller
 // reports it through Announce.
 func (t *Txn) Put(key []byte, it *Item, event string) {
+	it.Flags = t.flagsFor(it, false)
+	t.PutAsIs(key, it, event)
+}
+
+// PutAsIs is Put for an item that stays a copy if it is one, as when it changes its key.
+func (t *Txn) PutAsIs(key []byte, it *Item, event string) {
 	t.endPlainLoads(key)
 	t.void(key)
 	t.put(key, it, event)
@@ -143,6 +149,7 @@ func (t *Txn) Put(key []byte, it *Item, event string) {
 
 func (t *Txn) put(key []byte, it *Item, event string) {
 	s, tab := t.store, t.db.tables[values]
+	it.Preference = t.db.preferences.of(key)
 	was, deadline := tab.PutNear(t.Hint, key, it)
 	switch {
 	case was == object.None:
@@ -179,8 +186,13 @@ func (t *Txn) Edited(key []byte, event string) {
 // Extend pads the string under key, or a new one, with zeros to at least size
 // bytes, and returns it to be changed in place.
 func (t *Txn) Extend(key []byte, size int, event string) []byte {
-	if !t.has(values, key) {
-		t.put(key, &Item{Kind: object.String}, "")
+	it, held := t.Get(key)
+	if !held {
+		it.Kind = object.String
+		t.put(key, &it, "")
+	}
+	if flags := t.flagsFor(&it, false); flags != it.Flags {
+		t.db.tables[values].Amend(key, it.Deadline, flags)
 	}
 	t.void(key)
 	t.store.changed(t.index, key, object.String, event)
@@ -199,7 +211,11 @@ func (t *Txn) Delete(key []byte, event string) bool {
 
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
-	t.db.tables[values].SetDeadline(key, deadline)
+	var it Item
+	t.db.tables[values].GetNear(t.Hint, key, &it, false)
+	isCopy := it.IsCopy()
+	it.Deadline = deadline
+	t.db.tables[values].Amend(key, deadline, t.flagsFor(&it, isCopy))
 	t.store.Checksum.addNumber(uint64(deadline))
 	t.Announce(key, object.None, event)
 }
@@ -275,6 +291,7 @@ func (t *Txn) Swap(other *Txn) {
 	for _, space := range []Space{values, markers, filterNames} {
 		t.db.tables[space], other.db.tables[space] = other.db.tables[space], t.db.tables[space]
 	}
+	t.Work(rules.EntrySteps * t.db.swapPreferences(other.db))
 }
 
 // orphan ends all that refers to the database's present keys, or to those that it

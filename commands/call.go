@@ -36,13 +36,16 @@ type Call struct {
 func (c *Call) run(cmd *Command, args [][]byte) error {
 	c.Cmd, c.Args, c.wait.Keys = cmd, args, nil
 	if cmd.Is(Grows) && c.db.Writable && !c.db.Fits(sizeOf(args)) {
-		return errOOM
+		return c.db.Store().OOM()
 	}
 	if c.db.Writable {
 		c.machine.writer.reseed()
 	}
 	start := len(c.Buf)
 	err := cmd.Run(c)
+	if err == errOOM { //nolint:errorlint // a wrapped one has its text already
+		return c.db.Store().OOM()
+	}
 	if cmd.Flags&(Writes|LocalReply) == Writes && err == nil && !c.Overflow {
 		c.db.Store().Checksum.Add(c.Buf[start:])
 	}

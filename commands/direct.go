@@ -39,7 +39,8 @@ func NewDirect(m *Machine, o DirectOptions) *Direct {
 	if d.now == nil {
 		d.now = time.Now
 	}
-	d.apply(Write{})
+	d.apply(Write{}) // raises the rules
+	d.apply(Write{}) // logs the settings that those allow
 	d.done.Go(func() {
 		ticker := time.NewTicker(UpkeepEvery)
 		defer ticker.Stop()
@@ -62,7 +63,7 @@ func (d *Direct) apply(w Write) {
 	stamp := d.machine.clock.Stamp(at, TimeOfDay(at), rules.Latest)
 	now := time.UnixMicro(stamp.Micros)
 	d.writes = d.writes[:0]
-	if upkeep := d.machine.Upkeep(Facts{now, w.Size(), d.machine.MaxMemory()}); upkeep != nil {
+	if upkeep := d.machine.Upkeep(Facts{now, w.Size(), d.machine.Memory()}); upkeep != nil {
 		d.writes = append(d.writes, Write{Payload: upkeep})
 	}
 	if w.Payload != nil {

@@ -67,9 +67,9 @@ type Outcome struct {
 
 // Facts are what the leader bases its upkeep on.
 type Facts struct {
-	Now       time.Time
-	Incoming  int   // the bytes of payload that are about to be logged
-	MaxMemory int64 // the smallest member's limit
+	Now      time.Time
+	Incoming int    // the bytes of payload that are about to be logged
+	Memory   Memory // what every member has room for
 }
 
 // A Phase says whether a node has recovered its data since it started.
@@ -123,6 +123,8 @@ type Member struct {
 	DownFor time.Duration
 	// Match is the last log index that the member is known to hold.
 	Match uint64
+	// Memory is zero until the member has checked it against the data.
+	Memory Memory
 }
 
 // Self returns the member that took this view.

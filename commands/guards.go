@@ -7,15 +7,18 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const maxGuardText = 1024 // a filter's name, a pattern or an ABSENTAS value
+
+const evictUsage = " [EVICT FIRST|NEVER]"
 
 func guardCommands() []Command {
 	return []Command{
 		{
 			Name:  "guard.set",
-			Args:  "prefix [FILTER filter] [MATCH regexp] [MAXLOADS n] [RATE n] [BREAKER n] " + agingUsage + " [AUTO] [ABSENTAS value]",
+			Args:  "prefix [FILTER filter] [MATCH regexp] [MAXLOADS n] [RATE n] [BREAKER n] " + agingUsage + " [AUTO] [ABSENTAS value]" + evictUsage,
 			Arity: -2, Flags: MayWrite | Grows | Scans, Run: guardSet,
 			Summary: "Sets the whole rule for the keys under a prefix.",
 		},
@@ -68,10 +71,12 @@ func parseRule(c *Call) (r cachestore.Rule, err error) {
 			r.Auto = true
 		case o.take("absentas", 1):
 			r.HasAbsentAs, r.AbsentAs = true, string(o.next())
+		case o.take("evict", 1):
+			r.Evict, err = parseEvict(c, o.next())
 		default:
 			var found bool
 			if found, err = o.aging(&r.Aging); !found {
-				err = c.errUsage()
+				err = errRuleUsage(c)
 			}
 		}
 	}
@@ -85,6 +90,27 @@ func (c *Call) setMatch(r *cachestore.Rule, pattern string) error {
 		return errorf("ERR MATCH: %v", err)
 	}
 	return nil
+}
+
+// errRuleUsage leaves EVICT out under rules 1, since a script can store an error's text.
+func errRuleUsage(c *Call) error {
+	if c.db.Rules() < rules.V2 {
+		return Error(strings.TrimSuffix(c.errUsage().Error(), evictUsage))
+	}
+	return c.errUsage()
+}
+
+func parseEvict(c *Call, arg []byte) (cachestore.Preference, error) {
+	if err := c.require(rules.V2, "EVICT"); err != nil {
+		return 0, err
+	}
+	switch {
+	case Is(arg, "first"):
+		return cachestore.EvictFirst, nil
+	case Is(arg, "never"):
+		return cachestore.EvictNever, nil
+	}
+	return 0, errorf("ERR EVICT %.40q is neither FIRST nor NEVER", arg)
 }
 
 func parseBudget(name string, arg []byte, limit int64) (int, error) {
@@ -172,5 +198,7 @@ func GuardCommand(r *cachestore.Rule) string {
 	add(r.HasJitter && r.JitterPPM == 0, "JITTER", formatDuration(r.Jitter))
 	add(r.Auto, "AUTO")
 	add(r.HasAbsentAs, "ABSENTAS", Quote(r.AbsentAs))
+	add(r.Evict == cachestore.EvictFirst, "EVICT", "FIRST")
+	add(r.Evict == cachestore.EvictNever, "EVICT", "NEVER")
 	return strings.Join(words, " ")
 }

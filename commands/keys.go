@@ -95,7 +95,7 @@ func renameKey(c *Call, replace bool) (bool, error) {
 	it.Value = bytes.Clone(it.Value)
 	c.allocated(2 * len(it.Value))
 	c.db.Delete(from, "rename_from")
-	c.db.Put(to, &it, "rename_to")
+	c.db.PutAsIs(to, &it, "rename_to")
 	return true, nil
 }
 
@@ -149,7 +149,7 @@ func copyKey(c *Call) (err error) {
 	if c.allocated(int(entry.Size())); it.Object != nil {
 		it.Object = it.Object.Clone()
 	}
-	target.Put(to, &it, "copy_to")
+	target.PutAsIs(to, &it, "copy_to")
 	c.Flag(true)
 	return nil
 }
@@ -169,7 +169,7 @@ func move(c *Call) error {
 		c.db.Delete(key, "move_from")
 	}
 	if held && !taken {
-		target.Put(key, &it, "move_to")
+		target.PutAsIs(key, &it, "move_to")
 		c.allocated(len(it.Value))
 	}
 	c.Flag(held && !taken)

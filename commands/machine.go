@@ -18,6 +18,7 @@ import (
 // Options are a node's own choices. The leader's reach the others through the log.
 type Options struct {
 	MaxMemory int64 // 0 for no limit
+	Capacity  int64 // see Memory
 	Evict     cachestore.Policy
 	Log       *slog.Logger
 }
@@ -100,9 +101,6 @@ func (m *Machine) Observe(o Observer) {
 	defer m.mu.Unlock()
 	m.observer = o
 }
-
-// MaxMemory is this node's own limit.
-func (m *Machine) MaxMemory() int64 { return m.options.MaxMemory }
 
 // View lets look read the store, as of the log's time. It holds the writer up,
 // so it should be quick.

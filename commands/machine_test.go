@@ -53,7 +53,7 @@ func (r *rig) entry(seed uint64, words ...string) (Stamp, []Write) {
 func (r *rig) entryOf(seed uint64, reqs []Request) (Stamp, []Write) {
 	w := r.session.Pack(reqs)
 	writes := []Write{w}
-	if upkeep := r.Upkeep(Facts{r.now, w.Size(), r.MaxMemory()}); upkeep != nil {
+	if upkeep := r.Upkeep(Facts{r.now, w.Size(), r.Memory()}); upkeep != nil {
 		writes = []Write{{Payload: upkeep}, w}
 	}
 	return Stamp{Micros: r.now.UnixMicro(), Seed: seed, Rules: rules.Latest}, writes

@@ -49,7 +49,10 @@ func (m *Machine) Upkeep(f Facts) []byte {
 	defer m.mu.RUnlock()
 	u := &m.upkeep
 	u.steps = nil
-	if want := (cachestore.Settings{MaxMemory: f.MaxMemory, Evict: m.options.Evict}); want != m.store.Settings {
+	if want := settingsFor(m.store, f.Memory, m.options.Evict); want != m.store.Settings {
+		if was := m.store.Settings.MaxMemory; want.MaxMemory != 0 && want.MaxMemory < was {
+			m.log.Warn("lowering the cluster's memory limit", "from", FormatSize(was), "to", FormatSize(want.MaxMemory), "used", FormatSize(m.store.Used()))
+		}
 		u.begin(settingsStep)
 		u.steps.putUint(uint64(want.MaxMemory))
 		u.steps.putUint(uint64(want.Evict))
@@ -101,7 +104,11 @@ func (m *Machine) applyUpkeep(p payload) error {
 	for len(p) > 0 {
 		switch step := p.byte(); step {
 		case settingsStep:
-			m.store.Settings = cachestore.Settings{MaxMemory: int64(p.uint()), Evict: min(cachestore.Policy(p.byte()), cachestore.EvictNone)}
+			limit, policy := p.uint(), p.uint()
+			if policy > uint64(cachestore.LastPolicy) {
+				return rules.Unknown("eviction policy %d", policy)
+			}
+			m.store.Settings = cachestore.Settings{MaxMemory: int64(limit), Evict: cachestore.Policy(policy)}
 		case expireStep:
 			m.store.Expire(p.victim())
 		case evictStep:

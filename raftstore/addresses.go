@@ -27,7 +27,7 @@ func (n *Node) member() entry.Member {
 		ID:           string(n.id),
 		Addr:         withHost(n.options.Addr, host),
 		SentinelAddr: withHost(n.options.SentinelAddr, host),
-		MaxMemory:    n.machine.MaxMemory(),
+		Memory:       n.memory.advertised(),
 	}
 }
 

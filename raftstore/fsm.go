@@ -149,12 +149,10 @@ func (f *fsm) advance(index uint64) {
 	}
 }
 
-// maxMemory returns the smallest member's limit, or 0 if none has one.
-func (f *fsm) maxMemory() (least int64) {
+// memory returns what every member has room for.
+func (f *fsm) memory() (least commands.Memory) {
 	for _, m := range *f.members.Load() {
-		if m.MaxMemory > 0 && (least == 0 || m.MaxMemory < least) {
-			least = m.MaxMemory
-		}
+		least = least.Least(m.Memory)
 	}
 	return least
 }

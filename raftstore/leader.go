@@ -23,6 +23,10 @@ func (n *Node) lead(r *reign, times *timekeeper) {
 	if n.commit(r, entry.EncodeMember(n.member())) != nil || times.begin(r.ctx) != nil || n.commitStamp(r, times) != nil {
 		return
 	}
+	// A node that has led since its start is current only now, so its record lacks a limit.
+	if n.memory.run() && n.commit(r, entry.EncodeMember(n.member())) != nil {
+		return
+	}
 	r.leadership.Establish(n.readable)
 	n.anchor()
 	idle := time.NewTicker(commands.UpkeepEvery)
@@ -59,7 +63,7 @@ func (n *Node) propose(r *reign, times *timekeeper) error {
 		batches = append(batches, batch)
 	}
 	stamp := times.stamp(n.machine.Rules())
-	facts := commands.Facts{Now: time.UnixMicro(stamp.Micros), MaxMemory: n.fsm.maxMemory()}
+	facts := commands.Facts{Now: time.UnixMicro(stamp.Micros), Memory: n.fsm.memory()}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
@@ -114,6 +118,7 @@ func (n *Node) record(m entry.Member) {
 	}
 	select {
 	case n.tasks <- func(r *reign) {
+		m = n.memory.amend(m)
 		if _, member := n.server(raft.ServerID(m.ID)); member && !known() {
 			_ = n.commit(r, entry.EncodeMember(m))
 		}

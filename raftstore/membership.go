@@ -173,6 +173,9 @@ func (n *Node) admit(r *reign, newcomer peer.Greeting, addr raft.ServerAddress) 
 	if err := n.network.Compatible(newcomer); err != nil {
 		return err
 	}
+	if err := n.machine.CheckMemory(newcomer.Memory); err != nil {
+		return fmt.Errorf("the node at %s is refused: %w", addr, err)
+	}
 	if err := n.updateOwnAddress(); err != nil {
 		return err
 	}

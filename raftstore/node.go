@@ -115,6 +115,7 @@ type Node struct {
 	roster   roster
 	auditor  auditor
 	warnings warnings
+	memory   memoryCheck
 
 	operating chan struct{} // held during a change of membership or leader
 	snapshots snapshotter
@@ -144,6 +145,7 @@ func New(machine *commands.Machine, options Options) *Node {
 	n.outbox = newOutbox(n.work)
 	n.auditor.node = n
 	n.warnings.log = n.options.Log
+	n.memory.node = n
 	n.snapshots.node, n.recovery.node = n, n
 	n.beginView(n.ctx)
 	return n
@@ -183,6 +185,7 @@ func (n *Node) connect() (err error) {
 		Founders: slices.Compact(slices.Sorted(slices.Values(n.options.Peers))),
 		Leads:    func() bool { return n.reign.Load().leads() && len(n.voters()) > 1 },
 		Release:  n.options.Release,
+		Memory:   n.machine.Memory(),
 		Warn:     n.warnings.warn,
 	})
 	if err != nil {

@@ -53,6 +53,7 @@ func (n *Node) confirmReads(r *reign) {
 			signal.Sleep(r.ctx, retryPause)
 			continue
 		}
+		n.memory.run()
 		n.readable.Advance(asked)
 	}
 }

@@ -113,6 +113,7 @@ func (n *Node) members(r *reign) (members []commands.Member) {
 		if m.Match, m.DownFor = n.roster.lookUp(r, server.ID); m.Self {
 			record, m.Match, m.DownFor = n.member(), n.raft.LastIndex(), 0
 		}
+		m.Memory = record.Memory
 		if m.Addr, m.SentinelAddr = record.Addr, record.SentinelAddr; m.DownFor < patience {
 			m.DownFor = 0
 		}

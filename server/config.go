@@ -23,11 +23,6 @@ func configCommands() []local {
 	}
 }
 
-// policyName is the nearest of Redis's policies.
-func policyName(p cachestore.Policy) string {
-	return [...]string{cachestore.EvictCache: "volatile-lfu", cachestore.EvictAny: "allkeys-lfu", cachestore.EvictNone: "noeviction"}[p]
-}
-
 func (s *Server) settings() map[string]string {
 	var replicated cachestore.Settings
 	var events string
@@ -35,21 +30,21 @@ func (s *Server) settings() map[string]string {
 	durable := s.config.Dir != ""
 	_, port := splitAddr(s.backend.Status().Self().Addr)
 	settings := map[string]string{
-		"appendfsync":        either(durable, "always", "no"),
-		"appendonly":         either(durable, "yes", "no"),
-		"cluster-enabled":    "no",
-		"databases":          strconv.Itoa(cachestore.Databases),
-		"dir":                s.config.Dir,
-		"maxclients":         strconv.Itoa(s.config.MaxClients),
-		"maxmemory":          strconv.FormatInt(replicated.MaxMemory, 10),
-		"maxmemory-policy":   policyName(replicated.Evict),
-		notifyOption:         events,
-		"port":               strconv.Itoa(port),
-		"proto-max-bulk-len": strconv.Itoa(frame.MaxArg),
-		"replica-read-only":  "no",
-		"save":               "",
-		"slave-read-only":    "no",
-		"timeout":            "0",
+		"appendfsync":         either(durable, "always", "no"),
+		"appendonly":          either(durable, "yes", "no"),
+		"cluster-enabled":     "no",
+		"databases":           strconv.Itoa(cachestore.Databases),
+		"dir":                 s.config.Dir,
+		"maxclients":          strconv.Itoa(s.config.MaxClients),
+		commands.LimitOption:  strconv.FormatInt(replicated.MaxMemory, 10),
+		commands.PolicyOption: s.policyName(replicated.Evict),
+		notifyOption:          events,
+		"port":                strconv.Itoa(port),
+		"proto-max-bulk-len":  strconv.Itoa(frame.MaxArg),
+		"replica-read-only":   "no",
+		"save":                "",
+		"slave-read-only":     "no",
+		"timeout":             "0",
 	}
 	for name, k := range s.knobs() {
 		settings[name] = k.String()
@@ -83,7 +78,7 @@ func configGet(c *conn, args [][]byte) error {
 type setter func(c *conn, value string) (apply func() error, err error)
 
 func (s *Server) setters() map[string]setter {
-	all := map[string]setter{notifyOption: setEvents}
+	all := map[string]setter{notifyOption: setEvents, commands.LimitOption: setMemoryLimit, commands.PolicyOption: setMemoryPolicy}
 	for name, k := range s.knobs() {
 		all[name] = k.set
 	}

@@ -110,7 +110,7 @@ func (f figures) infoMemory(add infoFunc) {
 		bytes("used_memory_rss", rss)
 	}
 	bytes("maxmemory", inv.Settings.MaxMemory)
-	add("maxmemory_policy", policyName(inv.Settings.Evict))
+	add("maxmemory_policy", f.policyName(inv.Settings.Evict))
 }
 
 // humanBytes is in Redis's form, which tools parse.

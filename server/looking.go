@@ -44,6 +44,8 @@ func (s *Server) startMonitor() {
 	}
 	s.running.Go(func() { s.everyTick(1, s.monitor.Tick) })
 	s.running.Go(func() { s.everyTick(2, s.watchTraffic()) })
+	memory := &memoryWatch{machine: s.machine, log: s.log}
+	s.running.Go(func() { s.everyTick(2, memory.check) })
 }
 
 // watchTraffic logs each incident once. It names no key, since a key can be a secret.

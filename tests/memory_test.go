@@ -21,7 +21,7 @@ func kilobyte() string { return strings.Repeat("v", 1000) }
 
 // setMany writes n cache entries of a kilobyte.
 func setMany(conn *harness.Conn, prefix string, n int) {
-	conn.Each(n, func(i int) []any { return []any{"SET", fmt.Sprint(prefix, i), kilobyte(), "EX", 3600} }, nil)
+	conn.Each(n, func(i int) []any { return []any{"SETLOGICAL", fmt.Sprint(prefix, i), kilobyte(), "1h"} }, nil)
 }
 
 // held counts the keys that are there, by asking about each.
@@ -113,7 +113,7 @@ func TestAbsentMarkersCannotPushValuesOut(t *testing.T) {
 
 func TestWhenNothingCanGoWritesGetOOM(t *testing.T) {
 	t.Parallel()
-	for policy, ttl := range map[string][]any{"cache": nil, "none": {"EX", 3600}} {
+	for policy, ttl := range map[string][]any{"cache": {"EX", 3600}, "ttl": nil, "none": {"EX", 3600}} {
 		conn := harness.StartNode(t, harness.Options{Memory: true, Flags: smallMemoryFlags("--evict", policy)}).Dial()
 		stored := 0
 		set := func() error {

@@ -29,6 +29,8 @@ const (
 	//   - An open breaker keeps no loader's message, and gives none to callers of other keys.
 	//   - KEYS and SCAN list a key that a GETORLOCK token can still fill.
 	//   - Entries and snapshots hold the offset of the log's time from the time of day.
+	//   - A string from a plain write is no copy to evict, and a lock is spared. Guards have
+	//     EVICT, there is the policy ttl, and OOM names its cure.
 	V2
 
 	// Latest is the highest version that this build knows.

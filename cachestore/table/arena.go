@@ -34,7 +34,11 @@ type page struct {
 	ordinal int // its place among the class's pages
 	// No record that starts in a block has a deadline before the block's entry
 	// here, so a sweep reads only the blocks where something may have expired.
-	earliest [pageSize / blockSize]int64
+	earliest [blocksPerPage]int64
+	// Nor is any such record in a tier that is missing from the block's entry here, or
+	// from the page's, so eviction passes quickly over what it may not take.
+	blockTiers [blocksPerPage]Tiers
+	tiers      Tiers
 }
 
 // A ref is a page's number and an offset in it, in units of 8 bytes.
@@ -47,6 +51,8 @@ const (
 	refBits    = 36
 	classCount = 97
 	trimStep   = 128 << 10
+
+	blocksPerPage = pageSize / blockSize
 )
 
 // Classes are 8 bytes apart up to 256, then eight to each doubling.
@@ -129,11 +135,12 @@ func (a *arena) free(r ref) {
 	cl.holes = append(cl.holes, r)
 }
 
-// watch makes the next sweep after the record's deadline find it.
-func (a *arena) watch(r ref, deadline int64) {
-	if deadline != 0 {
-		earliest := &a.page(r).earliest[r.offset()/blockSize]
-		*earliest = min(*earliest, deadline)
+// watch makes eviction find a record that has changed, and the next sweep after its deadline.
+func (a *arena) watch(r ref, rec record) {
+	p, block := a.page(r), r.offset()/blockSize
+	p.noteTier(block, rec.tier())
+	if deadline := rec.deadline(); deadline != 0 {
+		p.earliest[block] = min(p.earliest[block], deadline)
 	}
 }
 
@@ -181,11 +188,16 @@ func (a *arena) trim(c uint8) {
 
 // block yields the records that start in one block of a page.
 func (a *arena) block(p *page, n int) iter.Seq[record] {
+	return a.between(p, n*blockSize, (n+1)*blockSize)
+}
+
+// between yields the records that start at or after one offset of a page, and before another.
+func (a *arena) between(p *page, from, to int) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		size := classSize(p.class)
 		perPage := pageSize / size
-		end := min(min(a.classes[p.class].count-p.ordinal*perPage, perPage)*size, (n+1)*blockSize)
-		for at := (n*blockSize + size - 1) / size * size; at < end; at += size {
+		end := min(min(a.classes[p.class].count-p.ordinal*perPage, perPage)*size, to)
+		for at := (from + size - 1) / size * size; at < end; at += size {
 			if rec := record(p.mem[at:]); rec.kind() != object.None && !yield(rec) {
 				return
 			}

@@ -13,6 +13,8 @@ const MaxKey = 32 << 10
 type Item struct {
 	Kind  object.Kind
 	Flags Flags
+	// Preference is given to Put. Reading an item does not fill it in.
+	Preference Preference
 	// Value is a string's content. It points into the table, and is good until
 	// the table next stores something or compacts.
 	Value    []byte
@@ -33,8 +35,11 @@ const (
 	Timed     Flags = 1 << iota // it turns stale before it is dropped
 	Exclusive                   // it was written with NX, as locks are
 	Auto                        // a guard made it Timed, for a plain SET
+	Plain                       // a plain write stored it, so it may be the only copy
+	Brief                       // it looks like a lock
 
-	itemFlags = Timed | Exclusive | Auto
+	// ItemFlags are all of those.
+	ItemFlags = Timed | Exclusive | Auto | Plain | Brief
 	boxed     = 1 << 6 // the record holds a box's number, not the content
 	epoch     = 1 << 7 // see Walk
 )
@@ -47,20 +52,9 @@ const (
 	maxLead    = 1<<(64-windowBits) - 1
 )
 
-// A Tier ranks items by how safe they are to evict.
-type Tier uint8
-
-// The tiers, safest first.
-const (
-	Cache  Tier = iota // plainly a copy of something else
-	Data               // perhaps the only copy
-	Pinned             // never evicted
-	tiers
-)
-
 // A record is an item in the arena:
 //
-//	deadline:8 keyLen:2 valueLen:2 kind:1 flags:1 reads:1 class:1
+//	deadline:8 keyLen:2 valueLen:2 preference,kind:1 flags:1 reads:1 class:1
 //	key [freshUntil:8 lead,window:8] value
 //
 // The slice runs on to the end of the page. A kind of None marks a hole.
@@ -73,6 +67,7 @@ const (
 	flagsAt    = 13
 	readsAt    = 14
 	classAt    = 15
+	kindBits   = 6
 	headerSize = 16
 	timingSize = 16
 	maxInline  = 16 << 10 // longer strings are boxed
@@ -84,7 +79,7 @@ func recordSize(key, value int, flags Flags) int {
 	return headerSize + key + int(flags&Timed)*timingSize + value
 }
 
-func (r record) kind() object.Kind { return object.Kind(r[kindAt]) }
+func (r record) kind() object.Kind { return object.Kind(r[kindAt] & (1<<kindBits - 1)) }
 func (r record) flags() Flags      { return Flags(r[flagsAt]) }
 func (r record) deadline() int64   { return int64(le.Uint64(r)) }
 func (r record) keyLen() int       { return int(le.Uint16(r[keyLenAt:])) }
@@ -102,19 +97,15 @@ func (r record) value() []byte {
 	return r[end-r.valueLen() : end : end]
 }
 
-func (r record) tier() Tier {
-	switch kind, flags := r.kind(), r.flags(); {
-	case kind >= object.Filter:
-		return Pinned
-	case kind == object.String && flags&Exclusive == 0 && (flags&Timed != 0 || r.deadline() != 0):
-		return Cache
-	}
-	return Data
+func (r record) preference() Preference { return Preference(r[kindAt] >> kindBits) }
+
+func (r record) setKind(kind object.Kind, preference Preference) {
+	r[kindAt] = byte(preference)<<kindBits | byte(kind)
 }
 
 // read fills in it, but for a box's content.
 func (r record) read(it *Item) {
-	it.Kind, it.Flags, it.Deadline, it.Value = r.kind(), r.flags()&itemFlags, r.deadline(), r.value()
+	it.Kind, it.Flags, it.Deadline, it.Value = r.kind(), r.flags()&ItemFlags, r.deadline(), r.value()
 	if it.Flags&Timed != 0 {
 		timing := r[headerSize+r.keyLen():]
 		packed := le.Uint64(timing[8:])
@@ -136,5 +127,6 @@ func (r record) write(key, value []byte, it *Item, flags Flags) {
 	le.PutUint64(r, uint64(it.Deadline))
 	le.PutUint16(r[keyLenAt:], uint16(len(key)))
 	le.PutUint16(r[valueLenAt:], uint16(len(value)))
-	r[kindAt], r[flagsAt] = byte(it.Kind), byte(flags)
+	r[flagsAt] = byte(flags)
+	r.setKind(it.Kind, it.Preference)
 }

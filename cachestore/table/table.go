@@ -36,9 +36,6 @@ type Table struct {
 // the same on every node.
 type Usage [tiers]int64
 
-// Total sums the tiers.
-func (u *Usage) Total() int64 { return u[Cache] + u[Data] + u[Pinned] }
-
 // A Group is tables that are counted and compacted together.
 type Group struct {
 	Usage
@@ -164,7 +161,7 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	rec := t.arena.at(at)
 	rec.write(key, value, it, flags)
 	rec[readsAt] = reads
-	t.arena.watch(at, it.Deadline)
+	t.arena.watch(at, rec)
 	t.tally(rec, 1)
 	return was, deadline
 }
@@ -261,14 +258,16 @@ func (t *Table) measure(rec record) {
 	t.account(rec.tier(), Entry{t, rec}.Size()-was)
 }
 
-// SetDeadline moves the deadline of key, which must be there.
-func (t *Table) SetDeadline(key []byte, deadline int64) {
+// Amend sets the deadline and the flags of key, which must be there. The Timed flag must
+// stay as it is.
+func (t *Table) Amend(key []byte, deadline int64, flags Flags) {
 	hash := t.Hash(key)
 	rec, i := t.find(hash, key)
 	t.preserve(rec)
 	t.tally(rec, -1)
 	le.PutUint64(rec, uint64(deadline))
-	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), deadline)
+	rec[flagsAt] = byte(rec.flags()&^ItemFlags | flags)
+	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), rec)
 	t.tally(rec, 1)
 }
 
@@ -291,6 +290,7 @@ func (t *Table) Extend(key []byte, size int) []byte {
 	}
 	var it Item
 	rec.read(&it)
+	it.Preference = rec.preference()
 	it.Value = padded(it.Value, min(size, maxInline+1))
 	t.Put(key, &it)
 	return t.Extend(key, size)
@@ -316,5 +316,5 @@ func (t *Table) move(from, to ref) {
 	_, i := t.find(hash, rec.key())
 	copy(t.arena.at(to), rec[:rec.size()])
 	t.index.shard(hash).slots[i] = tagOf(hash) | uint64(to)
-	t.arena.watch(to, rec.deadline())
+	t.arena.watch(to, rec)
 }

@@ -64,7 +64,7 @@ func change(r *rand.Rand, table *Table, model map[string]Item, deletes int) {
 		it.Value[0]++
 	case n == 8 && held:
 		it.Deadline = r.Int64N(100)
-		table.SetDeadline(key, it.Deadline)
+		table.Amend(key, it.Deadline, it.Flags)
 	default:
 		it = randomItem(r)
 		table.PutNear(hints[r.IntN(2)], key, &it)

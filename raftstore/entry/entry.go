@@ -51,7 +51,7 @@ type Member struct {
 	ID           string `json:"id"`
 	Addr         string `json:"addr"`
 	SentinelAddr string `json:"sentinel_addr"`
-	MaxMemory    int64  `json:"max_memory"`
+	commands.Memory
 }
 
 // EncodeMember returns the entry that records m.

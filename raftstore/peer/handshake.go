@@ -10,6 +10,8 @@ import (
 	"io"
 	"net"
 	"time"
+
+	"github.com/corral-cache/corral/commands"
 )
 
 // A Target is a node and the address to look for it at.
@@ -31,6 +33,7 @@ type Greeting struct {
 	Cluster  string // empty until the node has founded or joined one
 	Addr     string
 	Founders []string
+	Memory   commands.Memory
 	Leads    bool // it leads a cluster of more than one voter
 
 	Purpose purpose // the caller's
@@ -61,7 +64,7 @@ func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
 
 // Greeting returns what this node says of itself.
 func (n *Network) Greeting() Greeting {
-	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders, Leads: n.Leads != nil && n.Leads()}
+	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders, Memory: n.Memory, Leads: n.Leads != nil && n.Leads()}
 }
 
 // dial tries the member's known address, then the one that it last claimed.

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
@@ -33,6 +34,8 @@ type Config struct {
 	Dir     *datadir.Dir
 	// Founders are the peer addresses that the node was told of.
 	Founders []string
+	// Memory is what the node has room for, by which a leader may refuse to add it.
+	Memory commands.Memory
 	// Release is the version of this program, for its peers to show.
 	Release string
 	// Leads, if set, reports whether the node leads a cluster of more than one voter.

@@ -46,7 +46,7 @@ func (j *Judgement) Explain(machine *commands.Machine, inv *inventory.Inventory)
 	s, t := takeSurvey(machine, inv), &j.recent
 	d := &Diagnosis{
 		Reads: j.perSecond(t.Reads), Loads: j.perSecond(t.Loads), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,
-		Warnings: slices.Concat(s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles()), Earlier: s.recall(j),
+		Warnings: slices.Concat(s.fillingMemory(), s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles()), Earlier: s.recall(j),
 	}
 	for kind, f := range j.current {
 		if f == nil {
@@ -132,7 +132,7 @@ func describeLoss(examples []Example) string {
 		weights[e.Loss] += e.Weight
 	}
 	return [len(weights)]string{
-		"keys that were not cached (a cold start)", "keys that expired together", "keys that were evicted (raise --maxmemory)",
+		"keys that were not cached (a cold start)", "keys that expired together", "keys that were evicted (raise maxmemory)",
 		"keys that were deleted", "keys that were flushed (a cold start)",
 	}[slices.Index(weights[:], slices.Max(weights[:]))]
 }

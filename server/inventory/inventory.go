@@ -16,13 +16,14 @@ const MaxFilters = 1000
 
 // An Inventory is a node's state at one moment.
 type Inventory struct {
-	Now       int64 // the log's time
-	Used      int64
-	Settings  cachestore.Settings
-	Counts    cachestore.Counts
-	Databases [cachestore.Databases]cachestore.Census
-	Guards    []Guard
-	Filters   []Filter
+	Now         int64 // the log's time
+	Used        int64
+	Unevictable int64
+	Settings    cachestore.Settings
+	Counts      cachestore.Counts
+	Databases   [cachestore.Databases]cachestore.Census
+	Guards      []Guard
+	Filters     []Filter
 }
 
 // A Guard is a rule and its counters.
@@ -52,6 +53,7 @@ func Take(machine *commands.Machine) *Inventory {
 	machine.View(func(view *cachestore.Txn) {
 		store := view.Store()
 		inv.Now, inv.Used, inv.Settings, inv.Counts = view.Now, store.Used(), store.Settings, store.Counts
+		inv.Unevictable = store.Unevictable()
 		for db := range inv.Databases {
 			inv.Databases[db] = store.Census(db)
 			inv.add(view.In(db))

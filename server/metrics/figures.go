@@ -111,7 +111,7 @@ func (f *Figures) node(s scrape) {
 	s.counter("keys_expired", inv.Counts.Expired, "Keys that expired. Every node counts them all.")
 	s.counter("keys_evicted", inv.Counts.Evicted, "Keys that were evicted. Every node counts them all.")
 	s.gauge("memory_used_bytes", float64(inv.Used), "Memory that counts against the limit.")
-	s.gauge("memory_limit_bytes", float64(inv.Settings.MaxMemory), "The smallest member's --maxmemory.")
+	s.gauge("memory_limit_bytes", float64(inv.Settings.MaxMemory), "The limit on stored data.")
 }
 
 func (f *Figures) raft(s scrape) {

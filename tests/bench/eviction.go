@@ -50,7 +50,7 @@ func benchMisses(b *bench) {
 				continue
 			}
 			b.scope(func(b *bench) {
-				targets := []target{{Server: d.start(b, flags...)[0].Server, name: "Corral"}}
+				targets := []target{{Server: d.start(b, append(flags, "--evict", "ttl")...)[0].Server, name: "Corral"}}
 				for _, policy := range []string{"allkeys-lru", "allkeys-lfu"} {
 					targets = append(targets, b.peer(peer{"Redis 8, " + policy, harness.Redis8}, append(flags, "--maxmemory-policy", policy)...))
 				}

@@ -23,7 +23,7 @@ func benchSet(b *bench) {
 func benchSetFull(b *bench) {
 	b.pin()
 	limit, keys := []string{"--maxmemory", "12000000"}, newKeyspace(10_000_000, 100)
-	corral := b.corral(harness.Options{Memory: true, Flags: limit})
+	corral := b.corral(harness.Options{Memory: true, Flags: append(limit, "--evict", "ttl")})
 	targets := append([]target{corral}, b.peers(append(limit, "--maxmemory-policy", "allkeys-lru")...)...)
 	usualKeyspace().store(targets...)
 	c := b.comparison()

@@ -197,6 +197,9 @@ func fullMemory(c *client) {
 			end
 		end
 		note('sizes', sizes)`, 0)
+	if c.rules >= rules.V2 {
+		c.pipeline(lines("GUARD.SET session: EVICT FIRST, GUARD.SET session:1 EVICT NEVER, GUARD.SET lock: EVICT FIRST, SET lock:brief mine NX EX 60")...)
+	}
 	random := rand.New(rand.NewPCG(3, 0))
 	writes := []string{
 		"SETLOGICAL copy:%d %s 1h", "SET session:%d %s EX 3600", "SET lock:%d %s NX EX 3600", "SET data:%d %s", "HSET hash:%d field %s",

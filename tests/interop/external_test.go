@@ -36,8 +36,8 @@ func TestClientProgramsPassTheirLinters(t *testing.T) {
 	t.Parallel()
 	shell := harness.Shell{Dir: harness.Workspace(t, "tests/interop/clients")}
 	for _, linter := range [][]string{
-		{harness.Tool(t, "python", "ruff"), "check", "--line-length=120", "redis_py.py", "django_cache.py"},
-		{harness.Tool(t, "python", "mypy"), "--strict", "--ignore-missing-imports", "redis_py.py", "django_cache.py"},
+		{harness.Tool(t, "python", "ruff"), "check", "--line-length=120", "redis_py.py", "django_cache.py", "django_eviction.py"},
+		{harness.Tool(t, "python", "mypy"), "--strict", "--ignore-missing-imports", "redis_py.py", "django_cache.py", "django_eviction.py"},
 		{"node_modules/.bin/eslint", "--max-warnings=0", "."},
 		{"node_modules/.bin/tsc"},
 		{"phpcs", "--standard=PSR12", "phpredis.php", "laravel.php"},

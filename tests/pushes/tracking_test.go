@@ -99,7 +99,7 @@ func TestAFullTableInvalidatesToMakeRoom(t *testing.T) {
 }
 
 func TestEvictionInvalidates(t *testing.T) {
-	n := startAlone(t, "--maxmemory", "16MiB")
+	n := startAlone(t, "--maxmemory", "16MiB", "--evict", "ttl")
 	c, writer, value := track(n), n.Dial(), strings.Repeat("v", 64<<10)
 	for i := range 1000 {
 		key := fmt.Sprint("k", i)

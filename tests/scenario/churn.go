@@ -102,7 +102,7 @@ func named(id int64, script string) string {
 func making(id int64) string {
 	return named(id, `GETORLOCK row:# LOCK 2s ID call#
 BF.REBUILD BEGIN rebuilt:@ 0.01 1000
-SET evicted:# `+strings.Repeat("x", rand.IntN(24<<10)+1)+` EX 3600
+SETLOGICAL evicted:# `+strings.Repeat("x", rand.IntN(24<<10)+1)+` 1h STALE 1s
 SET brief:# v PX 3000
 SETLOGICAL logical:# v 1s STALE 5s
 INVALIDATE logical:#

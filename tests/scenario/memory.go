@@ -23,7 +23,7 @@ func Overfill(t harness.T, nodes []*harness.Node, sizes ...int) (peak int64) {
 	for step := range steps {
 		value := strings.Repeat("v", sizes[step*5/steps%len(sizes)])
 		conn.Each(int(5*limit/steps)/(len(value)+20)+1, func(i int) []any {
-			return []any{"SET", fmt.Sprintf("overfill:%02d:%08d", step, i), value, "EX", "3600"}
+			return []any{"SETLOGICAL", fmt.Sprintf("overfill:%02d:%08d", step, i), value, "1h"}
 		}, nil)
 		for _, n := range nodes {
 			peak = max(peak, n.RSS())
