@@ -132,7 +132,7 @@ func isUnreachable(err error) bool {
 	if _, replied := errors.AsType[redis.Error](err); !replied {
 		return true
 	}
-	return slices.ContainsFunc([]string{"CLUSTERDOWN", "UNCERTAIN", "max number of clients"},
+	return slices.ContainsFunc([]string{"CLUSTERDOWN", "UNCERTAIN", "LOADING", "max number of clients"},
 		func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
 }
 
