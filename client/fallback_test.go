@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/tidwall/redcon"
 
 	"github.com/corral-cache/corral/client"
 	"github.com/corral-cache/corral/tests/harness"
@@ -75,6 +77,20 @@ func TestAFrozenServerCountsAsUnreachable(t *testing.T) {
 	ctx, cancel := context.WithTimeout(t.Context(), harness.Patience)
 	defer cancel()
 	assert.Equal(t, "v", begin(ctx, c, "k", returns("v", nil))())
+}
+
+func TestALoadingServerCountsAsUnreachable(t *testing.T) {
+	t.Parallel()
+	ln, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer ln.Close()
+	go func() {
+		_ = redcon.Serve(ln, func(conn redcon.Conn, _ redcon.Command) {
+			conn.WriteError("LOADING Redis is loading the dataset in memory")
+		}, nil, nil)
+	}()
+	c := connect(t, impatient(ln.Addr().String()), client.Options{})
+	assert.Equal(t, "v", begin(t.Context(), c, "k", returns("v", nil))())
 }
 
 func TestAWrongPasswordIsNotHiddenByTheFallback(t *testing.T) {

@@ -72,7 +72,7 @@ func (c *client) exchange(lines ...string) []answer {
 		switch {
 		case err != nil || errorCode(a.Reply) == "UNCERTAIN":
 			a.fate, troubled = uncertain, true
-		case errorCode(a.Reply) == "CLUSTERDOWN":
+		case errorCode(a.Reply) == "CLUSTERDOWN" || errorCode(a.Reply) == "LOADING":
 			a.fate, troubled = refused, true
 		}
 	}

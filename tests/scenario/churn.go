@@ -82,7 +82,7 @@ func (c *Churn) send(conn *harness.Conn, script string) (replies []harness.Reply
 	for _, line := range lines {
 		reply, err := conn.Receive()
 		switch code, _, _ := strings.Cut(reply.String(), " "); {
-		case err != nil || code == "-CLUSTERDOWN" || code == "-UNCERTAIN":
+		case err != nil || code == "-CLUSTERDOWN" || code == "-UNCERTAIN" || code == "-LOADING":
 			return nil
 		case reply.Err() == nil:
 			c.Commands.Add(1)

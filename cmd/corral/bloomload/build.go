@@ -97,7 +97,7 @@ func (b build) pipeline(ctx context.Context, commands [][]any) error {
 			}
 			return nil
 		})
-		passing := isUncertain(err) || redis.HasErrorPrefix(err, "CLUSTERDOWN")
+		passing := isUncertain(err) || redis.HasErrorPrefix(err, "CLUSTERDOWN") || redis.HasErrorPrefix(err, "LOADING")
 		if !passing || ctx.Err() != nil || time.Now().After(deadline) {
 			return err
 		}
