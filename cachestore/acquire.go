@@ -15,15 +15,12 @@ const MaxLoads = 500_000
 var (
 	// ErrWrongType is Redis's error for a key of another kind.
 	ErrWrongType = errors.New("WRONGTYPE Operation against a key holding the wrong kind of value")
-	// ErrNeedsLog means that a read has found something to change, and must be
-	// run again inside a log entry.
-	ErrNeedsLog = errors.New("ERR the command has to write")
 
 	errTooManyLoads = fmt.Errorf("OVERLOADED locks have reached their limit of %d keys or a quarter of the memory", MaxLoads)
 )
 
-// Acquire makes GETORLOCK's decision. Outside a log entry it fails with
-// ErrNeedsLog where it would grant a lock, so that a herd costs one entry.
+// Acquire makes GETORLOCK's decision. Outside a log entry it only says where it could
+// grant a lock, so that a herd costs one entry.
 func (t *Txn) Acquire(key []byte, ask *Ask, d *Decision) error {
 	var it Item
 	held := t.find(values, key, &it, t.Local)
@@ -99,7 +96,7 @@ func (t *Txn) reload(key []byte, it *Item, ask *Ask, d *Decision) error {
 	case l == nil && t.store.loadsFull():
 		d.Cause, trouble = Overloaded, errTooManyLoads
 	case !t.Writable:
-		return ErrNeedsLog
+		d.Grantable = true
 	default:
 		d.grant(t.lock(key, l, g, ask, d.Status == Hit))
 		d.Granted = true
@@ -161,10 +158,10 @@ func originDown(message string) error {
 
 // AutoReload decides a plain GET of a value that is AutoStale. Once per lock time
 // that is Refresh: the caller should get null, so that it reloads the value.
-func (t *Txn) AutoReload(key []byte, it *Item) (Decision, error) {
+func (t *Txn) AutoReload(key []byte, it *Item) Decision {
 	d := Decision{Status: Stale}
-	err := t.reload(key, it, &Ask{Lock: DefaultLock, plain: true}, &d)
-	return d, err
+	_ = t.reload(key, it, &Ask{Lock: DefaultLock, plain: true}, &d) // it fails only with no value to serve
+	return d
 }
 
 // AutoStale reports whether a value is past the ttl that a plain SET gave it, and

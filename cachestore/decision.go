@@ -57,6 +57,8 @@ type Decision struct {
 	Cause  Cause
 	Value  []byte // with Hit, Stale and Refresh
 	Token  uint64 // with Refresh and Load
+	// Grantable means that the caller would get a token, but the read cannot write.
+	Grantable bool
 	// Granted means that the token is new, and not given again to a resent call.
 	Granted bool
 	// Passed names the complete filter that let a miss through, if one did.

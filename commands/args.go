@@ -59,3 +59,13 @@ func (o *options) next() []byte {
 	*o = (*o)[1:]
 	return arg
 }
+
+// countKeys counts the arguments for which test is true.
+func countKeys(c *Call, test func(key []byte) bool) (n int) {
+	for _, key := range c.Args[1:] {
+		if test(key) {
+			n++
+		}
+	}
+	return n
+}

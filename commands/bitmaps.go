@@ -7,7 +7,6 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands/popcount"
 )
 
 const (
@@ -125,7 +124,7 @@ func countBits(b []byte, from, to int) int {
 		return 0
 	}
 	b = b[from/8 : (to+7)/8]
-	return popcount.Bytes(b) - bits.OnesCount8(b[0]&^(0xff>>(from%8))) - bits.OnesCount8(b[len(b)-1]&^(0xff<<(-to&7)))
+	return countOnes(b) - bits.OnesCount8(b[0]&^(0xff>>(from%8))) - bits.OnesCount8(b[len(b)-1]&^(0xff<<(-to&7)))
 }
 
 func word(b []byte) uint64 { return binary.LittleEndian.Uint64(b) }
@@ -275,4 +274,15 @@ func (op bitOperator) apply(a, b uint64) uint64 {
 		return a ^ b
 	}
 	return ^b
+}
+
+func countOnes(b []byte) (n int) {
+	for ; len(b) >= 32; b = b[32:] {
+		n += bits.OnesCount64(binary.LittleEndian.Uint64(b)) + bits.OnesCount64(binary.LittleEndian.Uint64(b[8:]))
+		n += bits.OnesCount64(binary.LittleEndian.Uint64(b[16:])) + bits.OnesCount64(binary.LittleEndian.Uint64(b[24:]))
+	}
+	for _, x := range b {
+		n += bits.OnesCount8(x)
+	}
+	return n
 }

@@ -1,11 +1,14 @@
 package commands
 
 import (
+	"log/slog"
 	"runtime/debug"
 
+	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands/resp"
+	"github.com/corral-cache/corral/commands/script"
 )
 
 // A Call is all that a handler sees: its arguments, the keyspace, and somewhere
@@ -17,29 +20,44 @@ type Call struct {
 	Args [][]byte
 	Cmd  *Command
 
-	db      cachestore.Txn
-	machine *Machine
-	session *Session // nil on every node but the one that the client called
-	trust   Trust
-	micros  int64    // the node's clock, in a read
-	atomic  bool     // inside MULTI or a script, where nothing waits
-	logged  *Command // as the log names it, which in a script is not Cmd
-	wait    Wait     // set by a handler that would rather wait than give its reply
+	db   cachestore.Txn
+	Host *Host
+	// Client is nil on every node but the one that was called.
+	Client *Client
+	View   View
+	micros int64    // the node's clock, in a read
+	atomic bool     // inside MULTI or a script, where nothing waits
+	logged *Command // as the log names it, which in a script is not Cmd
 
-	scripting scripting
-	replied   int // bytes, in this turn
+	// Next is set by a handler that cannot answer yet, and with Waits so is Wait.
+	Next Next
+	wait Wait
 
+	Random     Random
+	scripting  scripting
+	replied    int // bytes, in this turn
 	lastFilter foundFilter
+}
+
+// A Host is what handlers need of the node that they run on. None of it is replicated.
+type Host struct {
+	Table   *Table
+	Scripts *script.Engine
+	Log     *slog.Logger
+	// Receivers counts those who would get a message. It is nil until there is a server.
+	Receivers func(event string, channel []byte) int
+	Upgrade
+	passed passes
 }
 
 // run calls a handler, and leaves an error to the caller.
 func (c *Call) run(cmd *Command, args [][]byte) error {
-	c.Cmd, c.Args, c.wait.Keys = cmd, args, nil
+	c.Cmd, c.Args, c.Next = cmd, args, Answered
 	if cmd.Is(Grows) && c.db.Writable && !c.db.Fits(sizeOf(args)) {
 		return c.db.Store().OOM()
 	}
 	if c.db.Writable {
-		c.machine.writer.reseed()
+		c.Random.beginCommand(c.db.Rules())
 	}
 	start := len(c.Buf)
 	err := cmd.Run(c)
@@ -49,9 +67,9 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 	if cmd.Flags&(Writes|LocalReply) == Writes && err == nil && !c.Overflow {
 		c.db.Store().Checksum.Add(c.Buf[start:])
 	}
-	if c.session != nil && c.session.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.wait.Keys == nil {
+	if c.Client != nil && c.Client.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.Next == Answered {
 		for key := range cmd.Keys.In(args) {
-			c.session.Track(c.db.Index(), key)
+			c.Client.Track(c.db.Index(), key)
 		}
 	}
 	if c.Overflow {
@@ -62,14 +80,18 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 
 // reply runs a command, and makes any error its reply. A bug in a handler must
 // not bring the node down, since it would do so again at every replay.
-func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
-	c.Start, c.Content = len(c.Buf), 0
+func (c *Call) reply(cmd *Command, args [][]byte) (next Next) {
+	c.Start, c.Content, c.Next = len(c.Buf), 0, Answered
+	var err error
 	defer func() {
 		if cause := recover(); cause != nil {
-			c.machine.log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
+			c.Host.Log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
 			err = errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
-		if err != nil {
+		if err != nil && c.Next == Waits {
+			c.Next = Answered
+		}
+		if err != nil && c.Next == Answered {
 			c.countReply() // it was written, although it is taken back
 			c.Truncate(c.Start)
 			c.Content = 0
@@ -77,33 +99,13 @@ func (c *Call) reply(cmd *Command, args [][]byte) (err error) {
 			c.countFailure(cmd, err)
 		}
 		c.countReply()
+		next = c.Next
 	}()
-	if c.repliesFull() {
-		return errBigReply
+	err = c.checkTurn()
+	if err == nil {
+		err = c.run(cmd, args)
 	}
-	if err := c.checkWork(); err != nil {
-		return err
-	}
-	return c.run(cmd, args)
-}
-
-func sizeOf(args [][]byte) (size int) {
-	for _, arg := range args {
-		size += len(arg)
-	}
-	return size
-}
-
-// Cut reports whether the node is without quorum, so that what it holds may be
-// out of date. Only a Fallback command runs then.
-func (c *Call) Cut() bool { return c.trust >= Cut }
-
-// needLog comes before a MayWrite command's first change.
-func (c *Call) needLog() error {
-	if !c.db.Writable {
-		return ErrNeedsLog
-	}
-	return nil
+	return c.Next
 }
 
 // read returns what key holds, if that is of the given kind, and counts a use.
@@ -119,13 +121,10 @@ func (c *Call) read(key []byte, kind object.Kind) (cachestore.Item, error) {
 
 // value writes key's string, or null for a missing key.
 func (c *Call) value(key []byte, it *cachestore.Item) {
-	switch {
-	case it.Kind != object.String:
+	if it.Kind == object.String {
+		c.BulkOrLend(it.Value, c.mayLend(key, it.Value))
+	} else {
 		c.Null()
-	case c.mayLend(key, it.Value):
-		c.Lend(it.Value)
-	default:
-		c.Bulk(it.Value)
 	}
 }
 
@@ -137,3 +136,15 @@ func (c *Call) mayLend(key, value []byte) bool {
 
 // errUsage is a syntax error in one of Corral's own commands.
 func (c *Call) errUsage() error { return errorf("ERR syntax error; usage: %s", c.Cmd.Usage()) }
+
+// A foundFilter saves a pipeline of checks from looking its one filter up again
+// and again. It is good only while the read lock is held.
+type foundFilter struct {
+	db     int
+	key    []byte
+	filter *bloomstore.Filter
+}
+
+// mayConfirm reports whether a READONLY read can still ask for current state. An old
+// filter would hide a row, and a stale value that nobody reloads would stay for good.
+func (c *Call) mayConfirm() bool { return c.View.Quorum == Unasked && !c.atomic }

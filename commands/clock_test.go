@@ -103,7 +103,7 @@ func TestExtremeTimesOfDayDoNotOverflow(t *testing.T) {
 			for _, word := range words {
 				args = append(args, []byte(word))
 			}
-			w := m.NewSession(nil).Pack(m.table.Append(nil, args))
+			w := m.NewSession(nil).Pack(m.Table.Append(nil, args))
 			require.NoError(t, m.Apply(Stamp{Micros: 1e15, Offset: offset, Rules: rules.Latest}, []Write{w}))
 			return string(w.Result.Replies)
 		}

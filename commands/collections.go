@@ -9,11 +9,8 @@ import (
 
 // This file has what hashes, sets, sorted sets and lists have in common.
 
-// These bound the commands whose cost is not bounded by the data that they name.
-const (
-	maxRepeats = 1 << 20 // random picks that may repeat
-	maxVisits  = 1 << 25 // elements that one command combines or looks up
-)
+// maxRepeats bounds the random picks that may repeat, since the data does not.
+const maxRepeats = 1 << 20
 
 // A container is a collection. No key holds an empty one.
 type container interface {

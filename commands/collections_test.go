@@ -151,7 +151,7 @@ func TestReadsOfCollectionsAllocateNothing(t *testing.T) {
 			reqs := []Request{r.request(strings.Fields(line)...)}
 			assert.Zero(t, testing.AllocsPerRun(10, func() {
 				r.session.Out.Truncate(0)
-				_, _ = r.session.Read(reqs, r.now, Confirmed)
+				_, _ = r.session.Read(reqs, r.now, View{})
 			}), line)
 		}
 	}

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"iter"
+	"slices"
 	"strings"
 )
 
@@ -50,7 +51,7 @@ const (
 	Reads Flags = 1 << iota
 	// Writes runs inside a log entry, on every node.
 	Writes
-	// MayWrite starts as a read, and returns ErrNeedsLog if it has to write.
+	// MayWrite starts as a read, and stops with NeedsLog if it has to write.
 	MayWrite
 	// Stateless needs neither the keyspace nor a leader.
 	Stateless
@@ -66,7 +67,7 @@ const (
 	Scans
 	// Tracked has keys that a client may cache, although it is not a Reads.
 	Tracked
-	// Fallback can answer without quorum, and asks Call.Cut whether it must.
+	// Fallback can answer without quorum, and asks its View whether it must.
 	Fallback
 	// NoScript cannot be called from a script.
 	NoScript
@@ -140,3 +141,19 @@ type Family struct {
 	Name     string
 	Commands []Command
 }
+
+// AllKeys returns every key among args, with those that options name. It is for
+// COMMAND GETKEYS: routing and the checks before the log use only Keys.
+func (cmd *Command) AllKeys(args [][]byte) [][]byte {
+	keys := slices.Collect(cmd.Keys.In(args))
+	if cmd.OptionKey == nil {
+		return keys
+	}
+	if key, named := cmd.OptionKey(cmd, args); named {
+		keys = append(keys, key)
+	}
+	return keys
+}
+
+// HasMovableKeys reports whether the places of the keys depend on the arguments.
+func (cmd *Command) HasMovableKeys() bool { return cmd.Keys.Count != 0 || cmd.OptionKey != nil }

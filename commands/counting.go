@@ -10,11 +10,11 @@ import (
 // Handlers tell the session's meter what a command came to. Only the node that the
 // client called has the session, so only that node counts.
 
-func (c *Call) metered() bool { return meter.On && c.session != nil }
+func (c *Call) metered() bool { return meter.On && c.Client != nil }
 
 func (c *Call) mark() (mark meter.Mark) {
 	if c.metered() {
-		mark = c.session.Meter.Mark
+		mark = c.Client.Meter.Mark
 	}
 	return mark
 }
@@ -22,18 +22,18 @@ func (c *Call) mark() (mark meter.Mark) {
 func (c *Call) note(n meter.Note, key []byte) {
 	if c.metered() {
 		n.DB, n.Hash = uint8(c.db.Index()), c.db.Hash(key)
-		c.session.Meter.Add(n, key)
+		c.Client.Meter.Add(n, key)
 	}
 }
 
-func (c *Call) sample(key []byte) { c.session.Meter.Sample(c.db.Index(), c.db.Hash(key), key) }
+func (c *Call) sample(key []byte) { c.Client.Meter.Sample(c.db.Index(), c.db.Hash(key), key) }
 
 // passHit and passHitReply count nearly every hit, and are small enough to be
 // inlined. Where they return false, countRead or countDecision must follow.
-func (c *Call) passHit() bool { return !c.metered() || c.session.Meter.Pass(&c.session.Meter.Hits) }
+func (c *Call) passHit() bool { return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.Hits) }
 
 func (c *Call) passHitReply() bool {
-	return !c.metered() || c.session.Meter.Pass(&c.session.Meter.HitReplies)
+	return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.HitReplies)
 }
 
 // countRead counts a plain read. If it found nothing, that is noted as miss.
@@ -41,7 +41,7 @@ func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
 	if !c.metered() {
 		return
 	}
-	m := &c.session.Meter
+	m := &c.Client.Meter
 	if found {
 		m.Hits++
 	} else {
@@ -67,7 +67,7 @@ func (c *Call) countDecision(kind meter.Kind, key []byte, d *cachestore.Decision
 	if !c.metered() {
 		return
 	}
-	m := &c.session.Meter
+	m := &c.Client.Meter
 	if d.Status == cachestore.Hit && err == nil {
 		m.HitReplies++
 	} else if err == nil || d.Cause != cachestore.NoCause {
@@ -85,7 +85,7 @@ func decisionNote(kind meter.Kind, d *cachestore.Decision, err error) meter.Note
 // countCheck counts a question to a filter that exists.
 func (c *Call) countCheck(filter []byte, rejected bool) {
 	if c.metered() {
-		c.session.Meter.Check(c.db.Index(), filter, rejected)
+		c.Client.Meter.Check(c.db.Index(), filter, rejected)
 	}
 }
 
@@ -95,29 +95,15 @@ func (c *Call) checked(passed bool) bool {
 	return passed
 }
 
-// filled answers and counts the end of a load. A token is the time of its grant.
-func (c *Call) filled(token uint64, stored, absent bool) {
-	c.Flag(stored)
-	filter, passed := c.machine.writer.passed.take(token)
-	if !stored {
-		c.note(meter.Note{Kind: meter.Refused}, nil)
-		return
-	}
-	c.note(meter.Note{Kind: meter.Filled, N: max(c.db.Store().Micros()-int64(token), 0)}, nil)
-	if absent && passed {
-		c.note(meter.Note{Kind: meter.FalsePositive}, filter)
-	}
-}
-
 func (c *Call) countFailure(cmd *Command, err error) {
 	if c.metered() {
-		c.session.CountError(meter.Error, cmd, err)
+		c.Client.CountError(meter.Error, cmd, err)
 	}
 }
 
 // CountError counts an error reply, as meter.Error or meter.Rejection. The command
 // is nil if it is not known.
-func (s *Session) CountError(kind meter.Kind, cmd *Command, err error) {
+func (s *Client) CountError(kind meter.Kind, cmd *Command, err error) {
 	const maxCode = 32
 	if !meter.On {
 		return
@@ -131,29 +117,4 @@ func (s *Session) CountError(kind meter.Kind, cmd *Command, err error) {
 		code = "ERR" // a script may fail with any text
 	}
 	s.Meter.Add(n, []byte(code))
-}
-
-// CountWaiters counts n commands that have begun to wait for a load.
-func (s *Session) CountWaiters(w *Wait, n int) {
-	if meter.On && n > 0 {
-		s.Meter.Add(meter.Note{Kind: meter.Parked, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
-		s.Meter.Add(meter.Note{Kind: meter.Sample, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
-	}
-}
-
-// CountAnswer counts the reply that n waiting commands got. With no answer, that
-// is RETRY.
-func (s *Session) CountAnswer(a *Answer, n int) {
-	if !meter.On {
-		return
-	}
-	note := meter.Note{Kind: meter.Woken, Status: cachestore.Retry}
-	if a != nil {
-		note = decisionNote(meter.Woken, &a.decision, a.err)
-	}
-	note.N = int64(n)
-	s.Meter.Add(note, nil)
-	for i := 0; note.Trouble && i < n; i++ {
-		s.CountError(meter.Error, s.call.Cmd, a.err)
-	}
 }

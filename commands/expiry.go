@@ -24,9 +24,9 @@ type timeForm struct {
 }
 
 var (
-	inSeconds = timeForm{second, false}
+	inSeconds = timeForm{1000, false}
 	inMillis  = timeForm{1, false}
-	atSeconds = timeForm{second, true}
+	atSeconds = timeForm{1000, true}
 	atMillis  = timeForm{1, true}
 )
 

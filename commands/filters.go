@@ -83,14 +83,6 @@ func (c *Call) filter(key []byte) (*bloomstore.Filter, error) {
 	return filter, nil
 }
 
-// A foundFilter saves a pipeline of checks from looking its one filter up again
-// and again. It is good only while the read lock is held.
-type foundFilter struct {
-	db     int
-	key    []byte
-	filter *bloomstore.Filter
-}
-
 // forEachItem puts the replies that run writes, one an item, in an array.
 func forEachItem(run func(*Call) error) func(*Call) error {
 	return func(c *Call) error {
@@ -110,7 +102,7 @@ func hasItems(c *Call) error {
 // checkItems rules nothing out on a node that may have missed an add.
 func checkItems(c *Call) (err error) {
 	var filter *bloomstore.Filter
-	if c.trust < Lagging {
+	if c.View.Current() {
 		filter, err = c.filter(c.Args[1])
 	}
 	for _, item := range c.Args[2:] {

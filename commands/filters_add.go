@@ -92,7 +92,7 @@ func (c *Call) createFilter(key []byte, spec bloomstore.Spec, state bloomstore.R
 		filter.MarkIncomplete(bloomstore.Unloaded)
 	}
 	c.db.Put(key, &cachestore.Item{Kind: object.Filter, Object: filter}, event)
-	c.machine.warnIfIncomplete(&c.db, key, filter)
+	warnIfIncomplete(c.Host.Log, &c.db, key, filter)
 	return nil
 }
 
@@ -172,7 +172,7 @@ func (c *Call) insert(in insertion) error {
 		c.db.Edited(key, c.Cmd.Name)
 	}
 	if state == bloomstore.Complete {
-		c.machine.warnIfIncomplete(&c.db, key, filter)
+		warnIfIncomplete(c.Host.Log, &c.db, key, filter)
 	}
 	return c.replyToAdd(in, fresh, refusal)
 }

@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"log/slog"
 	"strconv"
 
 	"github.com/corral-cache/corral/bloomstore"
@@ -16,16 +17,16 @@ func FilterCure(db int, name []byte) string {
 	return cure + " -- EXPORT-COMMAND"
 }
 
-func (m *Machine) warnIfIncomplete(db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {
+func warnIfIncomplete(log *slog.Logger, db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {
 	if reason := filter.Incomplete(); reason != bloomstore.Complete {
-		m.log.Warn("a filter is incomplete, and rules nothing out until it is loaded again",
+		log.Warn("a filter is incomplete, and rules nothing out until it is loaded again",
 			"filter", string(name), "db", db.Index(), "reason", reason.String(), "cure", FilterCure(db.Index(), name))
 	}
 }
 
 // warnOfFilters names the incomplete filters of a database that was restored.
-func (m *Machine) warnOfFilters(db *cachestore.Txn) {
+func warnOfFilters(log *slog.Logger, db *cachestore.Txn) {
 	for name, filter := range db.Filters() {
-		m.warnIfIncomplete(db, name, filter.(*bloomstore.Filter))
+		warnIfIncomplete(log, db, name, filter.(*bloomstore.Filter))
 	}
 }

@@ -12,11 +12,11 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 )
 
-// readAt answers a command outside the log, at the given trust.
-func (r *rig) readAt(trust Trust, command string) (string, error) {
+// readAt answers a command outside the log.
+func (r *rig) readAt(view View, command string) (string, Next) {
 	r.session.Out.Truncate(0)
-	_, err := r.session.Read([]Request{r.request(strings.Fields(command)...)}, r.now, trust)
-	return string(r.session.Out.Buf), err
+	_, next := r.session.Read([]Request{r.request(strings.Fields(command)...)}, r.now, view)
+	return string(r.session.Out.Buf), next
 }
 
 func (r *rig) beginBuild(key, capacity string) (id string) {
@@ -40,24 +40,26 @@ func TestBadFilterArgumentsAreNotLogged(t *testing.T) {
 		"BF.INSERT f ERROR 1e-12 CAPACITY 1000000000 ITEMS a",
 		"BF.REBUILD BEGIN f 1000000 0.01",
 	} {
-		reply, err := r.readAt(Confirmed, command)
-		require.NoError(t, err, command)
+		reply, next := r.readAt(View{}, command)
+		require.Equal(t, Answered, next, command)
 		require.Regexp(t, "^-ERR ", reply, command)
 	}
-	_, err := r.readAt(Confirmed, "BF.RESERVE f 0.01 100")
-	require.ErrorIs(t, err, ErrNeedsLog)
+	_, next := r.readAt(View{}, "BF.RESERVE f 0.01 100")
+	require.Equal(t, NeedsLog, next)
 }
 
 func TestOnlyACurrentNodeRulesOut(t *testing.T) {
 	r := newRig(t, Options{})
 	r.do("BF.ADD", "f", "a")
-	for trust, want := range map[Trust]string{Confirmed: "0", Ticked: "0", Lagging: "1", Cut: "1", LongCut: "1"} {
-		reply, err := r.readAt(trust, "BF.MCHECK f a b")
-		require.NoError(t, err)
+	for view, want := range map[View]string{
+		{}: "0", {AtLogTime: true}: "0", {Quorum: Unasked, AcceptsOld: true}: "1", {Quorum: Lost, ServesStale: true}: "1", {Quorum: Lost}: "1",
+	} {
+		reply, next := r.readAt(view, "BF.MCHECK f a b")
+		require.Equal(t, Answered, next)
 		require.Equal(t, "*2\r\n:1\r\n:"+want+"\r\n", reply)
 	}
-	_, err := r.readAt(Cut, "BF.EXISTS f b")
-	require.ErrorIs(t, err, ErrClusterDown)
+	_, next := r.readAt(View{Quorum: Lost}, "BF.EXISTS f b")
+	require.Equal(t, NeedsQuorum, next)
 }
 
 func TestFilterChecksDoNotAllocate(t *testing.T) {
@@ -66,7 +68,7 @@ func TestFilterChecksDoNotAllocate(t *testing.T) {
 	reqs := []Request{r.request("BF.CHECK", "f", "a"), r.request("BF.MEXISTS", "f", "a", "b")}
 	require.Zero(t, testing.AllocsPerRun(100, func() {
 		r.session.Out.Truncate(0)
-		_, _ = r.session.Read(reqs, r.now, Confirmed)
+		_, _ = r.session.Read(reqs, r.now, View{})
 	}))
 	require.Equal(t, ":1\r\n*2\r\n:1\r\n:0\r\n", string(r.session.Out.Buf))
 }
@@ -74,7 +76,7 @@ func TestFilterChecksDoNotAllocate(t *testing.T) {
 func TestFilterThatOutgrowsMemoryStopsGating(t *testing.T) {
 	r := newRig(t, Options{MaxMemory: 1_000_000})
 	var log bytes.Buffer
-	r.Machine.log = slog.New(slog.NewTextHandler(&log, nil))
+	r.Log = slog.New(slog.NewTextHandler(&log, nil))
 	r.do("BF.RESERVE", "f", "0.0001", "100", "EXPANSION", "32768")
 
 	require.Regexp(t, `^\*101\r\n(:1\r\n){100}-OOM `, r.do(withItems(200, "BF.MADD", "f")...))
@@ -131,7 +133,7 @@ func TestSnapshotsKeepBuildsAndBackupsStopGating(t *testing.T) {
 	require.Equal(t, "*3\r\n:0\r\n:1\r\n:0\r\n", r.do("BF.MCHECK", "f", "old", "before", "after"))
 
 	var log bytes.Buffer
-	r.Machine.log = slog.New(slog.NewTextHandler(&log, nil))
+	r.Log = slog.New(slog.NewTextHandler(&log, nil))
 	require.NoError(t, r.RestoreBackup(&saved))
 	require.Equal(t, ":1\r\n", r.do("BF.CHECK", "f", "after"))
 	require.Contains(t, r.do("BF.REBUILD", "COMMIT", "f", id), "no such build")
@@ -146,12 +148,12 @@ func TestEachCheckFindsItsOwnFilter(t *testing.T) {
 	for _, command := range []string{"BF.EXISTS g a", "BF.EXISTS f a", "SELECT 1", "BF.EXISTS f a", "SELECT 0", "BF.EXISTS f a"} {
 		reqs = append(reqs, r.request(strings.Fields(command)...))
 	}
-	_, err := r.session.Read(reqs, r.now, Confirmed)
-	require.NoError(t, err)
+	_, next := r.session.Read(reqs, r.now, View{})
+	require.Equal(t, Answered, next)
 	require.Equal(t, ":0\r\n:1\r\n+OK\r\n:0\r\n+OK\r\n:1\r\n", string(r.session.Out.Buf))
 
 	r.do("DEL", "f")
-	reply, err := r.readAt(Confirmed, "BF.EXISTS f a")
-	require.NoError(t, err)
+	reply, next := r.readAt(View{}, "BF.EXISTS f a")
+	require.Equal(t, Answered, next)
 	require.Equal(t, ":0\r\n", reply)
 }

@@ -53,7 +53,7 @@ func (r *rig) play(program string) {
 		r.now = r.now.Add(20 * time.Millisecond)
 		r.session.Out.Truncate(0)
 		req := r.request(words...)
-		if answered, _ := r.session.Read([]Request{req}, r.now, Confirmed); answered == 0 && req.Cmd != nil {
+		if answered, _ := r.session.Read([]Request{req}, r.now, View{}); answered == 0 && req.Cmd != nil {
 			if granted := lastToken.FindString(r.do(words...)); granted != "" {
 				token = granted
 			}

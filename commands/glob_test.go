@@ -37,9 +37,7 @@ func TestLongPatterns(t *testing.T) {
 		require.True(t, globMatches(t, "*"+a(n)+"?*b*", "c"+a(2*n)+"cbc"), n)
 		require.False(t, globMatches(t, "*"+a(n)+"?*b*", a(n-1)+"c"+a(n)+"b"), n)
 	}
-	r := newRig(t, Options{})
-	require.Contains(t, r.do("keys", "*"+a(200)+"*"+a(57)+"*"), "limit of 256")
-	require.Contains(t, r.do("scan", "0", "match", a(64<<10+1)), "limit of 65536")
+
 }
 
 func TestOddGlobs(t *testing.T) {

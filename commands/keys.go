@@ -34,16 +34,6 @@ func keyCommands() []Command {
 	}
 }
 
-// countKeys counts the arguments for which test is true.
-func countKeys(c *Call, test func(key []byte) bool) (n int) {
-	for _, key := range c.Args[1:] {
-		if test(key) {
-			n++
-		}
-	}
-	return n
-}
-
 func del(c *Call) error {
 	c.Count(countKeys(c, func(key []byte) bool { return c.db.Delete(key, "del") }))
 	return nil

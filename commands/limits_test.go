@@ -67,7 +67,7 @@ func TestTheElementsThatACommandVisits(t *testing.T) {
 		r.do("SADD", "set", strconv.Itoa(i))
 		r.View(func(db *cachestore.Txn) {
 			it, _ := db.Get([]byte("set"))
-			size = it.Object.(container).Len() + int(it.Object.Size()/256)
+			size = it.Object.(interface{ Len() int }).Len() + int(it.Object.Size()/256)
 		})
 	}
 	intersect := func(sets int) string {
@@ -77,23 +77,17 @@ func TestTheElementsThatACommandVisits(t *testing.T) {
 	require.Contains(t, intersect(1<<25/size+1), "over the limit of 33554432")
 }
 
-// The count starts near its end, since replies of that size take seconds to copy.
-func TestTheRepliesOfATransactionAreBounded(t *testing.T) {
-	r := newRig(t, Options{})
-	r.do("SET", "k", strings.Repeat("v", 1000))
-	c, get, incr := &r.writer.call, r.request("GET", "k"), r.request("INCR", "n")
-	c.replied = resp.MaxReply - 1000
-	for _, want := range []error{nil, errBigReply} {
-		require.NoError(t, c.reply(get.Cmd, get.Args))
-		require.ErrorIs(t, c.reply(incr.Cmd, incr.Args), want)
-	}
-	require.Equal(t, ":2\r\n", r.do("INCR", "n"))
-}
-
 func TestAReplyHoldsTheLongestString(t *testing.T) {
 	for over, overflows := range []bool{false, true} {
 		w := resp.Writer{Buf: make([]byte, 512<<20, 514<<20)} // never touched, so it costs no memory
 		w.Bulk(make([]byte, 1<<20+over))
 		require.Equal(t, overflows, w.Overflow)
 	}
+}
+
+func TestALongPatternIsRefused(t *testing.T) {
+	a := func(n int) string { return strings.Repeat("a", n) }
+	r := newRig(t, Options{})
+	require.Contains(t, r.do("keys", "*"+a(200)+"*"+a(57)+"*"), "limit of 256")
+	require.Contains(t, r.do("scan", "0", "match", a(64<<10+1)), "limit of 65536")
 }

@@ -81,11 +81,14 @@ func getOrLock(c *Call) error {
 		return err
 	}
 	key := c.Args[1]
-	if c.Cut() {
+	if c.View.CutOff() {
 		return serveCut(c, key, ask.Fresh)
 	}
 	var d cachestore.Decision
 	err = c.db.Acquire(key, &ask, &d)
+	if d.Grantable {
+		return c.Stop(NeedsLog)
+	}
 	if err != nil || d.Status != cachestore.Hit || !c.passHitReply() {
 		c.countDecision(meter.Decided, key, &d, err)
 	}
@@ -93,14 +96,15 @@ func getOrLock(c *Call) error {
 		return err
 	}
 	if d.Granted && d.Passed != nil {
-		c.machine.writer.passed.remember(d.Token, d.Passed)
+		c.Host.passed.remember(d.Token, d.Passed)
 	}
 	c.decision(&d, c.mayLend(key, d.Value))
 	switch {
-	case c.session == nil:
+	case c.Client == nil:
 	case d.Token != 0:
-		c.session.granted(&c.db, key, d.Token)
-	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.atomic && !c.session.owesFill(&c.db):
+		c.Client.granted(&c.db, key, d.Token)
+	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.atomic && !c.Client.owesFill(&c.db):
+		c.Next = Waits
 		c.wait = Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, hash: c.db.Hash(key), holder: d.Holder, fresh: ask.Fresh}
 	}
 	return nil
@@ -110,8 +114,8 @@ func getOrLock(c *Call) error {
 // can take an old one is served, since it may have been deleted elsewhere.
 func serveCut(c *Call, key []byte, fresh bool) error {
 	it, _ := c.db.Get(key)
-	if fresh || it.Window == 0 || c.trust == LongCut {
-		return ErrClusterDown
+	if fresh || it.Window == 0 || !c.View.ServesStale {
+		return c.Stop(NeedsQuorum)
 	}
 	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
 	c.countDecision(meter.Decided, key, &d, nil)
@@ -136,13 +140,10 @@ func (c *Call) status(status cachestore.Status, value []byte, lend bool) {
 		c.Array(3)
 		c.Text(status.String())
 	}
-	switch {
-	case status > cachestore.Refresh:
+	if status <= cachestore.Refresh {
+		c.BulkOrLend(value, lend)
+	} else {
 		c.Null()
-	case lend:
-		c.Lend(value)
-	default:
-		c.Bulk(value)
 	}
 }
 
@@ -161,4 +162,11 @@ func peek(c *Call) error {
 		c.BulkInt(left)
 	}
 	return nil
+}
+
+// askedFilter finds the key of GETORLOCK's FILTER.
+func askedFilter(cmd *Command, args [][]byte) ([]byte, bool) {
+	var ask cachestore.Ask
+	_, _ = parseAsk(&Call{Cmd: cmd, Args: args}, &ask) // GETKEYS does not judge the other options
+	return ask.Filter, ask.Filter != nil
 }

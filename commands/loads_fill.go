@@ -117,3 +117,17 @@ func invalidate(c *Call) error {
 	c.Count(countKeys(c, c.db.Invalidate))
 	return nil
 }
+
+// filled answers and counts the end of a load. A token is the time of its grant.
+func (c *Call) filled(token uint64, stored, absent bool) {
+	c.Flag(stored)
+	filter, passed := c.Host.passed.take(token)
+	if !stored {
+		c.note(meter.Note{Kind: meter.Refused}, nil)
+		return
+	}
+	c.note(meter.Note{Kind: meter.Filled, N: max(c.db.Store().Micros()-int64(token), 0)}, nil)
+	if absent && passed {
+		c.note(meter.Note{Kind: meter.FalsePositive}, filter)
+	}
+}

@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
@@ -26,14 +25,9 @@ type Options struct {
 // A Machine is the replicated state, and the commands that act on it. One writer
 // calls Apply; any number of Sessions read beside each other.
 type Machine struct {
+	Host
 	options Options
-	log     *slog.Logger
-	table   *Table
-	scripts *script.Engine
 	clock   Clock
-
-	rules    atomic.Uint32 // the store's, for those who hold no lock
-	outdated atomic.Pointer[[]string]
 
 	mu       sync.RWMutex
 	lanes    lanes // taken by a reader that holds mu
@@ -48,23 +42,10 @@ type Machine struct {
 // writer is what Apply reuses from one entry to the next.
 type writer struct {
 	call     Call
-	random   rand.PCG
-	seed     uint64 // the entry's
-	commands uint64 // how many the entry has run, those of its scripts included
 	args     [][]byte
 	requests [warmBatch]Request
 	hints    hints
 	discard  Result // for the writes of other nodes
-	passed   passes
-}
-
-// reseed gives the next command random numbers of its own, so that they do not depend on
-// how many the commands before it drew. Under rules 1 an entry has only one series.
-func (w *writer) reseed() {
-	if w.call.db.Rules() >= rules.V2 {
-		w.commands++
-		w.random.Seed(w.seed, w.commands)
-	}
 }
 
 // An Observer hears of changes as they are applied. It is called with the
@@ -83,13 +64,14 @@ type Observer interface {
 
 // NewMachine returns an empty machine.
 func NewMachine(options Options) *Machine {
-	m := &Machine{options: options, log: cmp.Or(options.Log, slog.Default()), table: NewTable(Families()), store: cachestore.New()}
-	m.clock.started, m.clock.log, m.clock.slept = time.Now(), m.log, suspend.Total
+	m := &Machine{options: options, store: cachestore.New()}
+	m.Table, m.Scripts, m.Log = NewTable(Families()), script.NewEngine(), cmp.Or(options.Log, slog.Default())
+	m.clock.started, m.clock.log, m.clock.slept = time.Now(), m.Log, suspend.Total
 	m.clock.Lead()
 	m.lanes = newLanes()
-	m.rules.Store(uint32(m.store.Rules()))
-	m.scripts, m.writer.call.machine = script.NewEngine(), m
-	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.random)
+	m.SetRules(m.store.Rules())
+	m.writer.call.Host = &m.Host
+	m.writer.call.db.Writable, m.writer.call.db.Rand = true, rand.New(&m.writer.call.Random)
 	m.writer.call.db.Checked = m.writer.call.countCheck
 	m.upkeep.evict = func(v cachestore.Victim) bool { return m.upkeep.take(evictStep, v) }
 	return m
@@ -99,7 +81,7 @@ func NewMachine(options Options) *Machine {
 func (m *Machine) Observe(o Observer) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.observer = o
+	m.observer, m.Receivers = o, o.Receivers
 }
 
 // View lets look read the store, as of the log's time. It holds the writer up,
@@ -130,12 +112,11 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.store.Advance(stamp.Micros, stamp.Seed, stamp.Rules)
-	m.rules.Store(uint32(m.store.Rules()))
+	m.SetRules(m.store.Rules())
 	m.store.SetOffset(stamp.Offset)
 	m.clock.saw(m.store)
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
-	m.writer.seed, m.writer.commands = stamp.Seed, 0
-	m.writer.random.Seed(stamp.Seed, uint64(m.store.Micros()))
+	m.writer.call.Random.BeginEntry(stamp.Seed, m.store.Micros())
 	for writes := range slices.Chunk(writes, warmBatch) {
 		if len(writes) > 2 {
 			m.warmWrites(writes)
@@ -159,7 +140,7 @@ func (m *Machine) apply(w Write) error {
 	c, p := &m.writer.call, payload(w.Payload)
 	kind := p.byte()
 	if kind == upkeepPayload {
-		c.session = nil
+		c.Client = nil
 		defer m.publish()
 		return m.applyUpkeep(p)
 	}
@@ -171,7 +152,7 @@ func (m *Machine) apply(w Write) error {
 	c.db.Open(m.store, int(p.byte())%cachestore.Databases)
 	c.db.Now, c.db.Local = m.store.Now(), w.Result != nil
 	c.RESP3, c.Buf = p.byte() == 3, result.Replies
-	c.session, c.atomic = result.session, kind == transactionPayload
+	c.Client, c.atomic = result.session.client(), kind == transactionPayload
 
 	switch kind {
 	case optionPayload:
@@ -231,24 +212,25 @@ func (m *Machine) decode(p *payload) []Request {
 	for w.args = w.args[:0]; len(reqs) < cap(reqs) && len(*p) > 0; {
 		start := len(w.args)
 		if w.args = p.args(w.args); len(w.args) > start {
-			reqs = m.table.Append(reqs, w.args[start:len(w.args):len(w.args)])
+			reqs = m.Table.Append(reqs, w.args[start:len(w.args):len(w.args)])
 		}
 	}
 	return reqs
 }
 
 func (m *Machine) applyCommand(req *Request, result *Result) {
-	c, err := &m.writer.call, req.Err
+	c, next := &m.writer.call, Answered
 	began := c.mark()
-	if c.logged = req.Cmd; err == nil {
-		err = c.reply(req.Cmd, req.Args)
+	c.logged = req.Cmd
+	if req.Err == nil {
+		next = c.reply(req.Cmd, req.Args)
 	} else {
-		c.Fail(err)
+		c.Fail(req.Err)
 	}
 	if result == nil {
 		c.Truncate(0)
 	} else {
-		result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: err == nil && c.wait.Keys != nil, Began: began})
+		result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: next == Waits, Began: began})
 	}
 	if !c.atomic {
 		m.publish()
@@ -258,7 +240,7 @@ func (m *Machine) applyCommand(req *Request, result *Result) {
 func (m *Machine) publish() {
 	if changes := m.store.TakeChanges(); len(changes) > 0 {
 		var owner any
-		if s := m.writer.call.session; s != nil {
+		if s := m.writer.call.Client; s != nil {
 			owner = s.Owner
 		}
 		m.observer.Changed(changes, owner, Lookout{m})
@@ -271,3 +253,6 @@ const (
 	keptPayload = 64 << 10
 	keptArgs    = 1 << 14
 )
+
+// Families returns the commands of the state machine, in the manual's order.
+func Families() []Family { return append(stampedeFamilies(), redisFamilies()...) }

@@ -41,7 +41,7 @@ func (r *rig) request(words ...string) Request {
 	for _, word := range words {
 		req.Args = append(req.Args, []byte(word))
 	}
-	req.Cmd, req.Err = r.table.Resolve(req.Args)
+	req.Cmd, req.Err = r.Table.Resolve(req.Args)
 	return req
 }
 
@@ -148,7 +148,7 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 				leader.now = leader.now.Add(time.Duration(in.IntN(40)) * time.Millisecond)
 				reqs := make([]Request, 1+in.IntN(2)*in.IntN(6))
 				for i := range reqs {
-					reqs[i] = leader.request(in.command(leader.table)...)
+					reqs[i] = leader.request(in.command(leader.Table)...)
 				}
 				stamp, writes := leader.entryOf(in.Uint64(), reqs)
 				leader.Apply(stamp, writes)
@@ -212,7 +212,7 @@ func TestAHitAllocatesNothing(t *testing.T) {
 	reqs := []Request{r.request("GET", "k"), r.request("GETORLOCK", "k", "LOCK", "10s", "WAIT", "500ms", "ID", "call"), r.request("GET", "miss")}
 	require.Zero(t, testing.AllocsPerRun(100, func() {
 		r.session.Out.Truncate(0)
-		_, _ = r.session.Read(reqs, r.now, Confirmed)
+		_, _ = r.session.Read(reqs, r.now, View{})
 	}))
 	require.Equal(t, "$1\r\nv\r\n*3\r\n$3\r\nHIT\r\n$1\r\nv\r\n$-1\r\n$-1\r\n", string(r.session.Out.Buf))
 }

@@ -83,11 +83,11 @@ func (m *Machine) CheckOwnMemory() error {
 	m.View(func(db *cachestore.Txn) {
 		store := db.Store()
 		if limit := m.Memory().limitIn(store); limit != 0 && limit < store.Settings.MaxMemory {
-			m.log.Warn("this node's memory limit is lower than the one in force, and replaces it", "from", FormatSize(store.Settings.MaxMemory), "to", FormatSize(limit))
+			m.Log.Warn("this node's memory limit is lower than the one in force, and replaces it", "from", FormatSize(store.Settings.MaxMemory), "to", FormatSize(limit))
 		}
 		for option, flag := range map[string]string{LimitOption: "--maxmemory", PolicyOption: "--evict"} {
 			if value := store.Option(option); value != "" {
-				m.log.Info(fmt.Sprintf("CONFIG SET %s %s overrides %s, until CONFIG SET %[1]s default", option, value, flag))
+				m.Log.Info(fmt.Sprintf("CONFIG SET %s %s overrides %s, until CONFIG SET %[1]s default", option, value, flag))
 			}
 		}
 	})

@@ -22,6 +22,6 @@ func TestALoadIsHeldAgainstTheCompleteFilterThatLetItThrough(t *testing.T) {
 	} {
 		r := newRig(t, Options{})
 		r.play(filters + "getorlock " + ask)
-		require.Equal(t, want, string(bytes.Join(slices.Collect(maps.Values(r.writer.passed)), nil)), ask)
+		require.Equal(t, want, string(bytes.Join(slices.Collect(maps.Values(r.passed)), nil)), ask)
 	}
 }

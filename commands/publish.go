@@ -39,8 +39,8 @@ func publishAs(event string) func(*Call) error {
 		}
 		c.db.Publish(event, channel, c.Args[2])
 		// The count differs from node to node, so a script must not see it.
-		if o := c.machine.observer; o != nil && c.session != nil && c.logged == c.Cmd {
-			c.Count(o.Receivers(event, channel))
+		if c.Host.Receivers != nil && c.Client != nil && c.logged == c.Cmd {
+			c.Count(c.Host.Receivers(event, channel))
 		} else {
 			c.Count(0)
 		}

@@ -15,7 +15,7 @@ func TestNothingChangesOutsideTheLog(t *testing.T) {
 		r := newRig(t, Options{})
 		r.play(program)
 		digest := r.Digest()
-		for _, cmd := range r.table.All {
+		for _, cmd := range r.Table.All {
 			if !cmd.Is(Reads | MayWrite | Stateless) {
 				continue
 			}
@@ -23,7 +23,7 @@ func TestNothingChangesOutsideTheLog(t *testing.T) {
 				req := r.request(in.arguments(strings.Split(cmd.Name, "|"), ParseUsage(cmd.Args))...)
 				r.session.Out.Truncate(0)
 				r.session.DB = 0
-				_, _ = r.session.Read([]Request{req}, r.now, Confirmed)
+				_, _ = r.session.Read([]Request{req}, r.now, View{})
 			}
 			require.Equal(t, digest, r.Digest(), "%s changes the state as a read: declare it Writes, or MayWrite and call needLog", cmd.Name)
 		}

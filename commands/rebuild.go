@@ -114,7 +114,7 @@ func commitBuild(c *Call) error {
 		return errorf("ERR the build is dropped, since it lacks items: %v", reason)
 	}
 	if old != nil && old.Incomplete() != bloomstore.Complete {
-		c.machine.log.Info("a filter is complete again", "filter", string(key), "db", c.db.Index())
+		c.Host.Log.Info("a filter is complete again", "filter", string(key), "db", c.db.Index())
 	}
 	it, _ := c.db.Get(key)
 	c.db.Put(key, &cachestore.Item{Kind: object.Filter, Object: build.Filter, Deadline: it.Deadline}, "bf.rebuild")

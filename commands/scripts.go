@@ -28,8 +28,8 @@ func scriptCommands() []Command {
 
 func eval(find func(c *Call) (*script.Script, error), readOnly bool) func(*Call) error {
 	return func(c *Call) error {
-		if c.Cut() {
-			return ErrClusterDown
+		if c.View.CutOff() {
+			return c.Stop(NeedsQuorum)
 		}
 		n, err := ParseInt(c.Args[2])
 		switch {

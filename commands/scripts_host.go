@@ -34,10 +34,10 @@ func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, err
 		h.compiled = map[script.Digest]bool{}
 	}
 	if h.compiled[digest] {
-		return c.machine.scripts.Compile(digest, source)
+		return c.Host.Scripts.Compile(digest, source)
 	}
 	c.worked(lua.StepsPerByte * (32 + min(len(source), lua.MaxSource)))
-	s, err := c.machine.scripts.Compile(digest, source)
+	s, err := c.Host.Scripts.Compile(digest, source)
 	h.compiled[digest] = err == nil
 	return s, err
 }
@@ -51,7 +51,7 @@ func (h *scripting) forgetCompiled() {
 
 func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
 	if !readOnly && !c.db.Writable && s.Wrote.Load() { // it would most likely run twice
-		return ErrNeedsLog
+		return c.Stop(NeedsLog)
 	}
 	h := &c.scripting
 	c.Writer, h.aside = h.aside, c.Writer
@@ -63,7 +63,7 @@ func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 		}
 	}(c.Cmd, c.Args, c.db.Index(), c.atomic)
 	h.call, h.readOnly, h.wrote, c.atomic = c, readOnly, false, true
-	steps, err := c.machine.scripts.Run(s, script.Request{
+	steps, err := c.Host.Scripts.Run(s, script.Request{
 		Host: h, Keys: keys, Args: args, Out: &h.aside,
 		Seed: c.db.Rand.Uint64(), Rules: c.db.Rules(), MaxMemory: c.db.Store().Settings.MaxMemory,
 	})
@@ -81,7 +81,7 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	cmd, err := h.resolve(args)
 	if steps = callSteps(args); err == nil {
 		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.db.Writable {
-			return nil, 0, ErrNeedsLog
+			return nil, 0, c.Stop(NeedsLog)
 		}
 		before := c.db.Steps
 		if err = c.run(cmd, args); err != nil {
@@ -91,7 +91,7 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		steps += paid
 		c.worked(-paid) // it comes back with the script's total
 	}
-	if errors.Is(err, ErrNeedsLog) {
+	if c.Next == NeedsLog {
 		return nil, 0, err
 	} else if err != nil {
 		c.Truncate(0)
@@ -101,7 +101,7 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 }
 
 func (h *scripting) resolve(args [][]byte) (*Command, error) {
-	table := h.call.machine.table
+	table := h.call.Host.Table
 	cmd, err := table.Resolve(args)
 	if err != nil {
 		return nil, table.errInScript(args, err)
@@ -131,11 +131,11 @@ func (t *Table) errInScript(args [][]byte, err error) error {
 }
 
 // Knows reports whether scripts have a command of this name.
-func (h *scripting) Knows(name string) bool { return h.call.machine.table.Find(name) != nil }
+func (h *scripting) Knows(name string) bool { return h.call.Host.Table.Find(name) != nil }
 
 // Log logs on the node that the client called, so once, and not at a replay.
 func (h *scripting) Log(level slog.Level, message string) {
 	if h.call.db.Local {
-		h.call.machine.log.Log(context.Background(), level, "a script says", "message", message)
+		h.call.Host.Log.Log(context.Background(), level, "a script says", "message", message)
 	}
 }

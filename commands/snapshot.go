@@ -92,7 +92,7 @@ func (m *Machine) restore(r io.Reader, amend func(db *cachestore.Txn)) error {
 		t := &cachestore.Txn{Now: store.Now()}
 		t.Open(store, db)
 		amend(t)
-		m.warnOfFilters(t)
+		warnOfFilters(m.Log, t)
 	}
 	m.replace(store)
 	return nil
@@ -103,7 +103,7 @@ func (m *Machine) replace(store *cachestore.Store) {
 	defer m.mu.Unlock()
 	store.Counts = m.store.Counts
 	m.store.Release()
-	m.rules.Store(uint32(store.Rules()))
+	m.SetRules(store.Rules())
 	m.clock.saw(store)
 	if m.store = store; m.observer != nil {
 		m.observer.Replaced()

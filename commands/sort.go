@@ -191,3 +191,17 @@ func (q *sortQuery) store(c *Call, elements [][]byte) error {
 	}
 	return c.storeResult(q.destination, l, "sortstore")
 }
+
+// sortDestination finds the key of SORT's last STORE. As in Redis, it passes
+// over what it does not understand.
+func sortDestination(_ *Command, args [][]byte) ([]byte, bool) {
+	var q sortQuery
+	for o := options(args[2:]); len(o) > 0; {
+		left := len(o)
+		_ = q.parseOption(&o, true)
+		if len(o) == left {
+			o.next()
+		}
+	}
+	return q.destination, q.stores
+}

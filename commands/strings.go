@@ -63,12 +63,12 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	if it.Kind == object.None {
 		if g := c.db.GuardOf(key); g != nil && g.HasAbsentAs {
 			if g.Filter != nil && c.mayConfirm() {
-				return ErrNeedsConfirm
+				return c.Stop(NeedsConfirm)
 			}
 			if err := c.checkWork(); err != nil { // one MGET can bring a million items to a MATCH
 				return err
 			}
-			if cause := c.db.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.trust < Lagging) {
+			if cause := c.db.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.View.Current()) {
 				c.countDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
 				c.Text(g.AbsentAs)
 				return nil
@@ -82,12 +82,13 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 		c.value(key, it)
 		return nil
 	}
-	d, err := c.db.AutoReload(key, it)
-	switch c.countDecision(meter.Guarded, key, &d, nil); {
-	case err != nil && c.trust < Lagging:
-		return err
-	case err != nil && c.mayConfirm():
-		return ErrNeedsConfirm
+	d := c.db.AutoReload(key, it)
+	c.countDecision(meter.Guarded, key, &d, nil)
+	switch {
+	case d.Grantable && c.View.Current():
+		return c.Stop(NeedsLog)
+	case d.Grantable && c.mayConfirm():
+		return c.Stop(NeedsConfirm)
 	case d.Status == cachestore.Refresh:
 		c.Null()
 	default:
@@ -95,10 +96,6 @@ func (c *Call) guardedValue(key []byte, it *cachestore.Item) error {
 	}
 	return nil
 }
-
-// mayConfirm reports whether a READONLY read can still ask for current state. An old
-// filter would hide a row, and a stale value that nobody reloads would stay for good.
-func (c *Call) mayConfirm() bool { return c.trust == Lagging && !c.atomic }
 
 func getDel(c *Call) error {
 	it, err := c.read(c.Args[1], object.String)

@@ -20,11 +20,16 @@ func (c *Call) turnIsOver() bool {
 	return !c.atomic && (c.db.Steps > rules.TurnSteps || c.replied > rules.TurnReplies)
 }
 
-// repliesFull is for a transaction, which cannot stop. Its later commands fail
-// before they run, so that none takes a value out which it could not deliver.
-func (c *Call) repliesFull() bool { return c.replied > resp.MaxReply }
+// checkTurn is for a transaction, which cannot stop. Its later commands fail before they
+// run, so that none takes a value out which it could not deliver.
+func (c *Call) checkTurn() error {
+	if c.replied > resp.MaxReply {
+		return errBigReply
+	}
+	return c.checkWork()
+}
 
-// checkWork is like repliesFull, for time. What has run is the transaction's start.
+// checkWork fails once a transaction is over its limit. What has run is its start.
 func (c *Call) checkWork() error {
 	if c.db.Steps <= rules.TurnSteps {
 		return nil

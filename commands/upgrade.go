@@ -2,22 +2,33 @@ package commands
 
 import (
 	"strings"
+	"sync/atomic"
 
 	"github.com/corral-cache/corral/cachestore/rules"
 )
 
-// Rules returns the rules of the last entry that was applied. It takes no lock.
-func (m *Machine) Rules() rules.Version { return rules.Version(m.rules.Load()) }
+// An Upgrade knows which rules are in force, and who keeps the cluster from the latest.
+// It takes no lock.
+type Upgrade struct {
+	rules    atomic.Uint32
+	outdated atomic.Pointer[[]string]
+}
+
+// SetRules follows each change of the store's rules.
+func (u *Upgrade) SetRules(v rules.Version) { u.rules.Store(uint32(v)) }
+
+// Rules returns the rules of the last entry that was applied.
+func (u *Upgrade) Rules() rules.Version { return rules.Version(u.rules.Load()) }
 
 // SetOutdated names the members that keep the cluster from the latest rules.
-func (m *Machine) SetOutdated(members []string) { m.outdated.Store(&members) }
+func (u *Upgrade) SetOutdated(members []string) { u.outdated.Store(&members) }
 
 // Require refuses a feature that is new in the rules v, until the cluster is on them.
-func (m *Machine) Require(v rules.Version, feature string) error {
-	if m.Rules() >= v {
+func (u *Upgrade) Require(v rules.Version, feature string) error {
+	if u.Rules() >= v {
 		return nil
 	}
-	if members := m.outdated.Load(); members != nil && len(*members) > 0 {
+	if members := u.outdated.Load(); members != nil && len(*members) > 0 {
 		return errorf("%v; upgrade or remove %s", errOldRules(v, feature), strings.Join(*members, " and "))
 	}
 	return errOldRules(v, feature)
@@ -33,5 +44,5 @@ func (c *Call) require(v rules.Version, feature string) error {
 	if c.db.Rules() < v && c.db.Writable && c.logged != c.Cmd {
 		return errOldRules(v, feature)
 	}
-	return c.machine.Require(v, feature)
+	return c.Host.Require(v, feature)
 }

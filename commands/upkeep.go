@@ -51,7 +51,7 @@ func (m *Machine) Upkeep(f Facts) []byte {
 	u.steps = nil
 	if want := settingsFor(m.store, f.Memory, m.options.Evict); want != m.store.Settings {
 		if was := m.store.Settings.MaxMemory; want.MaxMemory != 0 && want.MaxMemory < was {
-			m.log.Warn("lowering the cluster's memory limit", "from", FormatSize(was), "to", FormatSize(want.MaxMemory), "used", FormatSize(m.store.Used()))
+			m.Log.Warn("lowering the cluster's memory limit", "from", FormatSize(was), "to", FormatSize(want.MaxMemory), "used", FormatSize(m.store.Used()))
 		}
 		u.begin(settingsStep)
 		u.steps.putUint(uint64(want.MaxMemory))

@@ -6,37 +6,11 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
-// A Wait is what a command would wait for. The server does the waiting.
-type Wait struct {
-	Keys    [][]byte
-	Timeout time.Duration // 0 for no end
-	// Kind is that of the value that a blocking pop waits for. When one arrives,
-	// the command is run again. It is None in a wait for a load, which a Lookout
-	// answers.
-	Kind object.Kind
-	// LockEnds is when the load's lock runs out, in Unix milliseconds.
-	LockEnds int64
-	// Reply is what the command answers if the wait comes to nothing.
-	Reply string
-
-	hash   uint64 // of the key
-	holder uint64
-	fresh  bool
-}
-
-// Wait returns what the command waits for, after Read has stopped with ErrWaits.
+// Wait returns what the command waits for, after Read has stopped with Waits.
 func (s *Session) Wait() Wait { return s.call.wait }
-
-// block makes a Blocks command wait until one of keys holds a value of this kind.
-// The reply that it has written stands where nothing may wait.
-func (c *Call) block(keys [][]byte, kind object.Kind, timeout time.Duration) {
-	if !c.atomic {
-		c.wait = Wait{Keys: keys, Kind: kind, Timeout: timeout}
-	}
-}
 
 // Joins reports whether req can share w, a wait for a load, and for how long. It
 // can if it would wait for the same load by itself: its own ID may hold the lock,
@@ -51,7 +25,7 @@ func (s *Session) Joins(w *Wait, req *Request) (time.Duration, bool) {
 		return 0, false
 	}
 	var d cachestore.Decision
-	s.call.machine.Look(func(l Lookout) { err = l.m.view(s.DB).Acquire(w.Keys[0], &ask, &d) })
+	s.machine.Look(func(l Lookout) { err = l.m.view(s.DB).Acquire(w.Keys[0], &ask, &d) })
 	return time.Duration(wait) * time.Millisecond, err == nil && w.goesOn(&d)
 }
 
@@ -113,3 +87,31 @@ func (l Lookout) At(db int, key []byte) func(*Wait) *Answer {
 		return a
 	}
 }
+
+// CountWaiters counts n commands that have begun to wait for a load.
+func (s *Session) CountWaiters(w *Wait, n int) {
+	if meter.On && n > 0 {
+		s.Meter.Add(meter.Note{Kind: meter.Parked, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
+		s.Meter.Add(meter.Note{Kind: meter.Sample, DB: uint8(s.DB), Hash: w.hash, N: int64(n)}, w.Keys[0])
+	}
+}
+
+// CountAnswer counts the reply that n waiting commands got. With no answer, that
+// is RETRY.
+func (s *Session) CountAnswer(a *Answer, n int) {
+	if !meter.On {
+		return
+	}
+	note := meter.Note{Kind: meter.Woken, Status: cachestore.Retry}
+	if a != nil {
+		note = decisionNote(meter.Woken, &a.decision, a.err)
+	}
+	note.N = int64(n)
+	s.Meter.Add(note, nil)
+	for i := 0; note.Trouble && i < n; i++ {
+		s.CountError(meter.Error, s.call.Cmd, a.err)
+	}
+}
+
+// Option returns what PackOption last set, or "".
+func (l Lookout) Option(name string) string { return l.m.store.Option(name) }

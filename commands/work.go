@@ -27,3 +27,6 @@ func (c *Call) visit(elements, steps int) error {
 func callSteps(args [][]byte) int {
 	return rules.ArgumentSteps*len(args) + sizeOf(args)/rules.BytesStored
 }
+
+// maxVisits bounds the elements that one command combines or looks up.
+const maxVisits = 1 << 25

@@ -115,8 +115,8 @@ func TestATransactionStopsAtItsLimitOfSteps(t *testing.T) {
 	}
 	require.Equal(t, ":2\r\n", r.do("INCR", "n"))
 
-	result, err := r.session.ReadAll(slices.Repeat([]Request{req}, transactionSteps/steps+2), r.now, Confirmed)
-	require.NoError(t, err)
+	result, next := r.session.ReadAll(slices.Repeat([]Request{req}, transactionSteps/steps+2), r.now, View{})
+	require.Equal(t, Answered, next)
 	require.Equal(t, 1, strings.Count(string(result.Replies), errOverworked), "reads hold the writer up too")
 }
 
@@ -127,8 +127,8 @@ func TestAPipelineOfCostlyCommandsLetsOthersIn(t *testing.T) {
 	w := r.session.Pack(reqs)
 	r.Apply(Stamp{}, []Write{w})
 	require.Len(t, w.Result.Outcomes, rules.TurnSteps/steps+1)
-	n, err := r.session.Read(reqs, r.now, Confirmed)
-	require.NoError(t, err)
+	n, next := r.session.Read(reqs, r.now, View{})
+	require.Equal(t, Answered, next)
 	require.Equal(t, rules.TurnSteps/steps+1, n)
 }
 
@@ -162,7 +162,7 @@ func TestEveryNodeCountsTheSameSteps(t *testing.T) {
 	called, other, total := newRig(t, Options{}), newRig(t, Options{}), 0
 	for range 20_000 {
 		called.now = called.now.Add(time.Duration(in.IntN(40)) * time.Millisecond)
-		words := in.command(called.table)
+		words := in.command(called.Table)
 		stamp, writes := called.entry(in.Uint64(), words...)
 		called.Apply(stamp, writes)
 		last := &writes[len(writes)-1]

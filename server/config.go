@@ -53,7 +53,7 @@ func (s *Server) settings() map[string]string {
 }
 
 func configGet(c *conn, args [][]byte) error {
-	c.confirm() // for the replicated settings; without quorum the node tells what it has
+	c.batch.confirm() // for the replicated settings; without quorum the node tells what it has
 	all, settings := c.srv.settings(), map[string]string{}
 	for _, pattern := range args[2:] {
 		glob, err := commands.CompileGlob(bytes.ToLower(pattern))

@@ -35,9 +35,7 @@ type conn struct {
 
 	in      input
 	pending []commands.Request // parsed, and yet to be answered
-	arrived time.Time
-	trust   commands.Trust
-	trusted bool // trust has been established for pending
+	batch   batch
 
 	deadline time.Time // the stream's read deadline, as far as is known
 	poked    atomic.Bool
@@ -66,6 +64,7 @@ func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
 		c.stream = tls.Server(c.socket, s.config.TLS)
 	}
 	c.session, c.counting.recorder = s.machine.NewSession(c), s.monitor.Recorder()
+	c.batch.srv = s
 	c.out, c.in.allowance = c.session.Out, &s.inputs
 	c.profile.created, c.profile.modes.redirect = time.Now(), -1
 	c.profile.active = c.profile.created

@@ -119,5 +119,5 @@ func (c *conn) await(slow func(ctx context.Context)) {
 	}
 	cancel()
 	<-done
-	c.arrived, c.trusted = time.Now(), false
+	c.batch.begin()
 }

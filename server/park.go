@@ -2,7 +2,6 @@ package server
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"time"
 
@@ -23,12 +22,12 @@ func (c *conn) wait(wait commands.Wait) int {
 	defer func() {
 		c.parking.Store(notParked)
 		c.srv.waits.remove(w)
-		c.arrived, c.trusted = time.Now(), false
+		c.batch.begin()
 	}()
 	c.flush()
 	var deadline time.Time
 	if wait.Timeout != 0 {
-		deadline = c.arrived.Add(wait.Timeout)
+		deadline = c.batch.arrived.Add(wait.Timeout)
 	}
 	if wait.Kind != object.None {
 		return c.waitToPop(w, wait.Reply, deadline)
@@ -101,7 +100,7 @@ func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (i
 				answer, _, _ = c.srv.waits.state(w) // the load may have ended just now
 				return n, answer
 			}
-			deadline = earlier(deadline, c.arrived.Add(timeout))
+			deadline = earlier(deadline, c.batch.arrived.Add(timeout))
 		}
 		now := time.Now()
 		until := earlier(deadline, now.Add(time.UnixMilli(lockEnds).Sub(c.srv.clock(now))))
@@ -111,7 +110,8 @@ func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (i
 		c.receive(until)
 		if c.parse(); n < len(c.pending) {
 			// A command that joins must not get an answer from before it was sent.
-			if c.arrived, c.trusted = time.Now(), false; c.confirm() != commands.Confirmed {
+			c.batch.begin()
+			if !c.batch.confirm().Current() {
 				return n, nil
 			}
 		}
@@ -144,10 +144,10 @@ func (c *conn) waitToPop(w *waiter, timedOut string, deadline time.Time) int {
 		if !w.canPop() {
 			continue
 		}
-		c.arrived = time.Now()
+		c.batch.arrived = time.Now()
 		start := len(c.out.Buf)
-		n, err := c.session.Read(req, c.srv.clock(c.arrived), commands.Ticked)
-		if errors.Is(err, commands.ErrNeedsLog) {
+		n, next := c.session.Read(req, c.srv.clock(c.batch.arrived), commands.View{AtLogTime: true})
+		if next == commands.NeedsLog {
 			n = c.write(req)
 		}
 		// Another client may have replaced the key while the pop was on its way to the log.

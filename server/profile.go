@@ -56,7 +56,7 @@ func (m *modes) flags(blocked bool) string {
 func (p *profile) note(c *conn, last *commands.Command) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.active, p.db, p.protocol, p.command = c.arrived, c.session.DB, c.protocol(), last
+	p.active, p.db, p.protocol, p.command = c.batch.arrived, c.session.DB, c.protocol(), last
 }
 
 const clientNames = "Client names"

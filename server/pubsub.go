@@ -35,7 +35,7 @@ func subscribe(kind topic) func(*conn, [][]byte) error {
 	return func(c *conn, args [][]byte) error {
 		// Messages travel in the log. A node that is behind, or is replaying its log,
 		// would hand out some that were published before this subscription.
-		if c.port == c.srv.data && c.confirm() != commands.Confirmed {
+		if c.port == c.srv.data && !c.batch.confirm().Current() {
 			return commands.ErrClusterDown
 		}
 		if err := c.port.hub.subscribe(c, kind, args[1:]); err != nil {

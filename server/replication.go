@@ -146,7 +146,7 @@ func clusterDisabled(*conn, [][]byte) error {
 }
 
 func digest(c *conn, _ [][]byte) error {
-	if c.confirm() != commands.Confirmed {
+	if !c.batch.confirm().Current() {
 		return commands.ErrClusterDown
 	}
 	c.out.Simple(c.srv.machine.Digest())

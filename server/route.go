@@ -16,7 +16,7 @@ const (
 
 // answer answers the pending commands, in order and a run at a time.
 func (c *conn) answer() {
-	c.arrived, c.trusted = time.Now(), false
+	c.batch.begin()
 	c.profile.note(c, c.pending[len(c.pending)-1].Cmd)
 	for len(c.pending) > 0 && !c.closing {
 		if c.deliver(); c.replies != repliesOn {
@@ -83,74 +83,55 @@ func (c *conn) runLocal(req *commands.Request) {
 	c.profile.noteModes(c)
 }
 
-// read answers the reads at the start of reqs from this node's own state.
+// read answers the reads at the start of reqs from this node's own state. The first of
+// them may need something else done, after which it is read again or goes another way.
 func (c *conn) read(reqs []commands.Request) int {
-	reqs, trust := c.trustFor(reqs)
+	reqs, view := c.viewFor(reqs)
 	c.deliver() // a reply shows that all earlier changes have been pushed
 	for {
-		n, err := c.session.Read(reqs, c.srv.clock(c.arrived), trust)
-		switch {
-		case n > 0:
+		n, next := c.session.Read(reqs, c.srv.clock(c.batch.arrived), view)
+		if n > 0 {
 			return n // whatever stopped it comes up again
-		case errors.Is(err, commands.ErrNeedsLog):
+		}
+		switch next {
+		case commands.NeedsLog:
 			return c.escalate(reqs)
-		case errors.Is(err, commands.ErrWaits):
+		case commands.Waits:
 			return c.wait(c.session.Wait())
-		case errors.Is(err, commands.ErrNeedsConfirm):
-			if trust = c.confirm(); trust > commands.Ticked {
-				trust = commands.Unconfirmed
-			}
-		case !errors.Is(err, commands.ErrNeedsTick):
-			return c.fail(err, 1)
-		case c.srv.backend.Tick(c.arrived) == nil:
-			trust = commands.Ticked
+		case commands.NeedsTick:
+			view = c.batch.tick(view)
+		case commands.NeedsConfirm:
+			view.Quorum = c.batch.confirm().Quorum
 		default:
-			trust = c.distrust()
+			return c.fail(commands.ErrClusterDown, 1)
 		}
 	}
 }
 
-// trustFor returns those of reqs that can be read at one level of trust, and that level.
-func (c *conn) trustFor(reqs []commands.Request) ([]commands.Request, commands.Trust) {
+// viewFor returns those of reqs that can be read with one view, and that view.
+func (c *conn) viewFor(reqs []commands.Request) ([]commands.Request, commands.View) {
 	n := 0
-	for n < len(reqs) && c.lenient(&reqs[n]) {
+	for n < len(reqs) && c.acceptsOld(&reqs[n]) {
 		n++
 	}
 	if n == 0 {
-		return reqs, c.confirm()
+		return reqs, c.batch.confirm()
 	}
-	return reqs[:n], commands.Lagging
+	return reqs[:n], commands.View{Quorum: commands.Unasked, AcceptsOld: true}
 }
 
-// lenient reports whether req may be read from a node that is behind. READONLY does
+// acceptsOld reports whether req may be read from a node that is behind. READONLY does
 // not extend to the commands that keep callers from the origin: an old filter would
 // hide a row that exists.
-func (c *conn) lenient(req *commands.Request) bool {
+func (c *conn) acceptsOld(req *commands.Request) bool {
 	mayLag := c.readOnly && c.srv.belongs.Load()
 	return req.Cmd != nil && (req.Cmd.Is(commands.Stateless) || mayLag && !req.Cmd.Is(commands.Fallback))
-}
-
-// confirm finds out, once for each batch, whether this node is current.
-func (c *conn) confirm() commands.Trust {
-	if !c.trusted {
-		if c.trusted, c.trust = true, commands.Confirmed; c.srv.backend.Confirm(c.arrived) != nil {
-			return c.distrust()
-		}
-	}
-	return c.trust
-}
-
-func (c *conn) distrust() commands.Trust {
-	if c.trust = commands.Cut; time.Since(c.srv.backend.Status().Confirmed) > c.srv.config.StaleWithoutQuorum {
-		c.trust = commands.LongCut
-	}
-	return c.trust
 }
 
 // escalate logs a read that has found something to change. Of a herd, one logs
 // it; the rest wait for that and read again, which then finds the lock taken.
 func (c *conn) escalate(reqs []commands.Request) int {
-	if req := &reqs[0]; req.Cmd.Is(commands.Herds) && time.Since(c.arrived) < commands.HoldTime {
+	if req := &reqs[0]; req.Cmd.Is(commands.Herds) && time.Since(c.batch.arrived) < commands.HoldTime {
 		done := c.srv.herds.lead(dbKey{c.session.DB, string(req.Args[1])})
 		if done == nil {
 			return 0
@@ -174,7 +155,8 @@ func (c *conn) write(reqs []commands.Request) int {
 	// and log them again and again.
 	n := len(result.Outcomes) // fewer than reqs if its turn ended; the rest are sent again
 	for n > 0 && result.Outcomes[n-1].Waits {
-		n, c.trust = n-1, commands.Ticked
+		n--
+		c.batch.view.AtLogTime = true
 		c.session.Meter.Rewind(result.Outcomes[n].Began)
 	}
 	if n > 0 {
@@ -208,10 +190,10 @@ func runLength(reqs []commands.Request) int {
 
 // commit has the backend apply w. That also shows this node to be current.
 func (c *conn) commit(w commands.Write) (*commands.Result, error) {
-	if err := c.srv.backend.Write(w, c.arrived); err != nil {
+	if err := c.srv.backend.Write(w, c.batch.arrived); err != nil {
 		return nil, err
 	}
-	c.arrived, c.trusted, c.trust = time.Now(), true, commands.Confirmed
+	c.batch.committed()
 	return w.Result, nil
 }
 

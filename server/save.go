@@ -75,7 +75,7 @@ func beginBackup(c *conn, args [][]byte) error {
 		return commands.ErrSyntax
 	case err != nil:
 		return err
-	case c.confirm() != commands.Confirmed && !withoutQuorum:
+	case !c.batch.confirm().Current() && !withoutQuorum:
 		return commands.ErrClusterDown
 	}
 	c.endBackup()

@@ -183,11 +183,11 @@ func (c *conn) transact(tx *transaction) (*commands.Result, error) {
 	reqs := slices.DeleteFunc(slices.Clone(tx.queued), func(req commands.Request) bool { return req.Cmd.Run == nil })
 	writes := slices.ContainsFunc(reqs, func(req commands.Request) bool { return req.Cmd.Is(commands.Writes) })
 	if !writes && len(tx.watches) == 0 {
-		trust := commands.Lagging
-		if slices.ContainsFunc(reqs, func(req commands.Request) bool { return !c.lenient(&req) }) {
-			trust = c.confirm()
+		view := commands.View{Quorum: commands.Unasked, AcceptsOld: true}
+		if slices.ContainsFunc(reqs, func(req commands.Request) bool { return !c.acceptsOld(&req) }) {
+			view = c.batch.confirm()
 		}
-		if result, err := c.session.ReadAll(reqs, c.srv.clock(c.arrived), trust); err == nil {
+		if result, next := c.session.ReadAll(reqs, c.srv.clock(c.batch.arrived), view); next == commands.Answered {
 			return result, nil
 		}
 	}

@@ -15,6 +15,15 @@ const (
 	maxLoans = 500
 )
 
+// BulkOrLend lends b if it may, and otherwise copies it.
+func (w *Writer) BulkOrLend(b []byte, mayLend bool) {
+	if mayLend {
+		w.Lend(b)
+	} else {
+		w.Bulk(b)
+	}
+}
+
 // Lend is Bulk without the copy, for bytes that will never change. The replies must
 // then be taken from Pieces.
 func (w *Writer) Lend(b []byte) {

@@ -43,7 +43,7 @@ func (r *rig) requests(lines ...string) (reqs []commands.Request) {
 
 func (r *rig) read(reqs []commands.Request) {
 	r.session.Out.Truncate(0)
-	n, _ := r.session.Read(reqs, r.at, commands.Ticked)
+	n, _ := r.session.Read(reqs, r.at, commands.View{AtLogTime: true})
 	r.recorders[0].Record(&r.session.Meter, &Run{Requests: reqs[:n]})
 }
 

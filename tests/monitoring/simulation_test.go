@@ -88,7 +88,7 @@ func (w *world) doOn(n node, words []string) []string {
 	req.Cmd, req.Err = w.table.Resolve(req.Args)
 	reqs := []commands.Request{req}
 	n.session.Out.Truncate(0)
-	answered, _ := n.session.Read(reqs, w.now, commands.Ticked)
+	answered, _ := n.session.Read(reqs, w.now, commands.View{AtLogTime: true})
 	reply := n.session.Out.Buf
 	if answered == 0 {
 		write := n.session.Pack(reqs)

@@ -4,9 +4,24 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
-// A token is one that was granted to this session.
+// A Client is what handlers know of the connection that sent a command.
+type Client struct {
+	// Owner is passed on to the Observer with this client's changes.
+	Owner any
+	// Track, if set, is told each key that the client reads, with the machine
+	// still locked so that no change can slip in between.
+	Track func(db int, key []byte)
+	// Meter has what the client's commands came to, until the server collects it.
+	Meter meter.Meter
+
+	tokens  []token
+	pruneAt int
+}
+
+// A token is one that was granted to the client.
 type token struct {
 	db    int
 	key   []byte
@@ -14,7 +29,7 @@ type token struct {
 }
 
 // granted remembers a token, and now and then forgets those that are spent.
-func (s *Session) granted(db *cachestore.Txn, key []byte, granted uint64) {
+func (s *Client) granted(db *cachestore.Txn, key []byte, granted uint64) {
 	if len(s.tokens) >= s.pruneAt {
 		s.tokens = slices.DeleteFunc(s.tokens, func(t token) bool { return !t.canFill(db) })
 		s.pruneAt = 2*len(s.tokens) + 16
@@ -26,9 +41,9 @@ func (s *Session) granted(db *cachestore.Txn, key []byte, granted uint64) {
 
 func (t token) canFill(db *cachestore.Txn) bool { return db.In(t.db).CanFill(t.key, t.token) }
 
-// owesFill reports whether the session has a token that can still fill. It must
+// owesFill reports whether the client has a token that can still fill. It must
 // not wait then, or its fill would queue behind the wait.
-func (s *Session) owesFill(db *cachestore.Txn) bool {
+func (s *Client) owesFill(db *cachestore.Txn) bool {
 	for n := len(s.tokens); n > 0 && !s.tokens[n-1].canFill(db); n-- {
 		s.tokens = s.tokens[:n-1]
 	}

@@ -1,0 +1,72 @@
+package commands
+
+import (
+	"time"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
+
+// Next says what must happen before a command that began as a read has its answer. The
+// server does that, and then reads again.
+type Next uint8
+
+const (
+	// Answered means that the reply is written.
+	Answered Next = iota
+	// NeedsLog means that the command has found something to change, and must be run
+	// again inside a log entry.
+	NeedsLog
+	// NeedsTick means that a deadline has passed by this node's clock and not yet by the
+	// log's. Were the reply sent, a node with a slower clock could bring the key back.
+	NeedsTick
+	// NeedsConfirm means that a READONLY read has come to a guard's decision, which
+	// should not be taken from an old state if a current one can be had.
+	NeedsConfirm
+	// NeedsQuorum means that the node has no quorum, and the command cannot do without.
+	NeedsQuorum
+	// Waits means that the command would rather wait than give its reply.
+	Waits
+)
+
+// errStopped only unwinds a handler. Its Call's Next says why.
+const errStopped = Error("ERR the command cannot be answered yet")
+
+// Stop returns the error with which a handler ends when it cannot answer yet.
+func (c *Call) Stop(next Next) error {
+	c.Next = next
+	return errStopped
+}
+
+// needLog comes before a MayWrite command's first change.
+func (c *Call) needLog() error {
+	if !c.db.Writable {
+		return c.Stop(NeedsLog)
+	}
+	return nil
+}
+
+// A Wait is what a command would wait for. The server does the waiting.
+type Wait struct {
+	Keys    [][]byte
+	Timeout time.Duration // 0 for no end
+	// Kind is that of the value that a blocking pop waits for. When one arrives,
+	// the command is run again. It is None in a wait for a load, which a Lookout
+	// answers.
+	Kind object.Kind
+	// LockEnds is when the load's lock runs out, in Unix milliseconds.
+	LockEnds int64
+	// Reply is what the command answers if the wait comes to nothing.
+	Reply string
+
+	hash   uint64 // of the key
+	holder uint64
+	fresh  bool
+}
+
+// block makes a Blocks command wait until one of keys holds a value of this kind.
+// The reply that it has written stands where nothing may wait.
+func (c *Call) block(keys [][]byte, kind object.Kind, timeout time.Duration) {
+	if !c.atomic {
+		c.Next, c.wait = Waits, Wait{Keys: keys, Kind: kind, Timeout: timeout}
+	}
+}
