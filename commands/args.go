@@ -42,11 +42,11 @@ func ParseInt(arg []byte) (int64, error) {
 	return int64(n), nil
 }
 
-// options is the arguments that are yet to be read.
-type options [][]byte
+// Options is the arguments that are yet to be read.
+type Options [][]byte
 
-// take consumes the keyword if it is next, and is followed by at least n values.
-func (o *options) take(word string, n int) bool {
+// Take consumes the keyword if it is next, and is followed by at least n values.
+func (o *Options) Take(word string, n int) bool {
 	if len(*o) <= n || !Is((*o)[0], word) {
 		return false
 	}
@@ -54,14 +54,14 @@ func (o *options) take(word string, n int) bool {
 	return true
 }
 
-func (o *options) next() []byte {
+func (o *Options) Next() []byte {
 	arg := (*o)[0]
 	*o = (*o)[1:]
 	return arg
 }
 
-// countKeys counts the arguments for which test is true.
-func countKeys(c *Call, test func(key []byte) bool) (n int) {
+// CountKeys counts the arguments for which test is true.
+func CountKeys(c *Call, test func(key []byte) bool) (n int) {
 	for _, key := range c.Args[1:] {
 		if test(key) {
 			n++

@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"runtime/debug"
 
-	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands/resp"
@@ -20,18 +19,18 @@ type Call struct {
 	Args [][]byte
 	Cmd  *Command
 
-	db   cachestore.Txn
+	DB   cachestore.Txn
 	Host *Host
 	// Client is nil on every node but the one that was called.
-	Client *Client
-	View   View
-	micros int64    // the node's clock, in a read
-	atomic bool     // inside MULTI or a script, where nothing waits
-	logged *Command // as the log names it, which in a script is not Cmd
+	Client      *Client
+	View        View
+	ClockMicros int64    // the node's clock, in a read
+	Atomic      bool     // inside MULTI or a script, where nothing waits
+	Logged      *Command // as the log names it, which in a script is not Cmd
 
 	// Next is set by a handler that cannot answer yet, and with Waits so is Wait.
 	Next Next
-	wait Wait
+	Wait Wait
 
 	Random     Random
 	scripting  scripting
@@ -47,46 +46,46 @@ type Host struct {
 	// Receivers counts those who would get a message. It is nil until there is a server.
 	Receivers func(event string, channel []byte) int
 	Upgrade
-	passed passes
+	Screenings screenings
 }
 
 // run calls a handler, and leaves an error to the caller.
 func (c *Call) run(cmd *Command, args [][]byte) error {
 	c.Cmd, c.Args, c.Next = cmd, args, Answered
-	if cmd.Is(Grows) && c.db.Writable && !c.db.Fits(sizeOf(args)) {
-		return c.db.Store().OOM()
+	if cmd.Is(Grows) && c.DB.Writable && !c.DB.Fits(SizeOf(args)) {
+		return c.DB.Store().OOM()
 	}
-	if c.db.Writable {
-		c.Random.beginCommand(c.db.Rules())
+	if c.DB.Writable {
+		c.Random.beginCommand(c.DB.Rules())
 	}
 	start := len(c.Buf)
 	err := cmd.Run(c)
-	if err == errOOM { //nolint:errorlint // a wrapped one has its text already
-		return c.db.Store().OOM()
+	if err == ErrOOM { //nolint:errorlint // a wrapped one has its text already
+		return c.DB.Store().OOM()
 	}
 	if cmd.Flags&(Writes|LocalReply) == Writes && err == nil && !c.Overflow {
-		c.db.Store().Checksum.Add(c.Buf[start:])
+		c.DB.Store().Checksum.Add(c.Buf[start:])
 	}
 	if c.Client != nil && c.Client.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.Next == Answered {
 		for key := range cmd.Keys.In(args) {
-			c.Client.Track(c.db.Index(), key)
+			c.Client.Track(c.DB.Index(), key)
 		}
 	}
 	if c.Overflow {
-		return errBigReply
+		return ErrBigReply
 	}
 	return err
 }
 
-// reply runs a command, and makes any error its reply. A bug in a handler must
+// Reply runs a command, and makes any error its reply. A bug in a handler must
 // not bring the node down, since it would do so again at every replay.
-func (c *Call) reply(cmd *Command, args [][]byte) (next Next) {
+func (c *Call) Reply(cmd *Command, args [][]byte) (next Next) {
 	c.Start, c.Content, c.Next = len(c.Buf), 0, Answered
 	var err error
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Host.Log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
-			err = errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
+			err = Errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
 		if err != nil && c.Next == Waits {
 			c.Next = Answered
@@ -108,43 +107,35 @@ func (c *Call) reply(cmd *Command, args [][]byte) (next Next) {
 	return c.Next
 }
 
-// read returns what key holds, if that is of the given kind, and counts a use.
+// Lookup returns what key holds, if that is of the given kind, and counts a use.
 // A missing key has the kind None.
-func (c *Call) read(key []byte, kind object.Kind) (cachestore.Item, error) {
-	it, held := c.db.Read(key)
+func (c *Call) Lookup(key []byte, kind object.Kind) (cachestore.Item, error) {
+	it, held := c.DB.Read(key)
 	if held && it.Kind != kind {
-		return it, errWrongType
+		return it, ErrWrongType
 	}
 	c.countLookup(key, held)
 	return it, nil
 }
 
-// value writes key's string, or null for a missing key.
-func (c *Call) value(key []byte, it *cachestore.Item) {
+// Value writes key's string, or null for a missing key.
+func (c *Call) Value(key []byte, it *cachestore.Item) {
 	if it.Kind == object.String {
-		c.BulkOrLend(it.Value, c.mayLend(key, it.Value))
+		c.BulkOrLend(it.Value, c.MayLend(key, it.Value))
 	} else {
 		c.Null()
 	}
 }
 
-// mayLend reports whether the value that key holds can go to the client uncopied.
+// MayLend reports whether the value that key holds can go to the client uncopied.
 // Replies in the log, a transaction or a script are taken from Buf alone.
-func (c *Call) mayLend(key, value []byte) bool {
-	return len(value) >= resp.MinLent && !c.atomic && !c.db.Writable && c.db.Lasts(key)
+func (c *Call) MayLend(key, value []byte) bool {
+	return len(value) >= resp.MinLent && !c.Atomic && !c.DB.Writable && c.DB.Lasts(key)
 }
 
-// errUsage is a syntax error in one of Corral's own commands.
-func (c *Call) errUsage() error { return errorf("ERR syntax error; usage: %s", c.Cmd.Usage()) }
+// ErrUsage is a syntax error in one of Corral's own commands.
+func (c *Call) ErrUsage() error { return Errorf("ERR syntax error; usage: %s", c.Cmd.Usage()) }
 
-// A foundFilter saves a pipeline of checks from looking its one filter up again
-// and again. It is good only while the read lock is held.
-type foundFilter struct {
-	db     int
-	key    []byte
-	filter *bloomstore.Filter
-}
-
-// mayConfirm reports whether a READONLY read can still ask for current state. An old
+// MayConfirm reports whether a READONLY read can still ask for current state. An old
 // filter would hide a row, and a stale value that nobody reloads would stay for good.
-func (c *Call) mayConfirm() bool { return c.View.Quorum == Unasked && !c.atomic }
+func (c *Call) MayConfirm() bool { return c.View.Quorum == Unasked && !c.Atomic }

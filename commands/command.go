@@ -90,22 +90,22 @@ type Keys struct {
 
 // The usual places of keys.
 var (
-	oneKey   = Keys{First: 1, Last: 1, Step: 1}
-	twoKeys  = Keys{First: 1, Last: 2, Step: 1}
-	allKeys  = Keys{First: 1, Last: -1, Step: 1}
-	keyPairs = Keys{First: 1, Last: -1, Step: 2}
+	OneKey   = Keys{First: 1, Last: 1, Step: 1}
+	TwoKeys  = Keys{First: 1, Last: 2, Step: 1}
+	AllKeys  = Keys{First: 1, Last: -1, Step: 1}
+	KeyPairs = Keys{First: 1, Last: -1, Step: 2}
 )
 
 // The usual places of members.
 var (
-	oneMember  = Keys{First: 2, Last: 2, Step: 1}
-	allMembers = Keys{First: 2, Last: -1, Step: 1}
-	fieldPairs = Keys{First: 2, Last: -1, Step: 2}
-	scorePairs = Keys{First: 3, Last: -1, Step: 2}
+	OneMember  = Keys{First: 2, Last: 2, Step: 1}
+	AllMembers = Keys{First: 2, Last: -1, Step: 1}
+	FieldPairs = Keys{First: 2, Last: -1, Step: 2}
+	ScorePairs = Keys{First: 3, Last: -1, Step: 2}
 )
 
-// first returns the place of the first key, or 0.
-func (k *Keys) first() int {
+// FirstPlace returns the place of the first key, or 0.
+func (k *Keys) FirstPlace() int {
 	if k.First == 0 && k.Count != 0 {
 		return k.Count + 1
 	}

@@ -12,32 +12,32 @@ import (
 
 func (c *Call) metered() bool { return meter.On && c.Client != nil }
 
-func (c *Call) mark() (mark meter.Mark) {
+func (c *Call) Mark() (Mark meter.Mark) {
 	if c.metered() {
-		mark = c.Client.Meter.Mark
+		Mark = c.Client.Meter.Mark
 	}
-	return mark
+	return Mark
 }
 
-func (c *Call) note(n meter.Note, key []byte) {
+func (c *Call) Note(n meter.Note, key []byte) {
 	if c.metered() {
-		n.DB, n.Hash = uint8(c.db.Index()), c.db.Hash(key)
+		n.DB, n.Hash = uint8(c.DB.Index()), c.DB.Hash(key)
 		c.Client.Meter.Add(n, key)
 	}
 }
 
-func (c *Call) sample(key []byte) { c.Client.Meter.Sample(c.db.Index(), c.db.Hash(key), key) }
+func (c *Call) sample(key []byte) { c.Client.Meter.Sample(c.DB.Index(), c.DB.Hash(key), key) }
 
-// passHit and passHitReply count nearly every hit, and are small enough to be
+// PassHit and passHitReply count nearly every hit, and are small enough to be
 // inlined. Where they return false, countRead or countDecision must follow.
-func (c *Call) passHit() bool { return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.Hits) }
+func (c *Call) PassHit() bool { return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.Hits) }
 
-func (c *Call) passHitReply() bool {
+func (c *Call) PassHitReply() bool {
 	return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.HitReplies)
 }
 
-// countRead counts a plain read. If it found nothing, that is noted as miss.
-func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
+// CountRead counts a plain read. If it found nothing, that is noted as miss.
+func (c *Call) CountRead(key []byte, found bool, miss meter.Kind) {
 	if !c.metered() {
 		return
 	}
@@ -45,7 +45,7 @@ func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
 	if found {
 		m.Hits++
 	} else {
-		c.note(meter.Note{Kind: miss}, key)
+		c.Note(meter.Note{Kind: miss}, key)
 	}
 	if m.Due() {
 		c.sample(key)
@@ -55,15 +55,15 @@ func (c *Call) countRead(key []byte, found bool, miss meter.Kind) {
 // countLookup counts what Call.read found, unless that was only to change it.
 func (c *Call) countLookup(key []byte, found bool) {
 	if c.Cmd.Is(Reads) {
-		c.countRead(key, found, meter.NoKey)
+		c.CountRead(key, found, meter.NoKey)
 	} else if c.Cmd.Name == "getex" {
-		c.countRead(key, found, meter.Miss)
+		c.CountRead(key, found, meter.Miss)
 	}
 }
 
-// countDecision counts GETORLOCK, or a plain read that a guard had a say in. The
+// CountDecision counts GETORLOCK, or a plain read that a guard had a say in. The
 // error is the one that came with the decision.
-func (c *Call) countDecision(kind meter.Kind, key []byte, d *cachestore.Decision, err error) {
+func (c *Call) CountDecision(kind meter.Kind, key []byte, d *cachestore.Decision, err error) {
 	if !c.metered() {
 		return
 	}
@@ -71,27 +71,27 @@ func (c *Call) countDecision(kind meter.Kind, key []byte, d *cachestore.Decision
 	if d.Status == cachestore.Hit && err == nil {
 		m.HitReplies++
 	} else if err == nil || d.Cause != cachestore.NoCause {
-		c.note(decisionNote(kind, d, err), key)
+		c.Note(DecisionNote(kind, d, err), key)
 	}
 	if m.Due() {
 		c.sample(key)
 	}
 }
 
-func decisionNote(kind meter.Kind, d *cachestore.Decision, err error) meter.Note {
+func DecisionNote(kind meter.Kind, d *cachestore.Decision, err error) meter.Note {
 	return meter.Note{Kind: kind, Status: d.Status, Cause: d.Cause, Granted: d.Granted, Trouble: err != nil, N: 1}
 }
 
-// countCheck counts a question to a filter that exists.
-func (c *Call) countCheck(filter []byte, rejected bool) {
+// CountCheck counts a question to a filter that exists.
+func (c *Call) CountCheck(filter []byte, rejected bool) {
 	if c.metered() {
-		c.Client.Meter.Check(c.db.Index(), filter, rejected)
+		c.Client.Meter.Check(c.DB.Index(), filter, rejected)
 	}
 }
 
-// checked counts, and returns, the answer of the filter that is the command's key.
-func (c *Call) checked(passed bool) bool {
-	c.countCheck(c.Args[1], !passed)
+// Checked counts, and returns, the answer of the filter that is the command's key.
+func (c *Call) Checked(passed bool) bool {
+	c.CountCheck(c.Args[1], !passed)
 	return passed
 }
 

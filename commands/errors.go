@@ -12,16 +12,16 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
-func errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
+func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 
 // Errors that many commands share.
 const (
 	ErrSyntax     = Error("ERR syntax error")
 	ErrNotInteger = Error("ERR value is not an integer or out of range")
-	errBigReply   = Error("ERR the reply is over the limit of 512 MiB")
+	ErrBigReply   = Error("ERR the reply is over the limit of 512 MiB")
 )
 
 var (
-	errWrongType = cachestore.ErrWrongType
-	errOOM       = cachestore.ErrOOM
+	ErrWrongType = cachestore.ErrWrongType
+	ErrOOM       = cachestore.ErrOOM
 )

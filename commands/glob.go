@@ -16,11 +16,11 @@ const (
 // the next byte as it is. It reads each byte of a text at most once, since texts
 // and patterns can both be long, and are matched while the writer waits.
 type Glob struct {
-	head, tail []element // before the first star, and after the last
-	starred    bool
-	middle     *search // nil if nothing lies between those two
-	classes    []bits256
-	steps      int // that compiling took, as a script counts them
+	head, tail   []element // before the first star, and after the last
+	starred      bool
+	middle       *search // nil if nothing lies between those two
+	classes      []bits256
+	CompileSteps int // that compiling took, as a script counts them
 }
 
 // An element matches one byte: itself or, from firstClass on, any of a class.
@@ -43,9 +43,9 @@ func (s *bits256) addRange(low, high int) {
 // CompileGlob refuses only a pattern that is over a limit.
 func CompileGlob(pattern []byte) (*Glob, error) {
 	if len(pattern) > maxGlob {
-		return nil, errorf("ERR a pattern of %d bytes is over the limit of %d", len(pattern), maxGlob)
+		return nil, Errorf("ERR a pattern of %d bytes is over the limit of %d", len(pattern), maxGlob)
 	}
-	g := &Glob{steps: len(pattern)}
+	g := &Glob{CompileSteps: len(pattern)}
 	var middle [][]element
 	var part []element
 	for searched := 0; len(pattern) > 0; {
@@ -59,7 +59,7 @@ func CompileGlob(pattern []byte) (*Glob, error) {
 			g.head = part
 		} else if len(part) > 0 {
 			if middle, searched = append(middle, part), searched+len(part); searched > maxSearched {
-				return nil, errorf("ERR the pattern is over the limit of %d characters between its first and last *", maxSearched)
+				return nil, Errorf("ERR the pattern is over the limit of %d characters between its first and last *", maxSearched)
 			}
 		}
 		g.starred, part, pattern = true, nil, pattern[1:]
@@ -89,7 +89,7 @@ func (g *Glob) parseElement(p []byte) (e element, rest []byte) {
 	if negated {
 		class = bits256{^class[0], ^class[1], ^class[2], ^class[3]}
 	}
-	g.classes, g.steps = append(g.classes, class), g.steps+8
+	g.classes, g.CompileSteps = append(g.classes, class), g.CompileSteps+8
 	return element(firstClass + len(g.classes) - 1), rest
 }
 
@@ -157,9 +157,9 @@ func (g *Glob) Steps(text []byte) int {
 	return min(len(text), len(g.head)+len(g.tail)) / rules.BytesGlobbed
 }
 
-// matches is Match for a command, which must pay for it.
-func (c *Call) matches(g *Glob, text []byte) bool {
-	c.worked(rules.PassSteps + g.Steps(text))
+// Matches is Match for a command, which must pay for it.
+func (c *Call) Matches(g *Glob, text []byte) bool {
+	c.Worked(rules.PassSteps + g.Steps(text))
 	return g.Match(text)
 }
 
@@ -178,7 +178,7 @@ func (g *Glob) newSearch(parts [][]element) *search {
 		s.last = byte(n - 1)
 		s.ends.add(s.last)
 	}
-	g.steps += 500
+	g.CompileSteps += 500
 	for i, e := range slices.Concat(parts...) {
 		if e < firstClass {
 			s.accepts[e].add(byte(i))
@@ -189,7 +189,7 @@ func (g *Glob) newSearch(parts [][]element) *search {
 				s.accepts[b].add(byte(i))
 			}
 		}
-		g.steps += 128
+		g.CompileSteps += 128
 	}
 	return s
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 // The options that CONFIG SET stores. While one is set, it overrides every member's flag.
@@ -39,9 +38,9 @@ func (m Memory) Least(other Memory) Memory {
 // lowerLimit returns the lower of two limits, of which 0 is none.
 func lowerLimit(a, b int64) int64 { return min(cmp.Or(a, b), cmp.Or(b, a)) }
 
-// limitIn returns the limit that m gives a store: that of CONFIG SET as far as m can
+// LimitIn returns the limit that m gives a store: that of CONFIG SET as far as m can
 // hold it, and otherwise its own.
-func (m Memory) limitIn(store *cachestore.Store) int64 {
+func (m Memory) LimitIn(store *cachestore.Store) int64 {
 	if text := store.Option(LimitOption); text != "" {
 		configured, _ := strconv.ParseInt(text, 10, 64) // the server wrote it
 		return lowerLimit(configured, m.Most())
@@ -62,48 +61,3 @@ func CheckLimit(store *cachestore.Store, limit int64) error {
 
 // FormatSize writes a number of bytes for a person.
 func FormatSize(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
-// Memory is what this node has room for.
-func (m *Machine) Memory() Memory {
-	return Memory{Limit: m.options.MaxMemory, Capacity: m.options.Capacity}
-}
-
-// CheckMemory applies CheckLimit to a member. The machine must be current, since a
-// CONFIG SET that it has yet to apply may allow what it would refuse.
-func (m *Machine) CheckMemory(member Memory) (err error) {
-	m.View(func(db *cachestore.Txn) { err = CheckLimit(db.Store(), member.limitIn(db.Store())) })
-	return err
-}
-
-// CheckOwnMemory is CheckMemory for this node, which also logs what its flags come to.
-func (m *Machine) CheckOwnMemory() error {
-	if err := m.CheckMemory(m.Memory()); err != nil {
-		return err
-	}
-	m.View(func(db *cachestore.Txn) {
-		store := db.Store()
-		if limit := m.Memory().limitIn(store); limit != 0 && limit < store.Settings.MaxMemory {
-			m.Log.Warn("this node's memory limit is lower than the one in force, and replaces it", "from", FormatSize(store.Settings.MaxMemory), "to", FormatSize(limit))
-		}
-		for option, flag := range map[string]string{LimitOption: "--maxmemory", PolicyOption: "--evict"} {
-			if value := store.Option(option); value != "" {
-				m.Log.Info(fmt.Sprintf("CONFIG SET %s %s overrides %s, until CONFIG SET %[1]s default", option, value, flag))
-			}
-		}
-	})
-	return nil
-}
-
-// settingsFor returns the settings that a leader should log, given its members' memory
-// and its own --evict.
-func settingsFor(store *cachestore.Store, members Memory, own cachestore.Policy) cachestore.Settings {
-	want := cachestore.Settings{MaxMemory: members.limitIn(store), Evict: own}
-	if name := store.Option(PolicyOption); name != "" {
-		want.Evict, _ = cachestore.ParsePolicy(name) // the server wrote it
-	}
-	// Rules 1 lack this policy, and their default is the nearest to it.
-	if want.Evict == cachestore.EvictTTL && store.Rules() < rules.V2 {
-		want.Evict = cachestore.EvictCache
-	}
-	return want
-}

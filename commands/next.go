@@ -37,9 +37,9 @@ func (c *Call) Stop(next Next) error {
 	return errStopped
 }
 
-// needLog comes before a MayWrite command's first change.
-func (c *Call) needLog() error {
-	if !c.db.Writable {
+// NeedLog comes before a MayWrite command's first change.
+func (c *Call) NeedLog() error {
+	if !c.DB.Writable {
 		return c.Stop(NeedsLog)
 	}
 	return nil
@@ -58,15 +58,15 @@ type Wait struct {
 	// Reply is what the command answers if the wait comes to nothing.
 	Reply string
 
-	hash   uint64 // of the key
-	holder uint64
-	fresh  bool
+	KeyHash uint64 // of the key
+	Holder  uint64
+	Fresh   bool
 }
 
-// block makes a Blocks command wait until one of keys holds a value of this kind.
+// Block makes a Blocks command wait until one of keys holds a value of this kind.
 // The reply that it has written stands where nothing may wait.
-func (c *Call) block(keys [][]byte, kind object.Kind, timeout time.Duration) {
-	if !c.atomic {
-		c.Next, c.wait = Waits, Wait{Keys: keys, Kind: kind, Timeout: timeout}
+func (c *Call) Block(keys [][]byte, kind object.Kind, timeout time.Duration) {
+	if !c.Atomic {
+		c.Next, c.Wait = Waits, Wait{Keys: keys, Kind: kind, Timeout: timeout}
 	}
 }

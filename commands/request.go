@@ -8,9 +8,9 @@ type Request struct {
 }
 
 // Size is the bytes of the request's arguments, with room for their lengths.
-func (r *Request) Size() int { return sizeOf(r.Args) + 4*len(r.Args) }
+func (r *Request) Size() int { return SizeOf(r.Args) + 4*len(r.Args) }
 
-func sizeOf(args [][]byte) (size int) {
+func SizeOf(args [][]byte) (size int) {
 	for _, arg := range args {
 		size += len(arg)
 	}

@@ -26,9 +26,9 @@ type scripting struct {
 	aside resp.Writer
 }
 
-// compile charges as if the node had not kept the script from an earlier turn,
+// Compile charges as if the node had not kept the script from an earlier turn,
 // since some node may not have.
-func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, error) {
+func (c *Call) Compile(digest script.Digest, source []byte) (*script.Script, error) {
 	h := &c.scripting
 	if h.compiled == nil {
 		h.compiled = map[script.Digest]bool{}
@@ -36,7 +36,7 @@ func (c *Call) compile(digest script.Digest, source []byte) (*script.Script, err
 	if h.compiled[digest] {
 		return c.Host.Scripts.Compile(digest, source)
 	}
-	c.worked(lua.StepsPerByte * (32 + min(len(source), lua.MaxSource)))
+	c.Worked(lua.StepsPerByte * (32 + min(len(source), lua.MaxSource)))
 	s, err := c.Host.Scripts.Compile(digest, source)
 	h.compiled[digest] = err == nil
 	return s, err
@@ -49,25 +49,25 @@ func (h *scripting) forgetCompiled() {
 	clear(h.compiled)
 }
 
-func (c *Call) runScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
-	if !readOnly && !c.db.Writable && s.Wrote.Load() { // it would most likely run twice
+func (c *Call) RunScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
+	if !readOnly && !c.DB.Writable && s.Wrote.Load() { // it would most likely run twice
 		return c.Stop(NeedsLog)
 	}
 	h := &c.scripting
 	c.Writer, h.aside = h.aside, c.Writer
 	defer func(cmd *Command, args [][]byte, db int, atomic bool) {
-		c.Cmd, c.Args, c.atomic = cmd, args, atomic
-		c.db.Select(db)
+		c.Cmd, c.Args, c.Atomic = cmd, args, atomic
+		c.DB.Select(db)
 		if c.Writer, h.aside = h.aside, c.Writer; cap(h.aside.Buf) > keptScriptReply {
 			h.aside.Buf = nil
 		}
-	}(c.Cmd, c.Args, c.db.Index(), c.atomic)
-	h.call, h.readOnly, h.wrote, c.atomic = c, readOnly, false, true
+	}(c.Cmd, c.Args, c.DB.Index(), c.Atomic)
+	h.call, h.readOnly, h.wrote, c.Atomic = c, readOnly, false, true
 	steps, err := c.Host.Scripts.Run(s, script.Request{
 		Host: h, Keys: keys, Args: args, Out: &h.aside,
-		Seed: c.db.Rand.Uint64(), Rules: c.db.Rules(), MaxMemory: c.db.Store().Settings.MaxMemory,
+		Seed: c.DB.Rand.Uint64(), Rules: c.DB.Rules(), MaxMemory: c.DB.Store().Settings.MaxMemory,
 	})
-	if c.worked(steps); c.db.Writable {
+	if c.Worked(steps); c.DB.Writable {
 		s.Wrote.Store(h.wrote)
 	}
 	return err
@@ -80,16 +80,16 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	c.RESP3, c.Content = resp3, 0
 	cmd, err := h.resolve(args)
 	if steps = callSteps(args); err == nil {
-		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.db.Writable {
+		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.DB.Writable {
 			return nil, 0, c.Stop(NeedsLog)
 		}
-		before := c.db.Steps
+		before := c.DB.Steps
 		if err = c.run(cmd, args); err != nil {
-			c.copied(c.replySize()) // the script will not read it
+			c.Copied(c.replySize()) // the script will not read it
 		}
-		paid := min(c.db.Steps-before, c.db.Rules().Limits().ScriptCommandSteps)
+		paid := min(c.DB.Steps-before, c.DB.Rules().Limits().ScriptCommandSteps)
 		steps += paid
-		c.worked(-paid) // it comes back with the script's total
+		c.Worked(-paid) // it comes back with the script's total
 	}
 	if c.Next == NeedsLog {
 		return nil, 0, err
@@ -135,7 +135,7 @@ func (h *scripting) Knows(name string) bool { return h.call.Host.Table.Find(name
 
 // Log logs on the node that the client called, so once, and not at a replay.
 func (h *scripting) Log(level slog.Level, message string) {
-	if h.call.db.Local {
+	if h.call.DB.Local {
 		h.call.Host.Log.Log(context.Background(), level, "a script says", "message", message)
 	}
 }

@@ -102,7 +102,7 @@ func (t *Table) Resolve(args [][]byte) (*Command, error) {
 	if cmd.Subs != nil && len(args) > 1 {
 		sub := cmd.sub(args[1])
 		if sub == nil {
-			return nil, t.explained(errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name)), args[:2]...)
+			return nil, t.explained(Errorf("ERR unknown subcommand '%.128s'. Try %s HELP.", args[1], strings.ToUpper(cmd.Name)), args[:2]...)
 		}
 		cmd = sub
 	}
@@ -136,16 +136,16 @@ func (cmd *Command) check(args [][]byte) (*Command, error) {
 
 func (cmd *Command) checkKeys(args [][]byte) (*Command, error) {
 	for key := range cmd.Keys.In(args) {
-		if err := checkKey(key); err != nil {
+		if err := CheckKey(key); err != nil {
 			return nil, err
 		}
 	}
 	return cmd, nil
 }
 
-func checkKey(key []byte) error {
+func CheckKey(key []byte) error {
 	if len(key) > table.MaxKey {
-		return errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)
+		return Errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)
 	}
 	return nil
 }
@@ -153,9 +153,9 @@ func checkKey(key []byte) error {
 // ErrArity is the error for a wrong number of arguments. For Corral's own
 // commands it quotes the usage.
 func (cmd *Command) ErrArity() error {
-	err := errorf("ERR wrong number of arguments for '%s' command", cmd.Name)
+	err := Errorf("ERR wrong number of arguments for '%s' command", cmd.Name)
 	if cmd.Family == "load" || cmd.Family == "guard" || cmd.Family == "filter" {
-		return errorf("%v; usage: %s", err, cmd.Usage())
+		return Errorf("%v; usage: %s", err, cmd.Usage())
 	}
 	return err
 }
@@ -169,5 +169,5 @@ func errUnknown(args [][]byte) error {
 		}
 		rest = fmt.Appendf(rest, "'%s' ", arg[:min(len(arg), shown-len(rest))])
 	}
-	return errorf("ERR unknown command '%s', with args beginning with: %s", args[0][:min(len(args[0]), shown)], rest)
+	return Errorf("ERR unknown command '%s', with args beginning with: %s", args[0][:min(len(args[0]), shown)], rest)
 }

@@ -49,7 +49,7 @@ func (t *Table) explained(err error, parts ...[]byte) error {
 	}
 	for _, o := range t.omissions {
 		if slices.Contains(o.Names, strings.Join(name, "|")) {
-			return errorf("%s (%s)", strings.TrimSpace(err.Error()), strings.TrimSuffix("Corral does not support "+o.What+": "+o.Instead, ": "))
+			return Errorf("%s (%s)", strings.TrimSpace(err.Error()), strings.TrimSuffix("Corral does not support "+o.What+": "+o.Instead, ": "))
 		}
 	}
 	return err

@@ -29,19 +29,19 @@ func (u *Upgrade) Require(v rules.Version, feature string) error {
 		return nil
 	}
 	if members := u.outdated.Load(); members != nil && len(*members) > 0 {
-		return errorf("%v; upgrade or remove %s", errOldRules(v, feature), strings.Join(*members, " and "))
+		return Errorf("%v; upgrade or remove %s", errOldRules(v, feature), strings.Join(*members, " and "))
 	}
 	return errOldRules(v, feature)
 }
 
 func errOldRules(v rules.Version, feature string) error {
-	return errorf("ERR %s needs rules %d, which start once every member runs a version that has them", feature, v)
+	return Errorf("ERR %s needs rules %d, which start once every member runs a version that has them", feature, v)
 }
 
-// require is Require for a handler. A script can store its errors, so it is not told
+// Require is Require for a handler. A script can store its errors, so it is not told
 // the members' names, which each node learns in its own time.
-func (c *Call) require(v rules.Version, feature string) error {
-	if c.db.Rules() < v && c.db.Writable && c.logged != c.Cmd {
+func (c *Call) Require(v rules.Version, feature string) error {
+	if c.DB.Rules() < v && c.DB.Writable && c.Logged != c.Cmd {
 		return errOldRules(v, feature)
 	}
 	return c.Host.Require(v, feature)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -53,7 +53,7 @@ func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
 // Restore makes dir, which must hold no data, the directory of a new cluster of
 // one with the contents of a backup file.
 func Restore(file, dir string) error {
-	machine := commands.NewMachine(commands.Options{})
+	machine := machine.New(machine.Options{})
 	defer machine.Close()
 	if err := readBackup(file, machine.RestoreBackup); err != nil {
 		return fmt.Errorf("the backup %s: %w", file, err)
@@ -96,7 +96,7 @@ func readBackup(file string, load func(io.Reader) error) error {
 }
 
 // seed gives empty storage a first snapshot, in which its node is the only voter.
-func (s *storage) seed(machine *commands.Machine) error {
+func (s *storage) seed(machine *machine.Machine) error {
 	id := s.dir.Node()
 	used, err := raft.HasExistingState(s.log, s.log, s.snapshots)
 	if err != nil {

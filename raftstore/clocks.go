@@ -12,6 +12,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/signal"
 	"github.com/corral-cache/corral/raftstore/timeofday"
 )
@@ -75,13 +76,13 @@ func (k *timekeeper) begin(ctx context.Context) error {
 }
 
 // stamp returns the stamp of the next entry.
-func (k *timekeeper) stamp(version rules.Version) commands.Stamp {
+func (k *timekeeper) stamp(version rules.Version) machine.Stamp {
 	clock, at := k.node.machine.Clock(), k.node.options.Now()
 	return clock.Stamp(at, k.poll.Decide(at, readClock(clock, at), clock.Offset()*1000), version)
 }
 
-func readClock(clock *commands.Clock, at time.Time) timeofday.Reading {
-	return timeofday.Reading{Clock: commands.TimeOfDay(at), Log: clock.AtLeast(at)}
+func readClock(clock *machine.Clock, at time.Time) timeofday.Reading {
+	return timeofday.Reading{Clock: machine.TimeOfDay(at), Log: clock.AtLeast(at)}
 }
 
 // Time tells the leader what this node's clock shows.
@@ -95,7 +96,7 @@ func (s service) Time(_ bool, reading *timeofday.Reading) error {
 func warnOfSkew(ctx context.Context, skew func() time.Duration, warn func(error)) {
 	for wasWrong := false; ctx.Err() == nil; signal.Sleep(ctx, 2*askTimeEvery) {
 		by := skew()
-		wrong := by.Abs() > commands.MaxSkew
+		wrong := by.Abs() > machine.MaxSkew
 		if wrong && wasWrong {
 			warn(fmt.Errorf("this node's clock is off by %v from the cluster's time of day, and is not used: check NTP on every node", by.Round(time.Second)))
 		}

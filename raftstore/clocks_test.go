@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 func TestTheUpgradeHealsALogWhoseTimeIsAhead(t *testing.T) {
-	n, old := newNode(t), commands.NewMachine(commands.Options{})
+	n, old := newNode(t), machine.New(machine.Options{})
 	defer old.Close()
-	stamp := commands.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro(), Rules: rules.V1}
-	require.NoError(t, old.Apply(stamp, []commands.Write{old.NewSession(nil).Pack(n.request("SET", "old", "v", "EX", "3600")).Encoded()}))
+	stamp := machine.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro(), Rules: rules.V1}
+	require.NoError(t, old.Apply(stamp, []machine.Write{old.NewSession(nil).Pack(n.request("SET", "old", "v", "EX", "3600")).Encoded()}))
 	s, err := openStorage(n.settings.withDefaults(), func(error) {})
 	require.NoError(t, err)
 	require.NoError(t, s.seed(old))

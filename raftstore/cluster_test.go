@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -50,7 +51,7 @@ func (n *testNode) open() (err error) {
 		n.settings.PeerListener, err = net.Listen("tcp", n.peerAddr)
 		require.NoError(n.t, err)
 	}
-	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
+	machine := machine.New(machine.Options{MaxMemory: 1 << 30})
 	n.Node = New(machine, n.settings)
 	if err = n.Open(); err != nil {
 		n.Node = nil

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
@@ -37,7 +37,7 @@ func newNodeThen(t *testing.T) *testNode {
 // A stored is one database of such a node.
 type stored struct {
 	*testNode
-	session *commands.Session
+	session *machine.Session
 }
 
 func (n *testNode) database(db int) stored {
@@ -46,7 +46,7 @@ func (n *testNode) database(db int) stored {
 	return stored{n, session}
 }
 
-func (s stored) write(w commands.Write) string {
+func (s stored) write(w machine.Write) string {
 	require.NoError(s.t, s.Write(w, time.Now()))
 	return strings.Join(strings.Fields(string(w.Result.Replies)), " ")
 }
@@ -124,10 +124,10 @@ func (s stored) checkWork() {
 		"GUARD.LIST": "running :1 $7 granted :2 $6 failed :1", "BF.REBUILD ADD filter " + lastWord(s.run("GET build")) + " 9": ":1",
 	})
 	s.expect(map[string]string{"FILL p:1 " + granted + " v 60": ":1"})
-	watch := commands.Watch{DB: s.session.DB, Key: "watched"}
+	watch := machine.Watch{DB: s.session.DB, Key: "watched"}
 	_, err := fmt.Sscan(lastWord(s.run("GET watch")), &watch.Token)
 	require.NoError(s.t, err)
-	require.Equal(s.t, "+OK", s.write(s.session.PackTransaction([]commands.Watch{watch}, s.request("SET", "watched", "v"))))
+	require.Equal(s.t, "+OK", s.write(s.session.PackTransaction([]machine.Watch{watch}, s.request("SET", "watched", "v"))))
 }
 
 func record(t *testing.T, folder string) {

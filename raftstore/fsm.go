@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/signal"
@@ -38,7 +39,7 @@ type fsm struct {
 	work atomic.Int64
 
 	entry  entry.Entry
-	writes []commands.Write
+	writes []machine.Write
 }
 
 // An origin is the last batch applied from one source, and where that was.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
@@ -19,7 +19,7 @@ import (
 // counts, and the machine's stream.
 type image struct {
 	preface preface
-	state   *commands.Snapshot
+	state   *machine.Snapshot
 }
 
 const magic = "CORRAL"

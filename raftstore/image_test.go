@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -19,7 +19,7 @@ type bufferSink struct {
 func (s *bufferSink) Write(p []byte) (int, error) { return s.Buffer.Write(p) }
 
 func imageOf(t testing.TB, p preface) []byte {
-	machine := commands.NewMachine(commands.Options{})
+	machine := machine.New(machine.Options{})
 	defer machine.Close()
 	im, sink := image{p, machine.Snapshot()}, new(bufferSink)
 	defer im.Release()

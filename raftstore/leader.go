@@ -5,7 +5,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -29,7 +29,7 @@ func (n *Node) lead(r *reign, times *timekeeper) {
 	}
 	r.leadership.Establish(n.readable)
 	n.anchor()
-	idle := time.NewTicker(commands.UpkeepEvery)
+	idle := time.NewTicker(machine.UpkeepEvery)
 	defer idle.Stop()
 	for n.propose(r, times) == nil {
 		select {
@@ -63,12 +63,12 @@ func (n *Node) propose(r *reign, times *timekeeper) error {
 		batches = append(batches, batch)
 	}
 	stamp := times.stamp(n.machine.Rules())
-	facts := commands.Facts{Now: time.UnixMicro(stamp.Micros), Memory: n.fsm.memory()}
+	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: n.fsm.memory()}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
 	if upkeep := n.machine.Upkeep(facts); upkeep != nil {
-		batches[0] = entry.EncodeBatch(nil, 0, 0, []commands.Write{{Payload: upkeep}})
+		batches[0] = entry.EncodeBatch(nil, 0, 0, []machine.Write{{Payload: upkeep}})
 		n.work.Ring() // there may be more
 	} else if len(batches) == 1 && stamp.Offset == n.machine.Clock().Offset() {
 		return nil

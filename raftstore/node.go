@@ -28,6 +28,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/raftstore/founding"
 	"github.com/corral-cache/corral/raftstore/peer"
@@ -91,7 +92,7 @@ func (o Options) withDefaults() Options {
 type Node struct {
 	options   Options
 	id        raft.ServerID
-	machine   *commands.Machine
+	machine   *machine.Machine
 	storage   *storage
 	fsm       *fsm
 	network   *peer.Network
@@ -129,7 +130,7 @@ type Node struct {
 
 // New returns a node for an empty machine. Until its Open returns, only Status and
 // Changed may be called.
-func New(machine *commands.Machine, options Options) *Node {
+func New(machine *machine.Machine, options Options) *Node {
 	n := &Node{
 		options:   options.withDefaults(),
 		machine:   machine,

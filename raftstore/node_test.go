@@ -15,6 +15,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
@@ -107,7 +108,7 @@ func TestResentBatchIsAppliedOnce(t *testing.T) {
 	send := func(seq uint64) {
 		leader, followers := c.roles()
 		w := leader.machine.NewSession(nil).Pack(leader.request("INCR", "k"))
-		f := peer.Forward{From: string(followers[0].id), Last: true, Piece: entry.EncodeBatch(nil, 42, seq, []commands.Write{w})[0]}
+		f := peer.Forward{From: string(followers[0].id), Last: true, Piece: entry.EncodeBatch(nil, 42, seq, []machine.Write{w})[0]}
 		var taken bool
 		require.NoError(t, service{leader.Node}.Forward(f, &taken))
 		require.True(t, taken)
@@ -139,7 +140,7 @@ func TestFollowerPassesNothingOn(t *testing.T) {
 	leader, followers := c.roles()
 	from, to := followers[0], followers[0].target(followers[1].id)
 	w := from.machine.NewSession(nil).Pack(from.request("SET", "k", "v"))
-	forward := peer.Forward{From: string(from.id), Last: true, Piece: entry.EncodeBatch(nil, 42, 1, []commands.Write{w})[0]}
+	forward := peer.Forward{From: string(from.id), Last: true, Piece: entry.EncodeBatch(nil, 42, 1, []machine.Write{w})[0]}
 
 	var taken, led bool
 	require.NoError(t, from.network.Call(t.Context(), to, "Forward", forward, &taken))
@@ -156,7 +157,7 @@ func TestSnapshotReplacesALongerStaleLog(t *testing.T) {
 	for _, n := range followers {
 		n.crash()
 	}
-	stale := entry.EncodeWrites(commands.Stamp{Rules: old.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []commands.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
+	stale := entry.EncodeWrites(machine.Stamp{Rules: old.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []machine.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
 	dir := old.settings.Dir
 	old.crash()
 	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(err error) { panic(err) })

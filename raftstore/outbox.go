@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
@@ -31,7 +32,7 @@ type outbox struct {
 	seq     uint64
 	closed  bool
 	buffer  []byte
-	writes  []commands.Write
+	writes  []machine.Write
 
 	crowd    int // the writers there were at the last commit
 	awaited  int // the length of queue at which gathered rings
@@ -39,7 +40,7 @@ type outbox struct {
 }
 
 type waiter struct {
-	write   commands.Write // without a payload for a tick
+	write   machine.Write // without a payload for a tick
 	arrived time.Time
 	slot    int // the write's place in its batch
 	done    chan error
@@ -59,7 +60,7 @@ func newOutbox(work signal.Bell) *outbox {
 }
 
 // submit returns once the write has been applied or given up on.
-func (o *outbox) submit(write commands.Write, arrived time.Time) error {
+func (o *outbox) submit(write machine.Write, arrived time.Time) error {
 	w := o.spare.Get().(*waiter)
 	w.write, w.arrived = write, arrived
 	o.mu.Lock()
@@ -77,7 +78,7 @@ func (o *outbox) submit(write commands.Write, arrived time.Time) error {
 		o.work.Ring()
 	}
 	err := <-w.done
-	w.write = commands.Write{}
+	w.write = machine.Write{}
 	o.spare.Put(w)
 	return err
 }
@@ -131,7 +132,7 @@ func (o *outbox) recall(b *batch) {
 
 // claim gives the writes of batch seq, which are about to be applied, their
 // results, and returns those who wait for them.
-func (o *outbox) claim(seq uint64, writes []commands.Write) []*waiter {
+func (o *outbox) claim(seq uint64, writes []machine.Write) []*waiter {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.current == nil || o.current.seq != seq {

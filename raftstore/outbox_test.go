@@ -7,18 +7,19 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // post submits a write that arrived some time ago, and returns where its outcome comes.
-func post(t *testing.T, o *outbox, result *commands.Result, age time.Duration) <-chan error {
+func post(t *testing.T, o *outbox, result *machine.Result, age time.Duration) <-chan error {
 	queued := func() int {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		return len(o.queue)
 	}
 	before, done := queued(), make(chan error, 1)
-	go func() { done <- o.submit(commands.Write{Payload: []byte("w"), Result: result}, time.Now().Add(-age)) }()
+	go func() { done <- o.submit(machine.Write{Payload: []byte("w"), Result: result}, time.Now().Add(-age)) }()
 	waitFor(t, "the write to be queued", func() bool { return queued() > before })
 	return done
 }
@@ -44,14 +45,14 @@ func TestErrorsSayWhetherAWriteMayHaveHappened(t *testing.T) {
 
 func TestAbandonedWriteIsLeftAlone(t *testing.T) {
 	o := newOutbox(signal.NewBell())
-	var early, late commands.Result
+	var early, late machine.Result
 	first, second := post(t, o, &early, time.Hour), post(t, o, &late, 0)
 	b := o.next(0)
 	o.abandon(time.Now().Add(-30 * time.Minute))
 	require.ErrorIs(t, <-first, commands.ErrUncertain)
 	o.overtaken(b.seq - 1)
 
-	writes := make([]commands.Write, 2)
+	writes := make([]machine.Write, 2)
 	finish(o.claim(b.seq, writes), nil)
 	require.NoError(t, <-second)
 	require.Nil(t, writes[0].Result)

@@ -11,7 +11,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -91,7 +91,7 @@ func TestSnapshotBetweenFragments(t *testing.T) {
 	t.Parallel()
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("SET", "k", strings.Repeat("v", 2*entry.MaxSize)))
-	fragments := slices.Collect(entry.Split(entry.EncodeWrites(commands.Stamp{Rules: n.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []commands.Write{w}))))
+	fragments := slices.Collect(entry.Split(entry.EncodeWrites(machine.Stamp{Rules: n.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []machine.Write{w}))))
 	require.Len(t, fragments, 3)
 	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
 		for i, fragment := range fragments {

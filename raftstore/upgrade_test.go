@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/peer"
@@ -87,11 +87,11 @@ func requireUnknown(t *testing.T, err error) {
 
 func TestAnUnknownEntryStopsTheNode(t *testing.T) {
 	t.Parallel()
-	known := commands.Stamp{Rules: rules.Latest}
+	known := machine.Stamp{Rules: rules.Latest}
 	for name, data := range map[string]entry.Rope{
-		"rules":   entry.EncodeWrites(commands.Stamp{Rules: rules.Latest + 1}),
+		"rules":   entry.EncodeWrites(machine.Stamp{Rules: rules.Latest + 1}),
 		"kind":    {{byte(rules.Latest), 200}},
-		"payload": entry.EncodeWrites(known, entry.EncodeBatch(nil, 0, 0, []commands.Write{{Payload: []byte{200, 0, 2}}})),
+		"payload": entry.EncodeWrites(known, entry.EncodeBatch(nil, 0, 0, []machine.Write{{Payload: []byte{200, 0, 2}}})),
 	} {
 		t.Run(name, func(t *testing.T) {
 			n, stopped := newNode(t), make(chan error, 1)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
@@ -18,7 +19,7 @@ const retryPause = 10 * time.Millisecond
 // It is held for a leader for HoldTime, and behind slow commands for as long as
 // they take. The error is ErrClusterDown or ErrUncertain.
 // Nothing of w is touched after the return.
-func (n *Node) Write(w commands.Write, arrived time.Time) error {
+func (n *Node) Write(w machine.Write, arrived time.Time) error {
 	if n.lost() || !n.gate.Open() {
 		return commands.ErrClusterDown
 	}
@@ -26,7 +27,7 @@ func (n *Node) Write(w commands.Write, arrived time.Time) error {
 }
 
 // Tick moves the log's time on, with an entry that all its callers share.
-func (n *Node) Tick(arrived time.Time) error { return n.Write(commands.Write{}, arrived) }
+func (n *Node) Tick(arrived time.Time) error { return n.Write(machine.Write{}, arrived) }
 
 // drive plays the node's part in each reign.
 func (n *Node) drive() {

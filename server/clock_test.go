@@ -6,13 +6,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
 func TestDeadlinesPassAfterALeaderWhoseClockWasAYearAhead(t *testing.T) {
 	srv := newServer(t, Config{MaxClients: 2, MaxWaiters: 1})
-	srv.machine.Apply(commands.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro()}, nil)
+	srv.machine.Apply(machine.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro()}, nil)
 	conn, waiter := harness.Dial(t, listen(t, srv)), harness.Dial(t, listen(t, srv))
 	began := time.Now()
 	conn.Expect("OK", "SET", "lasting", "v", "EX", 3600)

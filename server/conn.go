@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/resp"
 )
 
@@ -30,7 +31,7 @@ type conn struct {
 	id      int64
 	socket  *socket
 	stream  net.Conn // the socket, or TLS over it
-	session *commands.Session
+	session *machine.Session
 	out     *resp.Writer
 
 	in      input

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/server/monitor"
 )
@@ -68,7 +69,7 @@ func (c *conn) untimed() (resume func()) {
 
 // countedWait is waitForLoad. A herd is recorded as it gathers, and not when the
 // load ends, which it may never do.
-func (c *conn) countedWait(w *waiter, wait commands.Wait, deadline time.Time) (int, *commands.Answer) {
+func (c *conn) countedWait(w *waiter, wait commands.Wait, deadline time.Time) (int, *machine.Answer) {
 	c.session.CountWaiters(&wait, 1)
 	c.collect(nil, 0)
 	start := c.srv.uptime()

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/redis"
 	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/pubsub"
 )
@@ -94,7 +95,7 @@ func (h *hub) admit(names [][]byte) error {
 	size := int(h.size.Load())
 	for _, name := range names {
 		size += len(name) + subscriptionOverhead
-		if err := commands.CheckChannel(name); err != nil {
+		if err := redis.CheckChannel(name); err != nil {
 			return err
 		}
 	}

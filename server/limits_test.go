@@ -12,7 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -90,14 +90,14 @@ func TestLargeRepliesThatWaitShareOneLimit(t *testing.T) {
 }
 
 func newServer(t testing.TB, config Config) *Server {
-	machine := commands.NewMachine(commands.Options{MaxMemory: 1 << 30})
-	driver := commands.NewDirect(machine, commands.DirectOptions{})
+	state := machine.New(machine.Options{MaxMemory: 1 << 30})
+	driver := machine.NewDirect(state, machine.DirectOptions{})
 	config.Log = slog.New(slog.DiscardHandler)
-	srv := New(machine, patient{driver}, config)
+	srv := New(state, patient{driver}, config)
 	t.Cleanup(func() {
 		srv.Shutdown(t.Context())
 		require.NoError(t, driver.Close())
-		machine.Close()
+		state.Close()
 	})
 	return srv
 }

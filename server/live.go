@@ -11,6 +11,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
+	"github.com/corral-cache/corral/commands/stampede"
 	"github.com/corral-cache/corral/server/diagnose"
 	"github.com/corral-cache/corral/server/inventory"
 )
@@ -71,7 +72,7 @@ func (s *Server) live() any {
 		l.Hot = append(l.Hot, liveKey{k.DB, legible(k.Key), k.Rate})
 	}
 	for _, g := range first(inv.Guards, liveRules) {
-		options := strings.TrimPrefix(commands.GuardCommand(&g.Rule), "GUARD.SET "+commands.Quote(g.Prefix))
+		options := strings.TrimPrefix(stampede.GuardCommand(&g.Rule), "GUARD.SET "+commands.Quote(g.Prefix))
 		l.Guards = append(l.Guards, liveGuard{g.DB, legible(g.Prefix), strings.TrimSpace(options), g.Running, g.MaxLoads, g.Granted, g.Open})
 	}
 	for _, f := range first(inv.Filters, liveRules) {

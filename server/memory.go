@@ -13,6 +13,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/diagnose"
 )
 
@@ -35,7 +36,7 @@ func storeOption(c *conn, name, value string) (func() error, error) {
 			return err
 		}
 		// The leader puts an option into force at the start of its next entry.
-		_, err := c.commit(commands.Write{})
+		_, err := c.commit(machine.Write{})
 		return err
 	}, c.srv.machine.Require(rules.V2, "CONFIG SET "+name)
 }
@@ -98,7 +99,7 @@ func setMemoryPolicy(c *conn, value string) (func() error, error) {
 
 // A memoryWatch warns in the log before writes begin to fail for lack of memory.
 type memoryWatch struct {
-	machine *commands.Machine
+	machine *machine.Machine
 	log     *slog.Logger
 
 	filling  bool // it has warned, and the memory is still nearly full

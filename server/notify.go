@@ -8,6 +8,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 const (
@@ -55,7 +56,7 @@ func eventClass(change cachestore.Change) string {
 
 // changed publishes the messages among changes, and the notifications of the rest.
 // It reports whether it came to the end of them.
-func (h *hub) changed(changes []cachestore.Change, look commands.Lookout) bool {
+func (h *hub) changed(changes []cachestore.Change, look machine.Keyspace) bool {
 	if !h.listening() {
 		return true
 	}

@@ -2,7 +2,7 @@ package server
 
 import (
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // observer passes the machine's changes on to the parts of the server that need them.
@@ -13,7 +13,7 @@ func (o observer) Listening() bool {
 	return o.waits.count.Load() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
 }
 
-func (o observer) Changed(changes []cachestore.Change, owner any, look commands.Lookout) {
+func (o observer) Changed(changes []cachestore.Change, owner any, look machine.Keyspace) {
 	// Tracking goes first, since the waiters that are answered now have seen these changes.
 	author, _ := owner.(*conn)
 	o.data.tracking.changed(changes, author)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // wait parks the connection for its first pending command, and returns how many
@@ -80,7 +81,7 @@ func (c *conn) mayWait(deadline time.Time) bool {
 // waitForLoad returns how many commands waited together, and their answer if they
 // got one. Anything else that arrives ends the wait: on a shared connection it may
 // be what the load is waiting for.
-func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (int, *commands.Answer) {
+func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (int, *machine.Answer) {
 	for n := 1; ; {
 		// A push that is posted after the answer may invalidate it, and must follow it.
 		pushes := c.mailbox.len()
@@ -91,7 +92,7 @@ func (c *conn) waitForLoad(w *waiter, wait commands.Wait, deadline time.Time) (i
 		c.deliverFirst(pushes)
 		c.flush()
 		if stirred {
-			c.srv.machine.Look(func(look commands.Lookout) { c.srv.waits.recheck(w, look) })
+			c.srv.machine.Look(func(look machine.Keyspace) { c.srv.waits.recheck(w, look) })
 			continue
 		}
 		for ; n < len(c.pending); n++ {
@@ -128,7 +129,7 @@ func earlier(a, b time.Time) time.Time {
 // canPop reports whether a blocking pop has something to take. As in Redis, a
 // value of another type under its key does not end the wait.
 func (w *waiter) canPop() (can bool) {
-	w.conn.srv.machine.Look(func(look commands.Lookout) { can = look.CanPop(w.db, &w.wait) })
+	w.conn.srv.machine.Look(func(look machine.Keyspace) { can = look.CanPop(w.db, &w.wait) })
 	return can
 }
 

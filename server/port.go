@@ -2,6 +2,7 @@ package server
 
 import (
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
 )
 
@@ -27,7 +28,7 @@ type localFamily struct {
 }
 
 func dataPort() *port {
-	p := newPort(commands.Families(), []localFamily{
+	p := newPort(machine.Families(), []localFamily{
 		{"transactions", transactionCommands()},
 		{"connection", handshakeCommands()},
 		{"connection", clientCommands()},

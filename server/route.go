@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/meter"
 )
 
@@ -189,7 +190,7 @@ func runLength(reqs []commands.Request) int {
 }
 
 // commit has the backend apply w. That also shows this node to be current.
-func (c *conn) commit(w commands.Write) (*commands.Result, error) {
+func (c *conn) commit(w machine.Write) (*machine.Result, error) {
 	if err := c.srv.backend.Write(w, c.batch.arrived); err != nil {
 		return nil, err
 	}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/server/monitor"
 )
@@ -24,7 +25,7 @@ import (
 // errors are commands.ErrClusterDown and commands.ErrUncertain.
 type Backend interface {
 	// Write returns once w is applied on this node.
-	Write(w commands.Write, arrived time.Time) error
+	Write(w machine.Write, arrived time.Time) error
 	// Confirm returns once this node holds every write that had been
 	// acknowledged by the time a read arrived.
 	Confirm(arrived time.Time) error
@@ -73,7 +74,7 @@ type Config struct {
 type Server struct {
 	config  Config
 	log     *slog.Logger
-	machine *commands.Machine
+	machine *machine.Machine
 	backend Backend
 	data    *port
 	runID   string
@@ -102,7 +103,7 @@ type Server struct {
 }
 
 // New returns a server for a machine that backend drives.
-func New(machine *commands.Machine, backend Backend, config Config) *Server {
+func New(machine *machine.Machine, backend Backend, config Config) *Server {
 	s := &Server{
 		config: config, log: cmp.Or(config.Log, slog.Default()), machine: machine, backend: backend,
 		data: dataPort(), runID: newRunID(), started: time.Now(), conns: map[int64]*conn{},

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/frame"
 )
 
@@ -22,7 +23,7 @@ type transaction struct {
 	spoiled bool // a command was refused, so EXEC must be
 	running bool
 	queued  []commands.Request
-	watches []commands.Watch
+	watches []machine.Watch
 	size    int // as drawn on the server's allowance
 }
 
@@ -131,12 +132,12 @@ func watch(c *conn, args [][]byte) error {
 	}
 	result, err := c.commit(c.session.PackWatch(req.Args))
 	if err != nil {
-		result = new(commands.Result)
+		result = new(machine.Result)
 	}
 	// A watch that failed has no token, and fails the EXEC: a client that pipelines
 	// has sent that already.
 	for _, key := range req.Args {
-		c.tx.watches = append(c.tx.watches, commands.Watch{DB: c.session.DB, Key: string(key), Token: result.Token})
+		c.tx.watches = append(c.tx.watches, machine.Watch{DB: c.session.DB, Key: string(key), Token: result.Token})
 	}
 	c.out.Buf = append(c.out.Buf, result.Replies...)
 	return err
@@ -179,7 +180,7 @@ func exec(c *conn, _ [][]byte) error {
 }
 
 // transact runs the machine's share of a transaction, outside the log if it can.
-func (c *conn) transact(tx *transaction) (*commands.Result, error) {
+func (c *conn) transact(tx *transaction) (*machine.Result, error) {
 	reqs := slices.DeleteFunc(slices.Clone(tx.queued), func(req commands.Request) bool { return req.Cmd.Run == nil })
 	writes := slices.ContainsFunc(reqs, func(req commands.Request) bool { return req.Cmd.Is(commands.Writes) })
 	if !writes && len(tx.watches) == 0 {

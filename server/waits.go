@@ -9,6 +9,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // waits holds the parked connections, in a queue for each key and kind of wait.
@@ -33,7 +34,7 @@ type waiter struct {
 	places []place
 	// These are guarded by waits.mu.
 	wait    commands.Wait
-	answer  *commands.Answer
+	answer  *machine.Answer
 	stirred bool // something may have changed, and the waiter should look
 }
 
@@ -88,7 +89,7 @@ func stir(e *list.Element) {
 
 // changed answers the waits for loads that have ended, and stirs the first pop on
 // each key that has been given something.
-func (ws *waits) changed(changes []cachestore.Change, look commands.Lookout) {
+func (ws *waits) changed(changes []cachestore.Change, look machine.Keyspace) {
 	if ws.count.Load() == 0 {
 		return
 	}
@@ -113,7 +114,7 @@ func (ws *waits) changed(changes []cachestore.Change, look commands.Lookout) {
 	}
 }
 
-func answerAll(queue *list.List, answer func(*commands.Wait) *commands.Answer) {
+func answerAll(queue *list.List, answer func(*commands.Wait) *machine.Answer) {
 	var answered []*conn
 	for e := queue.Front(); e != nil; e = e.Next() {
 		if w := e.Value.(*waiter); w.answer == nil {
@@ -147,7 +148,7 @@ func (ws *waits) stirEach() {
 }
 
 // state returns what a waiter has been told, and resets stirred.
-func (ws *waits) state(w *waiter) (answer *commands.Answer, lockEnds int64, stirred bool) {
+func (ws *waits) state(w *waiter) (answer *machine.Answer, lockEnds int64, stirred bool) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	stirred, w.stirred = w.stirred, false
@@ -155,7 +156,7 @@ func (ws *waits) state(w *waiter) (answer *commands.Answer, lockEnds int64, stir
 }
 
 // recheck has a wait for a load look for its own answer.
-func (ws *waits) recheck(w *waiter, look commands.Lookout) {
+func (ws *waits) recheck(w *waiter, look machine.Keyspace) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if w.answer == nil {
@@ -165,7 +166,7 @@ func (ws *waits) recheck(w *waiter, look commands.Lookout) {
 
 // settle gives w its answer, if there is one. The key is tracked from that moment,
 // while the machine is still locked.
-func (w *waiter) settle(answer func(*commands.Wait) *commands.Answer) {
+func (w *waiter) settle(answer func(*commands.Wait) *machine.Answer) {
 	if w.answer = answer(&w.wait); w.answer != nil {
 		w.conn.track(w.wait.Keys[0])
 	}

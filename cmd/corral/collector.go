@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 const (
@@ -19,7 +19,7 @@ const (
 // A pacer keeps garbage within the margin over the memory limit. Go would let the
 // heap double, and knows nothing of the data that lies outside it.
 type pacer struct {
-	machine *commands.Machine
+	machine *machine.Machine
 	percent int
 	trimmed int64 // the least footprint since the last trim
 }
@@ -32,7 +32,7 @@ type memoryUse struct {
 	footprint     int64 // what Go holds, and the records outside its heap
 }
 
-func paceCollector(ctx context.Context, machine *commands.Machine) {
+func paceCollector(ctx context.Context, machine *machine.Machine) {
 	if os.Getenv("GOGC") != "" {
 		return
 	}

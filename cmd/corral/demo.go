@@ -7,7 +7,7 @@ import (
 	"os"
 
 	"github.com/corral-cache/corral/cmd/corral/demo"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server"
 )
 
@@ -19,13 +19,13 @@ func (demoCmd) Run(ctx context.Context) error {
 		return err
 	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
-	machine := commands.NewMachine(commands.Options{Log: log})
-	driver := commands.NewDirect(machine, commands.DirectOptions{})
+	state := machine.New(machine.Options{Log: log})
+	driver := machine.NewDirect(state, machine.DirectOptions{})
 	defer driver.Close()
 
 	budget := budgetDescriptors()
 	limit := budget.clients + budget.http + budget.peers // the demo has only the one port
-	srv := server.New(machine, driver, server.Config{Version: version, Log: log, MaxClients: limit, MaxWaiters: limit})
+	srv := server.New(state, driver, server.Config{Version: version, Log: log, MaxClients: limit, MaxWaiters: limit})
 	go srv.Serve(ln)
 	defer srv.Shutdown(ctx)
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
 )
 
@@ -16,7 +17,7 @@ type openingNode struct {
 
 // startNode waits for a node to open, but only for as long as a command is held.
 // Clients that connect meanwhile wait in the listener's queue. A later failure is fatal.
-func startNode(machine *commands.Machine, options raftstore.Options) (backend, error) {
+func startNode(machine *machine.Machine, options raftstore.Options) (backend, error) {
 	node := openingNode{raftstore.New(machine, options), make(chan struct{})}
 	failed := make(chan error, 1)
 	go func() {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 type memoryFlags struct {
@@ -32,13 +33,13 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 
 func (b byteSize) String() string { return commands.FormatSize(int64(b)) }
 
-func (f *memoryFlags) machineOptions(log *slog.Logger) (commands.Options, error) {
+func (f *memoryFlags) machineOptions(log *slog.Logger) (machine.Options, error) {
 	policy, _ := cachestore.ParsePolicy(f.Evict) // the parser of flags has checked it
 	capacity, err := memoryCapacity()
 	if err != nil && f.Maxmemory == 0 {
-		return commands.Options{}, fmt.Errorf("set --maxmemory, since this machine's memory is unknown: %w", err)
+		return machine.Options{}, fmt.Errorf("set --maxmemory, since this machine's memory is unknown: %w", err)
 	}
-	return commands.Options{MaxMemory: cmp.Or(int64(f.Maxmemory), capacity), Capacity: capacity, Evict: policy, Log: log}, nil
+	return machine.Options{MaxMemory: cmp.Or(int64(f.Maxmemory), capacity), Capacity: capacity, Evict: policy, Log: log}, nil
 }
 
 // memoryCapacity is how much data this machine or container can safely hold.

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/net/netutil"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
 )
 
@@ -29,7 +29,7 @@ type peerFlags struct {
 }
 
 // openNode starts the Raft driver, with a peer port if there is a secret.
-func (f *peerFlags) openNode(machine *commands.Machine, options raftstore.Options, clientAddr string) (backend, error) {
+func (f *peerFlags) openNode(machine *machine.Machine, options raftstore.Options, clientAddr string) (backend, error) {
 	err := errors.Join(f.addAddresses(&options), f.addSecrets(&options))
 	if err == nil && len(options.Secrets) > 0 {
 		options.PeerListener, err = f.listenForPeers(clientAddr)

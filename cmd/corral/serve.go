@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
@@ -79,15 +80,15 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 
-	machine := commands.NewMachine(options)
+	state := machine.New(options)
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr, Version: version}
-	config.Monitor = monitor.New(machine, time.Now)
+	config.Monitor = monitor.New(state, time.Now)
 	config.Census = new(pubsub.Census)
-	driver, err := s.openBackend(machine, self, config)
+	driver, err := s.openBackend(state, self, config)
 	if err != nil {
 		return err
 	}
-	srv := server.New(machine, driver, config)
+	srv := server.New(state, driver, config)
 	if httpListener != nil {
 		defer srv.ServeWeb(httpListener, s.HTTP, s.Listen, s.Advertise)()
 	}
@@ -96,7 +97,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		log.Info("answering as Sentinel", "addr", sentinelListener.Addr(), "name", s.SentinelName)
 	}
 	go srv.Serve(ln)
-	go paceCollector(ctx, machine)
+	go paceCollector(ctx, state)
 	log.Info("listening", "addr", ln.Addr(), "version", version, "data", cmp.Or(config.Dir, "in memory only"), "maxmemory", byteSize(options.MaxMemory))
 
 	<-ctx.Done()
@@ -123,14 +124,14 @@ func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err err
 	return config, err
 }
 
-func (s *serveCmd) openBackend(machine *commands.Machine, self commands.Member, config server.Config) (backend, error) {
+func (s *serveCmd) openBackend(state *machine.Machine, self commands.Member, config server.Config) (backend, error) {
 	report := config.Monitor.Report
 	if !s.Memory {
-		return s.openNode(machine, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen)
+		return s.openNode(state, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen)
 	}
 	if len(s.Peers) > 0 {
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")
 	}
 	self.ID = "memory"
-	return commands.NewDirect(machine, commands.DirectOptions{Self: self, Report: report}), nil
+	return machine.NewDirect(state, machine.DirectOptions{Self: self, Report: report}), nil
 }

@@ -3,7 +3,7 @@ package entry
 import (
 	"encoding/binary"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // A Batch is the writes that one node had pending at one moment. Its origin
@@ -15,7 +15,7 @@ type Batch struct {
 }
 
 // EncodeBatch returns a batch of copies of the writes. It starts in buffer.
-func EncodeBatch(buffer []byte, origin, seq uint64, writes []commands.Write) Rope {
+func EncodeBatch(buffer []byte, origin, seq uint64, writes []machine.Write) Rope {
 	buffer = binary.LittleEndian.AppendUint64(buffer[:0], origin)
 	buffer = binary.LittleEndian.AppendUint64(buffer, seq)
 	data := Rope{binary.LittleEndian.AppendUint32(buffer, uint32(len(writes)))}
@@ -53,11 +53,11 @@ func cutPayload(data []byte) (payload, rest []byte) {
 }
 
 // AppendWrites appends the batch's writes, without results, to dst.
-func (b Batch) AppendWrites(dst []commands.Write) []commands.Write {
+func (b Batch) AppendWrites(dst []machine.Write) []machine.Write {
 	for rest := b.payloads; len(rest) > 0; {
 		var payload []byte
 		payload, rest = cutPayload(rest)
-		dst = append(dst, commands.Write{Payload: payload})
+		dst = append(dst, machine.Write{Payload: payload})
 	}
 	return dst
 }

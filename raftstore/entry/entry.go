@@ -20,6 +20,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // The kinds of entry.
@@ -42,7 +43,7 @@ var errMalformed = errors.New("malformed log entry")
 // An Entry is a decoded log entry: a member's record, or stamped writes.
 type Entry struct {
 	Member  *Member
-	Stamp   commands.Stamp
+	Stamp   machine.Stamp
 	Batches []Batch
 }
 
@@ -62,7 +63,7 @@ func EncodeMember(m Member) Rope {
 
 // EncodeWrites returns the entry that holds the encoded batches, whose pieces
 // it shares.
-func EncodeWrites(stamp commands.Stamp, batches ...Rope) Rope {
+func EncodeWrites(stamp machine.Stamp, batches ...Rope) Rope {
 	head := append(make([]byte, 0, entryHeader+stampSize+offsetSize), byte(stamp.Rules), kindWrites)
 	head = binary.LittleEndian.AppendUint64(head, uint64(stamp.Micros))
 	head = binary.LittleEndian.AppendUint64(head, stamp.Seed)
@@ -93,7 +94,7 @@ func (e *Entry) Decode(data []byte) error {
 		e.Member = new(Member)
 		return json.Unmarshal(body, e.Member)
 	case kind == kindWrites && len(body) >= stampSize, kind == kindShifted && len(body) >= stampSize+offsetSize:
-		e.Stamp = commands.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:]), Rules: version}
+		e.Stamp = machine.Stamp{Micros: int64(binary.LittleEndian.Uint64(body)), Seed: binary.LittleEndian.Uint64(body[8:]), Rules: version}
 		body = body[stampSize:]
 		if kind == kindShifted {
 			e.Stamp.Offset, body = int64(binary.LittleEndian.Uint64(body)), body[offsetSize:]

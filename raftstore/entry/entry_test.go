@@ -9,19 +9,19 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 func TestWritesSurviveSplitting(t *testing.T) {
 	sizes := rapid.OneOf(rapid.IntRange(1, 100), rapid.IntRange(MaxSize-60, MaxSize+60), rapid.IntRange(PieceSize-60, PieceSize+60))
 	rapid.Check(t, func(t *rapid.T) {
-		stamp := commands.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Offset: rapid.Int64().Draw(t, "offset"), Seed: rapid.Uint64().Draw(t, "seed"), Rules: rules.Latest}
+		stamp := machine.Stamp{Micros: rapid.Int64().Draw(t, "micros"), Offset: rapid.Int64().Draw(t, "offset"), Seed: rapid.Uint64().Draw(t, "seed"), Rules: rules.Latest}
 		var batches []Rope
-		var sent, got []commands.Write
+		var sent, got []machine.Write
 		for origin, lengths := range rapid.SliceOfN(rapid.SliceOfN(sizes, 0, 2), 0, 2).Draw(t, "batches") {
 			start := len(sent)
 			for _, length := range lengths {
-				sent = append(sent, commands.Write{Payload: bytes.Repeat([]byte{byte(len(sent))}, length)})
+				sent = append(sent, machine.Write{Payload: bytes.Repeat([]byte{byte(len(sent))}, length)})
 			}
 			batches = append(batches, EncodeBatch(nil, uint64(origin), 7, sent[start:]))
 		}
@@ -41,7 +41,7 @@ func TestWritesSurviveSplitting(t *testing.T) {
 			require.Equal(t, [2]uint64{uint64(i), 7}, [2]uint64{batch.Origin, batch.Seq})
 			got = batch.AppendWrites(got)
 		}
-		require.True(t, slices.EqualFunc(sent, got, func(a, b commands.Write) bool { return bytes.Equal(a.Payload, b.Payload) }))
+		require.True(t, slices.EqualFunc(sent, got, func(a, b machine.Write) bool { return bytes.Equal(a.Payload, b.Payload) }))
 	})
 }
 
@@ -72,7 +72,7 @@ func TestWhatALaterReleaseWroteIsRefused(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	writes := EncodeWrites(commands.Stamp{Rules: rules.V1}, EncodeBatch(nil, 1, 2, []commands.Write{{Payload: []byte("payload")}}))
+	writes := EncodeWrites(machine.Stamp{Rules: rules.V1}, EncodeBatch(nil, 1, 2, []machine.Write{{Payload: []byte("payload")}}))
 	for _, seed := range []Rope{writes, EncodeMember(Member{ID: "a"}), {{1, kindFragment}, make([]byte, 30)}} {
 		data := slices.Concat(seed...)
 		for size := range len(data) + 1 {

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // maxAge is how long a reading counts after its voter has fallen silent.
@@ -97,6 +97,6 @@ func (p *Poll) hasMajority(clock int64) bool {
 	return n > p.voters/2
 }
 
-func agree(a, b int64) bool { return distance(a, b) <= commands.MaxSkew.Microseconds() }
+func agree(a, b int64) bool { return distance(a, b) <= machine.MaxSkew.Microseconds() }
 
 func distance(a, b int64) int64 { return max(a-b, b-a) }

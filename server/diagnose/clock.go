@@ -4,12 +4,12 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 // WarnOfClock adds a warning if the clock of the node that was asked is not the cluster's.
 func (d *Diagnosis) WarnOfClock(skew time.Duration) {
-	if skew.Abs() > commands.MaxSkew {
+	if skew.Abs() > machine.MaxSkew {
 		d.Warnings = append(d.Warnings, Advice{
 			Title: "a clock is wrong", Subject: "this node",
 			Evidence: fmt.Sprintf("it is off by %v from the cluster's time of day, and is not used", skew.Round(time.Second)),

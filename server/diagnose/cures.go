@@ -7,6 +7,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/stampede"
 )
 
 // A Step is one thing to do.
@@ -40,13 +41,13 @@ func setGuard(text string, db int, rule cachestore.Rule) Step {
 	if db != 0 {
 		step.Commands = []string{fmt.Sprint("SELECT ", db)}
 	}
-	step.Commands = append(step.Commands, commands.GuardCommand(&rule))
+	step.Commands = append(step.Commands, stampede.GuardCommand(&rule))
 	return step
 }
 
 // amend is setGuard, unless the rule is in force already.
 func (s *survey) amend(text string, db int, rule cachestore.Rule) []Step {
-	if g := s.guardOf(db, rule.Prefix); g != nil && commands.GuardCommand(&g.Rule) == commands.GuardCommand(&rule) {
+	if g := s.guardOf(db, rule.Prefix); g != nil && stampede.GuardCommand(&g.Rule) == stampede.GuardCommand(&rule) {
 		return nil
 	}
 	return []Step{setGuard(text, db, rule)}

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/inventory"
-	"github.com/corral-cache/corral/cachestore/rules"
 )
 
 const (

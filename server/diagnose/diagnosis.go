@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/inventory"
 )
 
@@ -42,7 +43,7 @@ type Advice struct {
 }
 
 // Explain looks at the keyspace to name what was found, and its cure.
-func (j *Judgement) Explain(machine *commands.Machine, inv *inventory.Inventory) *Diagnosis {
+func (j *Judgement) Explain(machine *machine.Machine, inv *inventory.Inventory) *Diagnosis {
 	s, t := takeSurvey(machine, inv), &j.recent
 	d := &Diagnosis{
 		Reads: j.perSecond(t.Reads), Loads: j.perSecond(t.Loads), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,

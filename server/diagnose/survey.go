@@ -7,6 +7,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/server/inventory"
 )
@@ -16,7 +17,7 @@ const surveySize = 4096
 // A survey is what the advice needs to know of the keyspace.
 type survey struct {
 	*inventory.Inventory
-	machine *commands.Machine
+	machine *machine.Machine
 	strings []heldKey
 	held    map[place]int // how many of the strings are under each prefix
 }
@@ -29,7 +30,7 @@ type heldKey struct {
 }
 
 // takeSurvey samples each database's first keys, which are in the order of a hash.
-func takeSurvey(machine *commands.Machine, inv *inventory.Inventory) *survey {
+func takeSurvey(machine *machine.Machine, inv *inventory.Inventory) *survey {
 	s := &survey{Inventory: inv, machine: machine, held: map[place]int{}}
 	total := inv.Total().Keys
 	for db, census := range inv.Databases {

@@ -8,7 +8,8 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/stampede"
 )
 
 // MaxFilters bounds the filters that are listed, besides those that guards name.
@@ -48,7 +49,7 @@ type Filter struct {
 }
 
 // Take makes an inventory.
-func Take(machine *commands.Machine) *Inventory {
+func Take(machine *machine.Machine) *Inventory {
 	inv := new(Inventory)
 	machine.View(func(view *cachestore.Txn) {
 		store := view.Store()
@@ -127,7 +128,7 @@ func (f *Filter) Trouble() string {
 }
 
 // Cure returns the shell command that loads the filter.
-func (f *Filter) Cure() string { return commands.FilterCure(f.DB, []byte(f.Name)) }
+func (f *Filter) Cure() string { return stampede.FilterCure(f.DB, []byte(f.Name)) }
 
 // Fullness is the share of its present capacity that the filter has used.
 func (f *Filter) Fullness() float64 { return float64(f.Items) / float64(max(f.Capacity, 1)) }

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/diagnose"
 )
 
@@ -22,7 +22,7 @@ const sampleSize = 1024
 type Monitor struct {
 	Slow *SlowLog
 
-	machine   *commands.Machine
+	machine   *machine.Machine
 	now       func() time.Time
 	recorders []*Recorder
 	handedOut atomic.Uint64
@@ -42,7 +42,7 @@ type Monitor struct {
 }
 
 // New returns a monitor that tells the time by the keyspace's clock.
-func New(machine *commands.Machine, now func() time.Time) *Monitor {
+func New(machine *machine.Machine, now func() time.Time) *Monitor {
 	m := &Monitor{
 		Slow: newSlowLog(), machine: machine, now: now, collected: now(),
 		reads: newSample(sampleSize), misses: newSample(sampleSize),

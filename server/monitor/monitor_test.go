@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/diagnose"
 )
 
@@ -17,15 +18,15 @@ type rig struct {
 	*Monitor
 	at      time.Time
 	table   *commands.Table
-	session *commands.Session
+	session *machine.Session
 }
 
 func newRig(t *testing.T) *rig {
-	machine := commands.NewMachine(commands.Options{})
-	t.Cleanup(machine.Close)
-	r := &rig{at: time.Unix(2e9, 0), table: commands.NewTable(commands.Families()), session: machine.NewSession(nil)}
-	r.Monitor = New(machine, func() time.Time { return r.at })
-	machine.Apply(commands.Stamp{Micros: r.at.UnixMicro(), Seed: 1}, []commands.Write{r.session.Pack(r.requests("SET held v", "BF.ADD ids 1"))})
+	state := machine.New(machine.Options{})
+	t.Cleanup(state.Close)
+	r := &rig{at: time.Unix(2e9, 0), table: commands.NewTable(machine.Families()), session: state.NewSession(nil)}
+	r.Monitor = New(state, func() time.Time { return r.at })
+	state.Apply(machine.Stamp{Micros: r.at.UnixMicro(), Seed: 1}, []machine.Write{r.session.Pack(r.requests("SET held v", "BF.ADD ids 1"))})
 	return r
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
 	"github.com/corral-cache/corral/tests/harness"
@@ -50,7 +51,7 @@ func TestANodeThatIsReplayingAnswersLoading(t *testing.T) {
 	before.Kill()
 
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
-	machine := commands.NewMachine(commands.Options{Log: log})
+	machine := machine.New(machine.Options{Log: log})
 	node := raftstore.New(machine, raftstore.Options{Dir: before.Dir, Log: log})
 	srv := server.New(machine, node, server.Config{MaxClients: 10, Log: log})
 	listen := func(addr string) net.Listener {

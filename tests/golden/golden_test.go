@@ -20,7 +20,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -45,24 +45,24 @@ func load(t *testing.T, version rules.Version, workload string) (r recording) {
 	return r
 }
 
-func newMachine(t *testing.T) *commands.Machine {
-	machine := commands.NewMachine(commands.Options{Log: slog.New(slog.DiscardHandler)})
-	t.Cleanup(machine.Close)
-	return machine
+func newMachine(t *testing.T) *machine.Machine {
+	state := machine.New(machine.Options{Log: slog.New(slog.DiscardHandler)})
+	t.Cleanup(state.Close)
+	return state
 }
 
 // replay applies entries as a node does. Halfway it goes on from a snapshot, as a restart would.
-func replay(t *testing.T, entries [][]byte) *commands.Machine {
-	machine := newMachine(t)
+func replay(t *testing.T, entries [][]byte) *machine.Machine {
+	state := newMachine(t)
 	var fragments entry.Joiner
 	for i, data := range entries {
 		if i == len(entries)/2 {
 			var saved bytes.Buffer
-			snapshot := machine.Snapshot()
+			snapshot := state.Snapshot()
 			_, err := snapshot.WriteTo(&saved)
 			snapshot.Release()
 			require.NoError(t, err)
-			require.NoError(t, machine.Restore(&saved))
+			require.NoError(t, state.Restore(&saved))
 		}
 		data, whole := fragments.Add(data)
 		if !whole {
@@ -70,22 +70,22 @@ func replay(t *testing.T, entries [][]byte) *commands.Machine {
 		}
 		var e entry.Entry
 		require.NoError(t, e.Decode(data))
-		var writes []commands.Write
+		var writes []machine.Write
 		for _, batch := range e.Batches {
 			writes = batch.AppendWrites(writes)
 		}
 		if e.Member == nil {
-			require.NoError(t, machine.Apply(e.Stamp, writes))
+			require.NoError(t, state.Apply(e.Stamp, writes))
 		}
 	}
-	return machine
+	return state
 }
 
 // measurements returns what a workload has noted in its last database, where a difference
 // is easier to place than in a digest.
-func measurements(machine *commands.Machine) map[string]string {
+func measurements(state *machine.Machine) map[string]string {
 	all := map[string]string{}
-	machine.View(func(db *cachestore.Txn) {
+	state.View(func(db *cachestore.Txn) {
 		for key, it := range db.In(notesDB).Shuffled() {
 			all[string(key)] = string(it.Value)
 		}
@@ -119,7 +119,7 @@ func TestTheLatestLogsUseEveryCommand(t *testing.T) {
 	for _, w := range workloads {
 		used = append(used, load(t, rules.Latest, w.name).Commands...)
 	}
-	for _, family := range commands.Families() {
+	for _, family := range machine.Families() {
 		for _, cmd := range family.Commands {
 			assert.True(t, slices.Contains(used, cmd.Name), "add %s to a workload, and record the logs again", cmd.Name)
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/diagnose"
 	"github.com/corral-cache/corral/server/frame"
 	"github.com/corral-cache/corral/server/inventory"
@@ -27,7 +28,7 @@ type world struct {
 	rand    *rand.Rand
 	now     time.Time
 	steps   int
-	machine *commands.Machine
+	machine *machine.Machine
 	table   *commands.Table
 	nodes   []node
 
@@ -41,7 +42,7 @@ type world struct {
 
 type node struct {
 	*monitor.Monitor
-	session  *commands.Session
+	session  *machine.Session
 	recorder *monitor.Recorder
 }
 
@@ -60,7 +61,7 @@ type row struct {
 func newWorld(t *testing.T, r *rand.Rand, nodes int) *world {
 	w := &world{
 		t: t, rand: r, now: time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC), later: map[int][]func(){},
-		machine: commands.NewMachine(commands.Options{}), table: commands.NewTable(commands.Families()),
+		machine: machine.New(machine.Options{}), table: commands.NewTable(machine.Families()),
 	}
 	t.Cleanup(w.machine.Close)
 	for range nodes {
@@ -71,8 +72,8 @@ func newWorld(t *testing.T, r *rand.Rand, nodes int) *world {
 	return w
 }
 
-func (w *world) apply(writes ...commands.Write) {
-	w.machine.Apply(commands.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64()}, writes)
+func (w *world) apply(writes ...machine.Write) {
+	w.machine.Apply(machine.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64()}, writes)
 }
 
 // do sends a command to any node, and returns the lines of the reply.
@@ -113,8 +114,8 @@ func (w *world) every(rate float64, do func()) { w.streams = append(w.streams, s
 func (w *world) run(d time.Duration) {
 	for range d / stepTime {
 		w.now, w.steps = w.now.Add(stepTime), w.steps+1
-		if upkeep := w.machine.Upkeep(commands.Facts{Now: w.now}); upkeep != nil {
-			w.apply(commands.Write{Payload: upkeep})
+		if upkeep := w.machine.Upkeep(machine.Facts{Now: w.now}); upkeep != nil {
+			w.apply(machine.Write{Payload: upkeep})
 		}
 		w.apply()
 		if w.steps%int(diagnose.TickTime/stepTime) == 0 {

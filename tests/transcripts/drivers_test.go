@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server"
 )
 
@@ -25,26 +25,26 @@ func drivers() map[string]func(*testing.T, *clock) string {
 }
 
 func startInMemory(t *testing.T, clock *clock) string {
-	machine := newMachine(t)
-	driver := commands.NewDirect(machine, commands.DirectOptions{Now: clock.now})
+	state := newMachine(t)
+	driver := machine.NewDirect(state, machine.DirectOptions{Now: clock.now})
 	t.Cleanup(func() { require.NoError(t, driver.Close()) })
-	return serve(t, machine, driver, clock)
+	return serve(t, state, driver, clock)
 }
 
-func newMachine(t *testing.T) *commands.Machine {
-	machine := commands.NewMachine(commands.Options{MaxMemory: 256 << 20, Log: testLog(t)})
-	t.Cleanup(machine.Close)
-	return machine
+func newMachine(t *testing.T) *machine.Machine {
+	state := machine.New(machine.Options{MaxMemory: 256 << 20, Log: testLog(t)})
+	t.Cleanup(state.Close)
+	return state
 }
 
 func testLog(t *testing.T) *slog.Logger {
 	return slog.New(slog.NewTextHandler(t.Output(), &slog.HandlerOptions{Level: slog.LevelError}))
 }
 
-func serve(t *testing.T, machine *commands.Machine, backend server.Backend, clock *clock) string {
+func serve(t *testing.T, state *machine.Machine, backend server.Backend, clock *clock) string {
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	srv := server.New(machine, backend, server.Config{
+	srv := server.New(state, backend, server.Config{
 		MaxClients: 1000, MaxWaiters: 1000, Log: testLog(t),
 		Clock: func(time.Time) time.Time { return clock.now() },
 	})

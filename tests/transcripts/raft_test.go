@@ -7,7 +7,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/tests/harness"
 )
@@ -20,7 +20,7 @@ func startOnRaft(t *testing.T, clock *clock) string {
 // startAsFollower serves a node that joined a running leader.
 func startAsFollower(t *testing.T, clock *clock) string {
 	var peers []string
-	var machine *commands.Machine
+	var machine *machine.Machine
 	var node *raftstore.Node
 	for range 3 {
 		ln, err := net.Listen("tcp", "127.0.0.1:0")
@@ -38,7 +38,7 @@ func startAsFollower(t *testing.T, clock *clock) string {
 	return serve(t, machine, node, clock)
 }
 
-func openNode(t *testing.T, clock *clock, options raftstore.Options) (*commands.Machine, *raftstore.Node) {
+func openNode(t *testing.T, clock *clock, options raftstore.Options) (*machine.Machine, *raftstore.Node) {
 	machine := newMachine(t)
 	options.Dir, options.Now, options.Log = t.TempDir(), clock.now, testLog(t)
 	node := raftstore.New(machine, options)

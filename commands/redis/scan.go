@@ -1,0 +1,108 @@
+package redis
+
+import (
+	"math"
+	"strconv"
+	"strings"
+
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/table"
+	"github.com/corral-cache/corral/commands"
+)
+
+// scanOptions are those of SCAN and its kin.
+type scanOptions struct {
+	pattern *commands.Glob
+	count   int
+	kind    []byte // TYPE, which only SCAN takes
+}
+
+func parseCursor(arg []byte) (uint64, error) {
+	// As in C's strtoul, it may be empty, and may have a sign that wraps it around.
+	digits := string(arg)
+	if len(arg) > 0 && (arg[0] == '+' || arg[0] == '-') {
+		digits = digits[1:]
+	}
+	cursor, err := strconv.ParseUint(digits, 10, 64)
+	switch {
+	case len(arg) == 0:
+	case err != nil:
+		return 0, commands.Error("ERR invalid cursor")
+	case arg[0] == '-':
+		cursor = -cursor
+	}
+	return cursor, nil
+}
+
+func parseScanOptions(c *commands.Call, o commands.Options, takesType bool) (scanOptions, error) {
+	s, pattern := scanOptions{count: 10}, []byte("*")
+	for len(o) > 0 {
+		switch {
+		case o.Take("match", 1):
+			pattern = o.Next()
+		case takesType && o.Take("type", 1):
+			s.kind = o.Next()
+		case o.Take("count", 1):
+			n, err := commands.ParseInt(o.Next())
+			if err != nil {
+				return s, err
+			}
+			if s.count = int(n); n < 1 {
+				return s, commands.ErrSyntax
+			}
+		default:
+			return s, commands.ErrSyntax
+		}
+	}
+	err := setPattern(c, &s, pattern)
+	return s, err
+}
+
+func setPattern(c *commands.Call, s *scanOptions, pattern []byte) (err error) {
+	if s.pattern, err = commands.CompileGlob(pattern); err == nil {
+		c.Worked(s.pattern.CompileSteps)
+	}
+	return err
+}
+
+func scan(c *commands.Call) error {
+	cursor, err := parseCursor(c.Args[1])
+	if err != nil {
+		return err
+	}
+	s, err := parseScanOptions(c, c.Args[2:], true)
+	if err != nil {
+		return err
+	}
+	found, cursor := matchingKeys(c, min(cursor, 1<<table.HashBits), s)
+	c.Array(2)
+	c.BulkInt(int64(cursor))
+	bulks(c, found)
+	return nil
+}
+
+func keys(c *commands.Call) error {
+	s := scanOptions{count: math.MaxInt}
+	if err := setPattern(c, &s, c.Args[1]); err != nil {
+		return err
+	}
+	found, _ := matchingKeys(c, 0, s)
+	bulks(c, found)
+	return nil
+}
+
+func matchingKeys(c *commands.Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
+	next = c.DB.List(cursor, s.count, func(key []byte, kind object.Kind) {
+		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(kind))) && c.Matches(s.pattern, key) {
+			found = append(found, key)
+		}
+	})
+	return found, next
+}
+
+func bulks(c *commands.Call, all [][]byte) {
+	c.Array(len(all))
+	for _, b := range all {
+		c.Bulk(b)
+	}
+}

@@ -1,0 +1,201 @@
+package redis
+
+import (
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
+)
+
+// MaxString bounds a string that is grown in place.
+const MaxString = 512 << 20
+
+const expiryUsage = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds"
+
+func stringCommands() []commands.Command {
+	const grows = commands.Writes | commands.Grows
+	return []commands.Command{
+		{Name: "get", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads | commands.Herds, Run: get, Summary: "Returns a string."},
+		{Name: "mget", Args: "key [key ...]", Arity: -2, Keys: commands.AllKeys, Flags: commands.Reads | commands.Herds, Run: mget, Summary: "Returns several strings."},
+		{Name: "getdel", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Writes, Run: getDel, Summary: "Returns a string and deletes it."},
+		{Name: "getex", Args: "key [" + expiryUsage + "|PERSIST]", Arity: -2, Keys: commands.OneKey, Flags: commands.Writes, Run: getEx, Summary: "Returns a string and changes its expiry."},
+		{Name: "getset", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: getSet, Summary: "Stores a string and returns the old one."},
+		{Name: "set", Args: "key value [NX|XX] [GET] [" + expiryUsage + "|KEEPTTL]", Arity: -3, Keys: commands.OneKey, Flags: grows, Run: set, Summary: "Stores a string."},
+		{Name: "setnx", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: setNX, Summary: "Stores a string if the key is missing."},
+		{Name: "setex", Args: "key seconds value", Arity: 4, Keys: commands.OneKey, Flags: grows, Run: setEx(inSeconds), Summary: "Stores a string with a ttl in seconds."},
+		{Name: "psetex", Args: "key milliseconds value", Arity: 4, Keys: commands.OneKey, Flags: grows, Run: setEx(inMillis), Summary: "Stores a string with a ttl in milliseconds."},
+		{Name: "mset", Args: "key value [key value ...]", Arity: -3, Keys: commands.KeyPairs, Flags: grows, Run: mset, Summary: "Stores several strings in one step."},
+		{Name: "msetnx", Args: "key value [key value ...]", Arity: -3, Keys: commands.KeyPairs, Flags: grows, Run: msetNX, Summary: "Stores several strings if all the keys are missing."},
+		{Name: "strlen", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: strlen, Summary: "Returns a string's length."},
+		{Name: "append", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: appendTo, Summary: "Adds to the end of a string."},
+		{Name: "getrange", Args: "key start end", Arity: 4, Keys: commands.OneKey, Flags: commands.Reads, Run: getRange, Summary: "Returns part of a string."},
+		{Name: "substr", Args: "key start end", Arity: 4, Keys: commands.OneKey, Flags: commands.Reads, Run: getRange, Summary: "The old name of GETRANGE."},
+		{Name: "setrange", Args: "key offset value", Arity: 4, Keys: commands.OneKey, Flags: grows, Run: setRange, Summary: "Overwrites part of a string."},
+		{Name: "incr", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: grows, Run: incr(1), Summary: "Adds 1 to an integer."},
+		{Name: "decr", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: grows, Run: incr(-1), Summary: "Takes 1 from an integer."},
+		{Name: "incrby", Args: "key increment", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: incr(1), Summary: "Adds to an integer."},
+		{Name: "decrby", Args: "key decrement", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: incr(-1), Summary: "Takes from an integer."},
+		{Name: "incrbyfloat", Args: "key increment", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: incrByFloat, Summary: "Adds to a decimal number."},
+		{Name: "lcs", Args: "key1 key2 [LEN] [IDX] [MINMATCHLEN length] [WITHMATCHLEN]", Arity: -3, Keys: commands.TwoKeys, Flags: commands.Reads, Run: lcs, Summary: "Finds the longest subsequence that two strings share."},
+	}
+}
+
+func get(c *commands.Call) error {
+	var it cachestore.Item
+	if c.DB.ReadInto(c.Args[1], &it) && it.Kind != object.String {
+		return commands.ErrWrongType
+	}
+	return guardedValue(c, c.Args[1], &it)
+}
+
+func mget(c *commands.Call) error {
+	c.Array(len(c.Args) - 1)
+	for _, key := range c.Args[1:] {
+		it, _ := c.DB.Read(key)
+		if err := guardedValue(c, key, &it); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// guardedValue writes what a plain read gets, with a guard's AUTO and ABSENTAS.
+func guardedValue(c *commands.Call, key []byte, it *cachestore.Item) error {
+	if it.Kind == object.None {
+		if g := c.DB.GuardOf(key); g != nil && g.HasAbsentAs {
+			if g.Filter != nil && c.MayConfirm() {
+				return c.Stop(commands.NeedsConfirm)
+			}
+			if err := c.CheckWork(); err != nil { // one MGET can bring a million items to a MATCH
+				return err
+			}
+			if cause := c.DB.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.View.Current()) {
+				c.CountDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
+				c.Text(g.AbsentAs)
+				return nil
+			}
+		}
+	}
+	if !c.DB.AutoStale(it) {
+		if found := it.Kind != object.None; !found || !c.PassHit() {
+			c.CountRead(key, found, meter.Miss)
+		}
+		c.Value(key, it)
+		return nil
+	}
+	d := c.DB.AutoReload(key, it)
+	c.CountDecision(meter.Guarded, key, &d, nil)
+	switch {
+	case d.Grantable && c.View.Current():
+		return c.Stop(commands.NeedsLog)
+	case d.Grantable && c.MayConfirm():
+		return c.Stop(commands.NeedsConfirm)
+	case d.Status == cachestore.Refresh:
+		c.Null()
+	default:
+		c.Value(key, it)
+	}
+	return nil
+}
+
+func getDel(c *commands.Call) error {
+	it, err := c.Lookup(c.Args[1], object.String)
+	if err != nil {
+		return err
+	}
+	c.Value(c.Args[1], &it)
+	c.DB.Delete(c.Args[1], "del")
+	return nil
+}
+
+func strlen(c *commands.Call) error {
+	it, err := c.Lookup(c.Args[1], object.String)
+	c.Count(len(it.Value))
+	return err
+}
+
+func appendTo(c *commands.Call) error {
+	it, err := c.Lookup(c.Args[1], object.String)
+	if err != nil {
+		return err
+	}
+	return overwrite(c, &it, int64(len(it.Value)), c.Args[2], "append")
+}
+
+func setRange(c *commands.Call) error {
+	offset, err := commands.ParseInt(c.Args[2])
+	if err != nil {
+		return err
+	}
+	if offset < 0 {
+		return commands.Error("ERR offset is out of range")
+	}
+	it, err := c.Lookup(c.Args[1], object.String)
+	if err != nil {
+		return err
+	}
+	if len(c.Args[3]) == 0 {
+		c.Count(len(it.Value))
+		c.DB.Void(c.Args[1])
+		return nil
+	}
+	return overwrite(c, &it, offset, c.Args[3], "setrange")
+}
+
+func overwrite(c *commands.Call, it *cachestore.Item, offset int64, part []byte, event string) error {
+	value, err := extend(c, c.Args[1], it, min(offset, MaxString+1)+int64(len(part)), event)
+	if err != nil {
+		return err
+	}
+	copy(value[offset:], part)
+	c.DB.Store().Checksum.Add(value[offset:][:len(part)])
+	c.Count(len(value))
+	return nil
+}
+
+// extend returns the string it, held under key or missing, padded to at least size
+// bytes and ready to be changed in place.
+func extend(c *commands.Call, key []byte, it *cachestore.Item, size int64, event string) ([]byte, error) {
+	if size > MaxString {
+		return nil, commands.Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
+	}
+	if growth := int(size) - len(it.Value); growth > 0 {
+		if !c.DB.Fits(growth) {
+			return nil, commands.ErrOOM
+		}
+		c.Allocated(growth)
+	}
+	return c.DB.Extend(key, int(size), event), nil
+}
+
+func getRange(c *commands.Call) error {
+	start, err := commands.ParseInt(c.Args[2])
+	if err != nil {
+		return err
+	}
+	end, err := commands.ParseInt(c.Args[3])
+	if err != nil {
+		return err
+	}
+	it, err := c.Lookup(c.Args[1], object.String)
+	start, end = stringRange(start, end, int64(len(it.Value)))
+	c.Bulk(it.Value[start:end])
+	return err
+}
+
+// stringRange turns inclusive offsets, negative from the end, into slice bounds.
+func stringRange(start, end, size int64) (from, to int64) {
+	if start < 0 && end < 0 && start > end {
+		return 0, 0
+	}
+	if start < 0 {
+		start = max(size+start, 0)
+	}
+	if end < 0 {
+		end = max(size+end, 0)
+	}
+	if end = min(end, size-1); start > end {
+		return 0, 0
+	}
+	return start, end + 1
+}

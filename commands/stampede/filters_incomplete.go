@@ -1,0 +1,33 @@
+package stampede
+
+import (
+	"log/slog"
+	"strconv"
+
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands"
+)
+
+// FilterCure returns the shell command that loads a missing or incomplete filter.
+func FilterCure(db int, name []byte) string {
+	cure := "corral bloom load " + commands.Quote(string(name))
+	if db != 0 {
+		cure += " --db " + strconv.Itoa(db)
+	}
+	return cure + " -- EXPORT-COMMAND"
+}
+
+func warnIfIncomplete(log *slog.Logger, db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {
+	if reason := filter.Incomplete(); reason != bloomstore.Complete {
+		log.Warn("a filter is incomplete, and rules nothing out until it is loaded again",
+			"filter", string(name), "db", db.Index(), "reason", reason.String(), "cure", FilterCure(db.Index(), name))
+	}
+}
+
+// WarnOfFilters names the incomplete filters of a database that was restored.
+func WarnOfFilters(log *slog.Logger, db *cachestore.Txn) {
+	for name, filter := range db.Filters() {
+		warnIfIncomplete(log, db, name, filter.(*bloomstore.Filter))
+	}
+}

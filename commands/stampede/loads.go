@@ -1,0 +1,173 @@
+package stampede
+
+import (
+	"time"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
+)
+
+const (
+	maxCallID        = 128
+	defaultAbsentTTL = minute
+	agingUsage       = "[STALE duration|FOREVER] [JITTER duration|N%]"
+)
+
+func loadCommands() []commands.Command {
+	return []commands.Command{
+		{
+			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH]",
+			Arity: -2, Keys: commands.OneKey, OptionKey: askedFilter, Flags: commands.MayWrite | commands.Herds | commands.Tracked | commands.Fallback, Run: getOrLock,
+			Summary: "Returns a key's value, or lets one caller load it. The reply is a status, a value and a token.",
+		},
+		{
+			Name: "peek", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: peek,
+			Summary: "Returns a key's status, its value and its milliseconds of freshness, without locking.",
+		},
+		{
+			Name: "fill", Args: "key token value ttl " + agingUsage, Arity: -5, Keys: commands.OneKey, Flags: commands.Writes, Run: fill,
+			Summary: "Stores a loaded value and answers the waiters. Returns 1, or 0 if the token is no longer good.",
+		},
+		{
+			Name: "fillabsent", Args: "key token [ttl]", Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: fillAbsent,
+			Summary: "Records that the origin has no such row, for 60 s by default. Returns 1, or 0 if the token is no longer good.",
+		},
+		{
+			Name: "unlock", Args: "key token [FAILED [message]]", Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: unlock,
+			Summary: "Gives a load up; FAILED makes the key back off. Returns 1, or 0 if the token did not hold the lock.",
+		},
+		{
+			Name: "extendlock", Args: "key token duration", Arity: 4, Keys: commands.OneKey, Flags: commands.Writes, Run: extendLock,
+			Summary: "Makes a lock end this long from now. Returns 1, or 0 if it was lost.",
+		},
+		{
+			Name: "setlogical", Args: "key value ttl " + agingUsage, Arity: -4, Keys: commands.OneKey, Flags: commands.Writes | commands.Grows, Run: setLogical,
+			Summary: "Stores a value that turns stale after its ttl, and is served while one caller reloads it.",
+		},
+		{
+			Name: "invalidate", Args: "key [key ...]", Arity: -2, Keys: commands.AllKeys, Flags: commands.Writes, Run: invalidate,
+			Summary: "Turns values stale now, and refuses the fills of loads in flight. Returns how many keys held a value.",
+		},
+	}
+}
+
+func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
+	ask.Lock = cachestore.DefaultLock
+	for o := commands.Options(c.Args[2:]); len(o) > 0 && err == nil; {
+		switch {
+		case o.Take("lock", 1):
+			ask.Lock, err = lockArg.parse(o.Next())
+		case o.Take("wait", 1):
+			wait, err = waitArg.parse(o.Next())
+		case o.Take("id", 1):
+			if ask.Call = o.Next(); len(ask.Call) > maxCallID {
+				err = commands.Errorf("ERR ID of %d bytes is over the limit of %d", len(ask.Call), maxCallID)
+			}
+		case o.Take("filter", 2):
+			ask.Filter, ask.Item = o.Next(), o.Next()
+		case o.Take("fresh", 0):
+			ask.Fresh = true
+		default:
+			err = c.ErrUsage()
+		}
+	}
+	return wait, err
+}
+
+func getOrLock(c *commands.Call) error {
+	var ask cachestore.Ask
+	wait, err := ParseAsk(c, &ask)
+	if err != nil {
+		return err
+	}
+	key := c.Args[1]
+	if c.View.CutOff() {
+		return serveCut(c, key, ask.Fresh)
+	}
+	var d cachestore.Decision
+	err = c.DB.Acquire(key, &ask, &d)
+	if d.Grantable {
+		return c.Stop(commands.NeedsLog)
+	}
+	if err != nil || d.Status != cachestore.Hit || !c.PassHitReply() {
+		c.CountDecision(meter.Decided, key, &d, err)
+	}
+	if err != nil {
+		return err
+	}
+	if d.Granted && d.Passed != nil {
+		c.Host.Screenings.Remember(d.Token, d.Passed)
+	}
+	WriteDecision(c, &d, c.MayLend(key, d.Value))
+	switch {
+	case c.Client == nil:
+	case d.Token != 0:
+		c.Client.Granted(&c.DB, key, d.Token)
+	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.Atomic && !c.Client.OwesFill(&c.DB):
+		c.Next = commands.Waits
+		c.Wait = commands.Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, KeyHash: c.DB.Hash(key), Holder: d.Holder, Fresh: ask.Fresh}
+	}
+	return nil
+}
+
+// serveCut answers without quorum. Only a value whose readers have said that they
+// can take an old one is served, since it may have been deleted elsewhere.
+func serveCut(c *commands.Call, key []byte, fresh bool) error {
+	it, _ := c.DB.Get(key)
+	if fresh || it.Window == 0 || !c.View.ServesStale {
+		return c.Stop(commands.NeedsQuorum)
+	}
+	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
+	c.CountDecision(meter.Decided, key, &d, nil)
+	WriteDecision(c, &d, c.MayLend(key, d.Value))
+	return nil
+}
+
+func WriteDecision(c *commands.Call, d *cachestore.Decision, lend bool) {
+	writeStatus(c, d.Status, d.Value, lend)
+	if d.Token == 0 {
+		c.Null()
+	} else {
+		c.BulkInt(int64(d.Token))
+	}
+}
+
+// writeStatus starts the reply of GETORLOCK or PEEK.
+func writeStatus(c *commands.Call, writeStatus cachestore.Status, value []byte, lend bool) {
+	if writeStatus == cachestore.Hit {
+		c.Raw("*3\r\n$3\r\nHIT\r\n")
+	} else {
+		c.Array(3)
+		c.Text(writeStatus.String())
+	}
+	if writeStatus <= cachestore.Refresh {
+		c.BulkOrLend(value, lend)
+	} else {
+		c.Null()
+	}
+}
+
+func peek(c *commands.Call) error {
+	sight, err := c.DB.Peek(c.Args[1])
+	if err != nil {
+		return err
+	}
+	writeStatus(c, sight.Status, sight.Value, c.MayLend(c.Args[1], sight.Value))
+	switch left := sight.FreshUntil - c.DB.Now; {
+	case sight.FreshUntil == 0:
+		c.Null()
+	case sight.Status == cachestore.Stale:
+		c.BulkInt(min(left, -1))
+	default:
+		c.BulkInt(left)
+	}
+	return nil
+}
+
+// askedFilter finds the key of GETORLOCK's FILTER.
+func askedFilter(cmd *commands.Command, args [][]byte) ([]byte, bool) {
+	var ask cachestore.Ask
+	_, _ = ParseAsk(&commands.Call{Cmd: cmd, Args: args}, &ask) // GETKEYS does not judge the other options
+	return ask.Filter, ask.Filter != nil
+}

@@ -1,0 +1,134 @@
+package stampede
+
+import (
+	"strconv"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
+)
+
+// These are the commands of loadCommands that end a load, or write without one.
+
+func parseToken(c *commands.Call) (uint64, error) {
+	token, err := strconv.ParseUint(string(c.Args[2]), 10, 64)
+	if err != nil {
+		return 0, commands.Errorf("ERR token %.40q is not one that GETORLOCK returns; usage: %s", c.Args[2], c.Cmd.Usage())
+	}
+	return token, nil
+}
+
+// parseLife reads a ttl and what may follow it.
+func parseLife(c *commands.Call, o commands.Options) (ttl int64, a cachestore.Aging, err error) {
+	ttl, err = parseTTL(&o)
+	for len(o) > 0 && err == nil {
+		var found bool
+		if found, err = parseAging(&o, &a); !found {
+			err = c.ErrUsage()
+		}
+	}
+	return ttl, a, err
+}
+
+func fill(c *commands.Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	ttl, aging, err := parseLife(c, c.Args[4:])
+	if err != nil {
+		return err
+	}
+	key := c.Args[1]
+	if !c.DB.Fits(commands.SizeOf(c.Args)) {
+		c.DB.Unlock(key, token, false, nil) // or readers would wait out the lock
+		return commands.ErrOOM
+	}
+	filled(c, token, c.DB.Fill(key, token, c.Args[3], ttl, aging), false)
+	return nil
+}
+
+func fillAbsent(c *commands.Call) error {
+	token, err := parseToken(c)
+	o, ttl := commands.Options(c.Args[3:]), int64(defaultAbsentTTL)
+	if err == nil && len(o) > 0 {
+		ttl, err = parseTTL(&o)
+	}
+	switch {
+	case err != nil:
+		return err
+	case len(o) > 0:
+		return c.ErrUsage()
+	}
+	filled(c, token, c.DB.FillAbsent(c.Args[1], token, ttl), true)
+	return nil
+}
+
+func unlock(c *commands.Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	o := commands.Options(c.Args[3:])
+	failed := o.Take("failed", 0)
+	var message []byte
+	if failed && len(o) > 0 {
+		message = o.Next()
+	}
+	if len(o) > 0 {
+		return c.ErrUsage()
+	}
+	if failed && c.DB.CanFill(c.Args[1], token) {
+		c.Note(meter.Note{Kind: meter.Failed}, nil)
+	}
+	c.Flag(c.DB.Unlock(c.Args[1], token, failed, message))
+	return nil
+}
+
+func extendLock(c *commands.Call) error {
+	token, err := parseToken(c)
+	if err != nil {
+		return err
+	}
+	duration, err := extendArg.parse(c.Args[3])
+	if err != nil {
+		return err
+	}
+	c.Flag(c.DB.ExtendLock(c.Args[1], token, duration))
+	return nil
+}
+
+func setLogical(c *commands.Call) error {
+	ttl, aging, err := parseLife(c, c.Args[3:])
+	if err != nil {
+		return err
+	}
+	c.DB.SetLogical(c.Args[1], c.Args[2], ttl, aging)
+	c.OK()
+	return nil
+}
+
+func invalidate(c *commands.Call) error {
+	for _, key := range c.Args[1:] {
+		if it, held := c.DB.Get(key); held && it.Kind != object.String {
+			return commands.ErrWrongType
+		}
+	}
+	c.Count(commands.CountKeys(c, c.DB.Invalidate))
+	return nil
+}
+
+// filled answers and counts the end of a load. A token is the time of its grant.
+func filled(c *commands.Call, token uint64, stored, absent bool) {
+	c.Flag(stored)
+	filter, passed := c.Host.Screenings.Take(token)
+	if !stored {
+		c.Note(meter.Note{Kind: meter.Refused}, nil)
+		return
+	}
+	c.Note(meter.Note{Kind: meter.Filled, N: max(c.DB.Store().Micros()-int64(token), 0)}, nil)
+	if absent && passed {
+		c.Note(meter.Note{Kind: meter.FalsePositive}, filter)
+	}
+}

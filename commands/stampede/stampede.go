@@ -1,0 +1,13 @@
+package stampede
+
+import "github.com/corral-cache/corral/commands"
+
+// Families returns the commands, in the manual's order.
+func Families() []commands.Family {
+	return []commands.Family{
+		{Name: "load", Commands: loadCommands()},
+		{Name: "guard", Commands: guardCommands()},
+		{Name: "filter", Commands: filterCommands()},
+		{Name: "bf", Commands: bloomCommands()},
+	}
+}
