@@ -43,11 +43,17 @@ func requireLoading(t *testing.T, conn *harness.Conn, httpAddr string) {
 	require.Equal(t, http.StatusOK, probe(t, httpAddr, "/healthz"))
 }
 
-// The node runs in this process, where the test can hold its replay up at no cost.
-func TestANodeThatIsReplayingAnswersLoading(t *testing.T) {
+func TestANodeThatIsReplayingAnswersLoading(t *testing.T) { testLoading(t, "PING") }
+
+func TestANodeThatReadsItsSnapshotAnswersLoading(t *testing.T) { testLoading(t, "SAVE") }
+
+// testLoading restarts a node after its last command. It does so in this process,
+// where the test can hold the recovery up at no cost.
+func testLoading(t *testing.T, lastCommand string) {
 	t.Parallel()
 	before := harness.StartNode(t, harness.Options{})
 	before.Dial().Expect("1", "INCR", "k")
+	require.NoError(t, before.Dial().Do(lastCommand).Err())
 	before.Kill()
 
 	log := slog.New(slog.NewTextHandler(t.Output(), nil))
