@@ -55,7 +55,6 @@ type conn struct {
 	mailbox       mailbox
 	subscriptions subscriptions
 	tracking      tracking
-	parking       atomic.Int32
 	backup        io.ReadCloser
 }
 

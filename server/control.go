@@ -38,22 +38,18 @@ func (c *conn) neighbor(arg []byte) (*conn, error) {
 }
 
 func clientUnblock(c *conn, args [][]byte) error {
-	state := int32(unblocked)
+	var reply error
 	switch {
 	case len(args) > 4:
 		return commands.ErrSyntax
 	case len(args) == 3 || commands.Is(args[3], "timeout"):
 	case commands.Is(args[3], "error"):
-		state = unblockedWithError
+		reply = commands.Error("UNBLOCKED client unblocked via CLIENT UNBLOCK")
 	default:
 		return commands.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	}
 	other, err := c.neighbor(args[2])
-	waited := other != nil && other.parking.CompareAndSwap(parked, state)
-	if waited {
-		other.poke()
-	}
-	c.out.Flag(waited)
+	c.out.Flag(c.srv.waiting.Unblock(parked{other}, reply))
 	return err
 }
 

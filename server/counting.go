@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/server/monitor"
 )
@@ -65,17 +64,4 @@ func (c *conn) collect(reqs []commands.Request, took time.Duration) {
 func (c *conn) untimed() (resume func()) {
 	start := c.srv.uptime()
 	return func() { c.counting.began += c.srv.uptime() - start }
-}
-
-// countedWait is waitForLoad. A herd is recorded as it gathers, and not when the
-// load ends, which it may never do.
-func (c *conn) countedWait(w *waiter, wait commands.Wait, deadline time.Time) (int, *machine.Answer) {
-	c.session.CountWaiters(&wait, 1)
-	c.collect(nil, 0)
-	start := c.srv.uptime()
-	n, answer := c.waitForLoad(w, wait, deadline)
-	c.counting.run.Waited = c.srv.uptime() - start
-	c.session.CountWaiters(&wait, n-1)
-	c.session.CountAnswer(answer, n)
-	return n, answer
 }

@@ -28,7 +28,7 @@ func (s *Server) ServeWeb(ln net.Listener, addrs ...string) (stop func()) {
 func (s *Server) scrape() *metrics.Figures {
 	return &metrics.Figures{
 		Totals: s.monitor.Totals(), Inventory: inventory.Take(s.machine), Status: s.backend.Status(), Version: s.config.Version,
-		Connections: len(s.connections()), Waiters: int(s.waits.count.Load()), Incidents: s.monitor.Incidents(),
+		Connections: len(s.connections()), Waiters: s.waiting.Len(), Incidents: s.monitor.Incidents(),
 	}
 }
 

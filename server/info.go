@@ -95,7 +95,7 @@ func (s *Server) infoServer(add infoFunc) {
 func (s *Server) infoClients(add infoFunc) {
 	add("connected_clients", len(s.connections()))
 	add("maxclients", s.config.MaxClients)
-	add("blocked_clients", s.waits.count.Load())
+	add("blocked_clients", s.waiting.Len())
 	add("tracking_clients", s.data.tracking.count.Load())
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/commands/machine"
 )
 
 const (
@@ -56,11 +55,11 @@ func eventClass(change cachestore.Change) string {
 
 // changed publishes the messages among changes, and the notifications of the rest.
 // It reports whether it came to the end of them.
-func (h *hub) changed(changes []cachestore.Change, look machine.Keyspace) bool {
+func (h *hub) changed(changes []cachestore.Change, keys *cachestore.Txn) bool {
 	if !h.listening() {
 		return true
 	}
-	letters := look.Option(notifyOption)
+	letters := keys.Store().Option(notifyOption)
 	for _, change := range changes {
 		switch {
 		case h.overworked():

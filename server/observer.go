@@ -2,7 +2,6 @@ package server
 
 import (
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands/machine"
 )
 
 // observer passes the machine's changes on to the parts of the server that need them.
@@ -10,15 +9,15 @@ type observer struct{ *Server }
 
 func (o observer) Listening() bool {
 	o.data.hub.beginEntry()
-	return o.waits.count.Load() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
+	return o.waiting.Len() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
 }
 
-func (o observer) Changed(changes []cachestore.Change, owner any, look machine.Keyspace) {
+func (o observer) Changed(changes []cachestore.Change, owner any, keys *cachestore.Txn) {
 	// Tracking goes first, since the waiters that are answered now have seen these changes.
 	author, _ := owner.(*conn)
 	o.data.tracking.changed(changes, author)
-	o.waits.changed(changes, look)
-	if !o.data.hub.changed(changes, look) {
+	o.waiting.Changed(changes, keys)
+	if !o.data.hub.changed(changes, keys) {
 		o.dropSubscribers()
 	}
 }
@@ -37,7 +36,7 @@ func (o observer) dropSubscribers() {
 }
 
 func (o observer) Replaced() {
-	o.waits.stirAll()
+	o.waiting.WakeAll()
 	o.data.hangUp()
 }
 

@@ -96,6 +96,6 @@ func (c *conn) line() string {
 	m := &p.modes
 	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d omem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s\n",
 		c.id, c.socket.RemoteAddr(), c.socket.LocalAddr(), p.name, time.Since(p.created)/time.Second, time.Since(p.active)/time.Second,
-		m.flags(c.parking.Load() != notParked), p.db, m.subscriptions[channels], m.subscriptions[patterns], m.subscriptions[shardChannels],
+		m.flags(c.srv.waiting.Has(parked{c})), p.db, m.subscriptions[channels], m.subscriptions[patterns], m.subscriptions[shardChannels],
 		backlog, command, m.redirect, max(p.protocol, 2), p.libName, p.libVersion)
 }

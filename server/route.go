@@ -98,7 +98,7 @@ func (c *conn) read(reqs []commands.Request) int {
 		case commands.NeedsLog:
 			return c.escalate(reqs)
 		case commands.Waits:
-			return c.wait(c.session.Wait())
+			return c.wait()
 		case commands.NeedsTick:
 			view = c.batch.tick(view)
 		case commands.NeedsConfirm:
@@ -133,7 +133,7 @@ func (c *conn) acceptsOld(req *commands.Request) bool {
 // it; the rest wait for that and read again, which then finds the lock taken.
 func (c *conn) escalate(reqs []commands.Request) int {
 	if req := &reqs[0]; req.Cmd.Is(commands.Herds) && time.Since(c.batch.arrived) < commands.HoldTime {
-		done := c.srv.herds.lead(dbKey{c.session.DB, string(req.Args[1])})
+		done := c.srv.herds.Lead(c.session.DB, req.Args[1])
 		if done == nil {
 			return 0
 		}

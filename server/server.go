@@ -19,6 +19,7 @@ import (
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/server/monitor"
+	"github.com/corral-cache/corral/server/waiting"
 )
 
 // A Backend applies writes to the machine, and says when it may be read. Its
@@ -80,8 +81,8 @@ type Server struct {
 	runID   string
 	started time.Time
 
-	waits    waits
-	herds    herds
+	waiting  *waiting.Room
+	herds    waiting.Herds
 	saves    saves
 	inputs   allowance // for commands that are arriving or queued
 	outputs  allowance // for replies that clients have not read
@@ -109,7 +110,8 @@ func New(machine *machine.Machine, backend Backend, config Config) *Server {
 		data: dataPort(), runID: newRunID(), started: time.Now(), conns: map[int64]*conn{},
 	}
 	s.life, s.drain = context.WithCancel(context.Background())
-	s.waits.limit, s.inputs.limit, s.outputs.limit, s.outgoing.limit = config.MaxWaiters, maxInputs, maxBacklogs, maxOutgoing
+	s.waiting = waiting.NewRoom(machine, s.clock, config.MaxWaiters)
+	s.inputs.limit, s.outputs.limit, s.outgoing.limit = maxInputs, maxBacklogs, maxOutgoing
 	s.data.hub.census = cmp.Or(config.Census, s.data.hub.census)
 	machine.Observe(observer{s})
 	s.running.Go(s.watchCluster)

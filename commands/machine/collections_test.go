@@ -32,7 +32,7 @@ func (*eventLog) Listening() bool              { return true }
 func (*eventLog) Replaced()                    {}
 func (*eventLog) Receivers(string, []byte) int { return 0 }
 
-func (l *eventLog) Changed(changes []cachestore.Change, _ any, _ Keyspace) {
+func (l *eventLog) Changed(changes []cachestore.Change, _ any, _ *cachestore.Txn) {
 	for _, change := range changes {
 		*l = append(*l, change.Event+" "+string(change.Key))
 	}

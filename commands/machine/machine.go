@@ -44,6 +44,7 @@ type Machine struct {
 
 // writer is what Apply reuses from one entry to the next.
 type writer struct {
+	view     cachestore.Txn // for the Observer
 	call     commands.Call
 	args     [][]byte
 	requests [warmBatch]commands.Request
@@ -58,7 +59,7 @@ type Observer interface {
 	Listening() bool
 	// Changed follows each command or transaction. The owner is that of the
 	// Session that sent it, if that is on this node.
-	Changed(changes []cachestore.Change, owner any, look Keyspace)
+	Changed(changes []cachestore.Change, owner any, keys *cachestore.Txn)
 	// Replaced follows a snapshot's restore, which may have changed anything.
 	Replaced()
 	// Receivers counts those on this node who would get a message.
@@ -92,13 +93,14 @@ func (m *Machine) Observe(o Observer) {
 func (m *Machine) View(look func(db *cachestore.Txn)) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	look(m.view(0))
+	keys := &cachestore.Txn{Rand: rand.New(freeRandom{})}
+	m.openView(keys)
+	look(keys)
 }
 
-func (m *Machine) view(db int) *cachestore.Txn {
-	t := &cachestore.Txn{Now: m.store.Now(), Rand: rand.New(freeRandom{})}
-	t.Open(m.store, db)
-	return t
+func (m *Machine) openView(keys *cachestore.Txn) {
+	keys.Now = m.store.Now()
+	keys.Open(m.store, 0)
 }
 
 // freeRandom is for reads, whose choices no other node has to repeat.
@@ -246,7 +248,8 @@ func (m *Machine) publish() {
 		if s := m.writer.call.Client; s != nil {
 			owner = s.Owner
 		}
-		m.observer.Changed(changes, owner, Keyspace{m})
+		m.openView(&m.writer.view)
+		m.observer.Changed(changes, owner, &m.writer.view)
 	}
 }
 

@@ -119,6 +119,9 @@ func (s *Session) readOne(req *commands.Request) commands.Next {
 	return next
 }
 
+// Wait returns what the command waits for, after Read has stopped with Waits.
+func (s *Session) Wait() commands.Wait { return s.call.Wait }
+
 // Pack makes a Write of commands. It is good for as long as they are, and until
 // the session's next one.
 func (s *Session) Pack(reqs []commands.Request) Write {

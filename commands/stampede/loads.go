@@ -6,6 +6,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
+	"github.com/corral-cache/corral/commands/resp"
 )
 
 const (
@@ -99,7 +100,7 @@ func getOrLock(c *commands.Call) error {
 	if d.Granted && d.Passed != nil {
 		c.Host.Screenings.Remember(d.Token, d.Passed)
 	}
-	WriteDecision(c, &d, c.MayLend(key, d.Value))
+	WriteDecision(&c.Writer, &d, c.MayLend(key, d.Value))
 	switch {
 	case c.Client == nil:
 	case d.Token != 0:
@@ -120,31 +121,32 @@ func serveCut(c *commands.Call, key []byte, fresh bool) error {
 	}
 	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
 	c.CountDecision(meter.Decided, key, &d, nil)
-	WriteDecision(c, &d, c.MayLend(key, d.Value))
+	WriteDecision(&c.Writer, &d, c.MayLend(key, d.Value))
 	return nil
 }
 
-func WriteDecision(c *commands.Call, d *cachestore.Decision, lend bool) {
-	writeStatus(c, d.Status, d.Value, lend)
+// WriteDecision writes the reply of GETORLOCK. With lend, the value is not copied.
+func WriteDecision(w *resp.Writer, d *cachestore.Decision, lend bool) {
+	writeStatus(w, d.Status, d.Value, lend)
 	if d.Token == 0 {
-		c.Null()
+		w.Null()
 	} else {
-		c.BulkInt(int64(d.Token))
+		w.BulkInt(int64(d.Token))
 	}
 }
 
 // writeStatus starts the reply of GETORLOCK or PEEK.
-func writeStatus(c *commands.Call, writeStatus cachestore.Status, value []byte, lend bool) {
+func writeStatus(w *resp.Writer, writeStatus cachestore.Status, value []byte, lend bool) {
 	if writeStatus == cachestore.Hit {
-		c.Raw("*3\r\n$3\r\nHIT\r\n")
+		w.Raw("*3\r\n$3\r\nHIT\r\n")
 	} else {
-		c.Array(3)
-		c.Text(writeStatus.String())
+		w.Array(3)
+		w.Text(writeStatus.String())
 	}
 	if writeStatus <= cachestore.Refresh {
-		c.BulkOrLend(value, lend)
+		w.BulkOrLend(value, lend)
 	} else {
-		c.Null()
+		w.Null()
 	}
 }
 
@@ -153,7 +155,7 @@ func peek(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	writeStatus(c, sight.Status, sight.Value, c.MayLend(c.Args[1], sight.Value))
+	writeStatus(&c.Writer, sight.Status, sight.Value, c.MayLend(c.Args[1], sight.Value))
 	switch left := sight.FreshUntil - c.DB.Now; {
 	case sight.FreshUntil == 0:
 		c.Null()

@@ -15,7 +15,7 @@ import (
 // miscount has a node store another sum than the others do, for one key.
 func miscount() bug {
 	return bug{
-		name: "miscount", file: "commands/numbers.go", old: "n, err = addInts(n, sign*by)",
+		name: "miscount", file: "commands/redis/numbers.go", old: "n, err = addInts(n, sign*by)",
 		new: `n, err = addInts(n, sign*by); if PLANTED && string(c.Args[1]) == "miscounted" { n++ }`,
 	}
 }

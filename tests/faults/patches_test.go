@@ -21,7 +21,7 @@ type patch struct{ file, old, new string }
 // hooks give the tests a node's wall clock, and put a proxy on each of its dials.
 func hooks() []patch {
 	return []patch{
-		{"commands/clock.go", "at.UnixMicro()", "rig.Skew(at).UnixMicro()"},
+		{"commands/machine/clock.go", "at.UnixMicro()", "rig.Skew(at).UnixMicro()"},
 		{"raftstore/peer/handshake.go", `"tcp", ours.Wants.Addr)`, `"tcp", rig.Route(ours.Wants.Addr))`},
 	}
 }

@@ -58,8 +58,8 @@ func plantedBugs() []bug {
 		new: ".tainted = !PLANTED",
 	}, {
 		name: "add that misses the rebuild", fault: "calm", focus: []string{"filter"},
-		file: "commands/filters_add.go", old: "build := c.build(key); build != nil",
-		new: "build := c.build(key); build != nil && !PLANTED",
+		file: "commands/stampede/filters_add.go", old: "build := build(c, key); build != nil",
+		new: "build := build(c, key); build != nil && !PLANTED",
 	}, {
 		name: "expiry by one node's clock", fault: "clock ahead", victim: follower, focus: []string{"key0", "key2"},
 		file: "cachestore/txn.go", old: "return t.horizon != 0 &&",
