@@ -91,12 +91,22 @@ func record(t *testing.T) {
 			require.NoError(t, err)
 		}
 		w.run(c)
+		// A backup shortens the log, so most of that is read before.
+		node.Kill()
+		log := readLog(t, node.Dir, nil)
+		node.Restart()
 		backup := filepath.Join(t.TempDir(), "backup")
 		harness.Run(t, *program, "backup", backup, "--addr", node.Addr)
 		node.Kill()
 
 		applied, snapshot := readBackup(t, backup)
-		save(t, pathOf(c.rules, w.name), recording{readLog(t, node.Dir, applied), snapshot, slices.Sorted(maps.Keys(c.used))})
+		r := recording{Snapshot: snapshot, Commands: slices.Sorted(maps.Keys(c.used))}
+		for _, entry := range readLog(t, node.Dir, log)[:applied] {
+			if entry.Type == raft.LogCommand {
+				r.Entries = append(r.Entries, entry.Data)
+			}
+		}
+		save(t, pathOf(c.rules, w.name), r)
 	}
 }
 
@@ -111,18 +121,19 @@ func readBackup(t *testing.T, path string) (applied uint64, snapshot []byte) {
 	return preface.Applied, file[end:]
 }
 
-func readLog(t *testing.T, dir string, last uint64) (entries [][]byte) {
+// readLog adds the rest of a directory's log to the entries that have been read.
+func readLog(t *testing.T, dir string, log []raft.Log) []raft.Log {
 	store, err := logstore.Open(vfs.Default, filepath.Join(dir, "log"), func(err error) { panic(err) })
 	require.NoError(t, err)
 	defer store.Close()
-	for index := uint64(1); index <= last; index++ {
-		var log raft.Log
-		require.NoError(t, store.GetLog(index, &log), "a second snapshot has shortened the log; make the workload quicker")
-		if log.Type == raft.LogCommand {
-			entries = append(entries, log.Data)
-		}
+	last, err := store.LastIndex()
+	require.NoError(t, err)
+	for index := uint64(len(log)) + 1; index <= last; index++ {
+		var entry raft.Log
+		require.NoError(t, store.GetLog(index, &entry))
+		log = append(log, entry)
 	}
-	return entries
+	return log
 }
 
 func save(t *testing.T, path string, r recording) {

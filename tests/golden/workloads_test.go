@@ -104,7 +104,7 @@ var loadPatterns = []string{
 }
 
 // newerPatterns need rules 2.
-var newerPatterns = []string{}
+var newerPatterns = []string{"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER"}
 
 // loadCommands sends Corral's own commands, slowly enough that values and locks run out.
 func loadCommands(c *client) {
