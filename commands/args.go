@@ -54,6 +54,7 @@ func (o *Options) Take(word string, n int) bool {
 	return true
 }
 
+// Next consumes one value.
 func (o *Options) Next() []byte {
 	arg := (*o)[0]
 	*o = (*o)[1:]

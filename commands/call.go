@@ -46,7 +46,7 @@ type Host struct {
 	// Receivers counts those who would get a message. It is nil until there is a server.
 	Receivers func(event string, channel []byte) int
 	Upgrade
-	Screenings screenings
+	Screenings Screenings
 }
 
 // run calls a handler, and leaves an error to the caller.
@@ -87,10 +87,8 @@ func (c *Call) Reply(cmd *Command, args [][]byte) (next Next) {
 			c.Host.Log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
 			err = Errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
-		if err != nil && c.Next == Waits {
+		if err != nil && (c.Next == Answered || c.Next == Waits) {
 			c.Next = Answered
-		}
-		if err != nil && c.Next == Answered {
 			c.countReply() // it was written, although it is taken back
 			c.Truncate(c.Start)
 			c.Content = 0

@@ -29,13 +29,13 @@ type token struct {
 }
 
 // Granted remembers a token, and now and then forgets those that are spent.
-func (s *Client) Granted(db *cachestore.Txn, key []byte, Granted uint64) {
-	if len(s.tokens) >= s.pruneAt {
-		s.tokens = slices.DeleteFunc(s.tokens, func(t token) bool { return !t.canFill(db) })
-		s.pruneAt = 2*len(s.tokens) + 16
+func (c *Client) Granted(db *cachestore.Txn, key []byte, granted uint64) {
+	if len(c.tokens) >= c.pruneAt {
+		c.tokens = slices.DeleteFunc(c.tokens, func(t token) bool { return !t.canFill(db) })
+		c.pruneAt = 2*len(c.tokens) + 16
 	}
-	if n := len(s.tokens); n == 0 || s.tokens[n-1].token != Granted {
-		s.tokens = append(s.tokens, token{db.Index(), slices.Clone(key), Granted})
+	if n := len(c.tokens); n == 0 || c.tokens[n-1].token != granted {
+		c.tokens = append(c.tokens, token{db.Index(), slices.Clone(key), granted})
 	}
 }
 
@@ -43,9 +43,9 @@ func (t token) canFill(db *cachestore.Txn) bool { return db.In(t.db).CanFill(t.k
 
 // OwesFill reports whether the client has a token that can still fill. It must
 // not wait then, or its fill would queue behind the wait.
-func (s *Client) OwesFill(db *cachestore.Txn) bool {
-	for n := len(s.tokens); n > 0 && !s.tokens[n-1].canFill(db); n-- {
-		s.tokens = s.tokens[:n-1]
+func (c *Client) OwesFill(db *cachestore.Txn) bool {
+	for n := len(c.tokens); n > 0 && !c.tokens[n-1].canFill(db); n-- {
+		c.tokens = c.tokens[:n-1]
 	}
-	return len(s.tokens) > 0
+	return len(c.tokens) > 0
 }

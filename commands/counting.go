@@ -7,18 +7,20 @@ import (
 	"github.com/corral-cache/corral/commands/meter"
 )
 
-// Handlers tell the session's meter what a command came to. Only the node that the
-// client called has the session, so only that node counts.
+// Handlers tell the client's meter what a command came to. Only the node that the
+// client called has the Client, so only that node counts.
 
 func (c *Call) metered() bool { return meter.On && c.Client != nil }
 
-func (c *Call) Mark() (Mark meter.Mark) {
+// Mark returns the state of the meter, to which it can be rewound.
+func (c *Call) Mark() (mark meter.Mark) {
 	if c.metered() {
-		Mark = c.Client.Meter.Mark
+		mark = c.Client.Meter.Mark
 	}
-	return Mark
+	return mark
 }
 
+// Note counts an event on key.
 func (c *Call) Note(n meter.Note, key []byte) {
 	if c.metered() {
 		n.DB, n.Hash = uint8(c.DB.Index()), c.DB.Hash(key)
@@ -28,10 +30,11 @@ func (c *Call) Note(n meter.Note, key []byte) {
 
 func (c *Call) sample(key []byte) { c.Client.Meter.Sample(c.DB.Index(), c.DB.Hash(key), key) }
 
-// PassHit and passHitReply count nearly every hit, and are small enough to be
-// inlined. Where they return false, countRead or countDecision must follow.
+// PassHit counts nearly every hit, and is small enough to be inlined. Where it returns
+// false, CountRead must follow.
 func (c *Call) PassHit() bool { return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.Hits) }
 
+// PassHitReply is PassHit for GETORLOCK, and comes before CountDecision.
 func (c *Call) PassHitReply() bool {
 	return !c.metered() || c.Client.Meter.Pass(&c.Client.Meter.HitReplies)
 }
@@ -52,7 +55,7 @@ func (c *Call) CountRead(key []byte, found bool, miss meter.Kind) {
 	}
 }
 
-// countLookup counts what Call.read found, unless that was only to change it.
+// countLookup counts what Lookup found, unless that was only to change it.
 func (c *Call) countLookup(key []byte, found bool) {
 	if c.Cmd.Is(Reads) {
 		c.CountRead(key, found, meter.NoKey)
@@ -78,6 +81,7 @@ func (c *Call) CountDecision(kind meter.Kind, key []byte, d *cachestore.Decision
 	}
 }
 
+// DecisionNote describes one decision to the meter.
 func DecisionNote(kind meter.Kind, d *cachestore.Decision, err error) meter.Note {
 	return meter.Note{Kind: kind, Status: d.Status, Cause: d.Cause, Granted: d.Granted, Trouble: err != nil, N: 1}
 }
@@ -103,7 +107,7 @@ func (c *Call) countFailure(cmd *Command, err error) {
 
 // CountError counts an error reply, as meter.Error or meter.Rejection. The command
 // is nil if it is not known.
-func (s *Client) CountError(kind meter.Kind, cmd *Command, err error) {
+func (c *Client) CountError(kind meter.Kind, cmd *Command, err error) {
 	const maxCode = 32
 	if !meter.On {
 		return
@@ -116,5 +120,5 @@ func (s *Client) CountError(kind meter.Kind, cmd *Command, err error) {
 	if code == "" || len(code) > maxCode || strings.ContainsFunc(code, func(r rune) bool { return r < 'A' || r > 'Z' }) {
 		code = "ERR" // a script may fail with any text
 	}
-	s.Meter.Add(n, []byte(code))
+	c.Meter.Add(n, []byte(code))
 }

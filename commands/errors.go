@@ -12,6 +12,7 @@ type Error string
 
 func (e Error) Error() string { return string(e) }
 
+// Errorf formats an Error.
 func Errorf(format string, args ...any) error { return Error(fmt.Sprintf(format, args...)) }
 
 // Errors that many commands share.
@@ -21,6 +22,7 @@ const (
 	ErrBigReply   = Error("ERR the reply is over the limit of 512 MiB")
 )
 
+// Errors that the store returns too.
 var (
 	ErrWrongType = cachestore.ErrWrongType
 	ErrOOM       = cachestore.ErrOOM

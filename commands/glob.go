@@ -58,13 +58,15 @@ func CompileGlob(pattern []byte) (*Glob, error) {
 		if !g.starred {
 			g.head = part
 		} else if len(part) > 0 {
-			if middle, searched = append(middle, part), searched+len(part); searched > maxSearched {
+			middle, searched = append(middle, part), searched+len(part)
+			if searched > maxSearched {
 				return nil, Errorf("ERR the pattern is over the limit of %d characters between its first and last *", maxSearched)
 			}
 		}
 		g.starred, part, pattern = true, nil, pattern[1:]
 	}
-	if g.tail = part; middle != nil {
+	g.tail = part
+	if middle != nil {
 		g.middle = g.newSearch(middle)
 	}
 	return g, nil
@@ -77,7 +79,8 @@ func (g *Glob) parseElement(p []byte) (e element, rest []byte) {
 	case p[0] == '?':
 		rest = p[1:]
 	case p[0] == '[':
-		if p, negated = p[1:], len(p) > 1 && p[1] == '^'; negated {
+		p, negated = p[1:], len(p) > 1 && p[1] == '^'
+		if negated {
 			p = p[1:]
 		}
 		rest = parseClass(p, &class)

@@ -50,17 +50,17 @@ type Wait struct {
 	Keys    [][]byte
 	Timeout time.Duration // 0 for no end
 	// Kind is that of the value that a blocking pop waits for. When one arrives,
-	// the command is run again. It is None in a wait for a load, which a Lookout
-	// answers.
+	// the command is run again. It is None in a wait for a load.
 	Kind object.Kind
 	// LockEnds is when the load's lock runs out, in Unix milliseconds.
 	LockEnds int64
 	// Reply is what the command answers if the wait comes to nothing.
 	Reply string
 
-	KeyHash uint64 // of the key
-	Holder  uint64
-	Fresh   bool
+	// These describe a wait for a load.
+	KeyHash uint64 // by which the monitor knows the key
+	Holder  uint64 // the token of the load
+	Fresh   bool   // a stale value is no answer
 }
 
 // Block makes a Blocks command wait until one of keys holds a value of this kind.

@@ -10,6 +10,7 @@ type Request struct {
 // Size is the bytes of the request's arguments, with room for their lengths.
 func (r *Request) Size() int { return SizeOf(r.Args) + 4*len(r.Args) }
 
+// SizeOf adds up the lengths of the arguments.
 func SizeOf(args [][]byte) (size int) {
 	for _, arg := range args {
 		size += len(arg)

@@ -49,6 +49,7 @@ func (h *scripting) forgetCompiled() {
 	clear(h.compiled)
 }
 
+// RunScript runs a script as one atomic step, and writes its reply.
 func (c *Call) RunScript(s *script.Script, keys, args [][]byte, readOnly bool) error {
 	if !readOnly && !c.DB.Writable && s.Wrote.Load() { // it would most likely run twice
 		return c.Stop(NeedsLog)
@@ -58,7 +59,8 @@ func (c *Call) RunScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 	defer func(cmd *Command, args [][]byte, db int, atomic bool) {
 		c.Cmd, c.Args, c.Atomic = cmd, args, atomic
 		c.DB.Select(db)
-		if c.Writer, h.aside = h.aside, c.Writer; cap(h.aside.Buf) > keptScriptReply {
+		c.Writer, h.aside = h.aside, c.Writer
+		if cap(h.aside.Buf) > keptScriptReply {
 			h.aside.Buf = nil
 		}
 	}(c.Cmd, c.Args, c.DB.Index(), c.Atomic)
@@ -67,7 +69,8 @@ func (c *Call) RunScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 		Host: h, Keys: keys, Args: args, Out: &h.aside,
 		Seed: c.DB.Rand.Uint64(), Rules: c.DB.Rules(), MaxMemory: c.DB.Store().Settings.MaxMemory,
 	})
-	if c.Worked(steps); c.DB.Writable {
+	c.Worked(steps)
+	if c.DB.Writable {
 		s.Wrote.Store(h.wrote)
 	}
 	return err
@@ -79,8 +82,10 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	c.Truncate(0)
 	c.RESP3, c.Content = resp3, 0
 	cmd, err := h.resolve(args)
-	if steps = callSteps(args); err == nil {
-		if h.wrote = h.wrote || cmd.Is(Writes); cmd.Is(Writes) && !c.DB.Writable {
+	steps = callSteps(args)
+	if err == nil {
+		h.wrote = h.wrote || cmd.Is(Writes)
+		if cmd.Is(Writes) && !c.DB.Writable {
 			return nil, 0, c.Stop(NeedsLog)
 		}
 		before := c.DB.Steps

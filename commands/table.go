@@ -36,7 +36,8 @@ func (t *Table) add(cmd *Command) {
 		t.add(&Command{Name: name, Family: cmd.Family, Arity: -2, Summary: "Groups the " + strings.ToUpper(name) + " subcommands."})
 		fallthrough
 	case isSub:
-		if (*slot).Subs = append((*slot).Subs, cmd); len((*slot).Subs) == 1 {
+		(*slot).Subs = append((*slot).Subs, cmd)
+		if len((*slot).Subs) == 1 {
 			t.addHelp(*slot)
 		}
 	case *slot != nil:
@@ -143,6 +144,7 @@ func (cmd *Command) checkKeys(args [][]byte) (*Command, error) {
 	return cmd, nil
 }
 
+// CheckKey refuses a key that is too long.
 func CheckKey(key []byte) error {
 	if len(key) > table.MaxKey {
 		return Errorf("ERR a key of %d bytes is over the limit of %d", len(key), table.MaxKey)

@@ -9,6 +9,7 @@ import (
 // pipeline that has had its turn stops, and the server sends the rest again. Every
 // node must stop at the same command, so only what is the same everywhere counts.
 
+// BeginTurn starts the count.
 func (c *Call) BeginTurn() {
 	c.DB.Steps, c.replied = 0, 0
 	if len(c.scripting.compiled) > 0 {
@@ -16,6 +17,7 @@ func (c *Call) BeginTurn() {
 	}
 }
 
+// TurnIsOver reports whether a pipeline has to let others in.
 func (c *Call) TurnIsOver() bool {
 	return !c.Atomic && (c.DB.Steps > rules.TurnSteps || c.replied > rules.TurnReplies)
 }

@@ -26,7 +26,8 @@ func parseChoice(words *[]string) []Argument {
 	var choices, sequence []Argument
 	for len(*words) > 0 {
 		word := (*words)[0]
-		if *words = (*words)[1:]; word == "]" || word == ">" {
+		*words = (*words)[1:]
+		if word == "]" || word == ">" {
 			break
 		}
 		switch word {

@@ -6,15 +6,16 @@ import "github.com/corral-cache/corral/cachestore/rules"
 // at the prices of the rules. The count ends a pipeline's turn, a script and a
 // transaction. Every node must come to the same one, so it rests only on lengths.
 
+// Worked counts steps.
 func (c *Call) Worked(steps int) { c.DB.Work(steps) }
 
-// Copied is worked for bytes that were copied or compared.
+// Copied is Worked for bytes that were copied or compared.
 func (c *Call) Copied(n int) { c.Worked(n / rules.BytesCopied) }
 
-// Allocated is worked for bytes of fresh memory.
+// Allocated is Worked for bytes of fresh memory.
 func (c *Call) Allocated(n int) { c.Worked(n / rules.BytesStored) }
 
-// Visit is worked for elements that are about to be visited, unless they are too many.
+// Visit is Worked for elements that are about to be visited, unless they are too many.
 func (c *Call) Visit(elements, steps int) error {
 	if elements > maxVisits {
 		return Errorf("ERR the command would visit %d elements, over the limit of %d", elements, maxVisits)

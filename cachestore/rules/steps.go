@@ -42,8 +42,8 @@ const (
 	TurnReplies = 8 << 20
 )
 
-// A reply counts for the strings that it carries, and ReplyElement bytes for each of its
-// elements. How numbers are spelled and replies are framed does not count.
+// ReplyElement is what each element of a reply counts for, besides the strings that the
+// reply carries. How numbers are spelled and replies are framed does not count.
 const ReplyElement = 32
 
 // MessageSize is what an error or a status of n bytes counts for. Corral's own words

@@ -102,7 +102,8 @@ func FuzzPayload(f *testing.F) {
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		r := newRig(t, Options{MaxMemory: fuzzMemory})
 		r.play("rpush x a\ngetorlock k:1\nguard.set k: maxloads 1")
-		r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{{Payload: payload}})
+		// An unknown kind is refused, which is all right here.
+		_ = r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{{Payload: payload}})
 		r.requireRestorable(t)
 	})
 }

@@ -18,9 +18,9 @@ func TestAWatchLastsAnHour(t *testing.T) {
 	for age, aborted := range map[time.Duration]bool{time.Hour - time.Millisecond: false, time.Hour: true} {
 		r := newRig(t, Options{})
 		watch := r.session.PackWatch([][]byte{[]byte("k")})
-		r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{watch})
+		r.apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{watch})
 		exec := r.session.PackTransaction([]Watch{{0, "k", watch.Result.Token}}, nil)
-		r.Apply(Stamp{Micros: r.now.Add(age).UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{exec})
+		r.apply(Stamp{Micros: r.now.Add(age).UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{exec})
 		require.Equal(t, aborted, exec.Result.Aborted, age)
 	}
 }

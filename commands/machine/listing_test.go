@@ -51,7 +51,7 @@ func TestRulesOneKeepTheirListingsBuildsAndBreakers(t *testing.T) {
 	do := func(line string) string {
 		stamp, writes := r.entry(1, strings.Fields(line)...)
 		stamp.Rules = rules.V1
-		r.Apply(stamp, writes)
+		r.apply(stamp, writes)
 		words := strings.Fields(string(writes[len(writes)-1].Result.Replies))
 		return words[len(words)-1]
 	}

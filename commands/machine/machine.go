@@ -1,3 +1,5 @@
+// Package machine is the replicated state machine. A driver, Raft or Direct, gives it log
+// entries to Apply, and each client has a Session through which it reads.
 package machine
 
 import (
@@ -175,7 +177,8 @@ func (m *Machine) apply(w Write) error {
 	}
 	m.publish()
 	result.Replies, result.db = c.Buf, c.DB.Index()
-	if c.Buf = nil; w.Result == nil && cap(result.Replies) > keptBuffer {
+	c.Buf = nil
+	if w.Result == nil && cap(result.Replies) > keptBuffer {
 		result.Replies = nil
 	}
 	return nil
@@ -184,7 +187,8 @@ func (m *Machine) apply(w Write) error {
 // applyCommands runs the commands in p, and then those that were not encoded.
 func (m *Machine) applyCommands(p payload, rest []commands.Request, result *Result) {
 	w, c := &m.writer, &m.writer.call
-	for c.BeginTurn(); len(p) > 0 && !c.TurnIsOver(); {
+	c.BeginTurn()
+	for len(p) > 0 && !c.TurnIsOver() {
 		reqs := m.decode(&p)
 		m.applyBatch(reqs, result)
 		clear(w.args)
@@ -196,14 +200,16 @@ func (m *Machine) applyCommands(p payload, rest []commands.Request, result *Resu
 		}
 		m.applyBatch(reqs, result)
 	}
-	if c.Args = nil; cap(w.args) > keptArgs {
+	c.Args = nil
+	if cap(w.args) > keptArgs {
 		w.args = nil
 	}
 }
 
 func (m *Machine) applyBatch(reqs []commands.Request, result *Result) {
 	w, c := &m.writer, &m.writer.call
-	clear(w.hints[warm(c, reqs, &w.hints):len(reqs)])
+	warmed := warm(c, reqs, &w.hints)
+	clear(w.hints[warmed:len(reqs)])
 	for i := 0; i < len(reqs) && !c.TurnIsOver(); i++ {
 		c.DB.Hint = w.hints[i]
 		m.applyCommand(&reqs[i], result)
@@ -214,9 +220,11 @@ func (m *Machine) applyBatch(reqs []commands.Request, result *Result) {
 func (m *Machine) decode(p *payload) []commands.Request {
 	w := &m.writer
 	reqs := w.requests[:0]
-	for w.args = w.args[:0]; len(reqs) < cap(reqs) && len(*p) > 0; {
+	w.args = w.args[:0]
+	for len(reqs) < cap(reqs) && len(*p) > 0 {
 		start := len(w.args)
-		if w.args = p.args(w.args); len(w.args) > start {
+		w.args = p.args(w.args)
+		if len(w.args) > start {
 			reqs = m.Table.Append(reqs, w.args[start:len(w.args):len(w.args)])
 		}
 	}

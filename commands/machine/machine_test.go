@@ -20,13 +20,14 @@ import (
 // A rig drives a machine by hand, on a clock of its own.
 type rig struct {
 	*Machine
+	t       testing.TB
 	session *Session
 	now     time.Time
 	log     bytes.Buffer
 }
 
 func newRig(t testing.TB, options Options) *rig {
-	r := &rig{now: time.Unix(2e9, 0)}
+	r := &rig{t: t, now: time.Unix(2e9, 0)}
 	options.Log = slog.New(slog.NewTextHandler(&r.log, &slog.HandlerOptions{Level: slog.LevelError}))
 	r.Machine = New(options)
 	r.session = r.NewSession(nil)
@@ -36,6 +37,8 @@ func newRig(t testing.TB, options Options) *rig {
 	})
 	return r
 }
+
+func (r *rig) apply(stamp Stamp, writes []Write) { require.NoError(r.t, r.Apply(stamp, writes)) }
 
 func (r *rig) request(words ...string) commands.Request {
 	var req commands.Request
@@ -62,7 +65,7 @@ func (r *rig) entryOf(seed uint64, reqs []commands.Request) (Stamp, []Write) {
 
 func (r *rig) do(words ...string) string {
 	stamp, writes := r.entry(1, words...)
-	r.Apply(stamp, writes)
+	r.apply(stamp, writes)
 	return string(writes[len(writes)-1].Result.Replies)
 }
 
@@ -152,7 +155,7 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 					reqs[i] = leader.request(in.command(leader.Table)...)
 				}
 				stamp, writes := leader.entryOf(in.Uint64(), reqs)
-				leader.Apply(stamp, writes)
+				leader.apply(stamp, writes)
 				last := &writes[len(writes)-1]
 				replies := sharedReplies(reqs, last.Result)
 				for _, token := range tokenPattern.FindAllStringSubmatch(string(last.Result.Replies), -1) {
@@ -160,7 +163,7 @@ func TestAReplicaRestoredMidwayRepliesAndEndsAlike(t *testing.T) {
 				}
 				*last = Write{Payload: slices.Clone(last.Encoded().Payload), Result: new(Result)}
 				replay = append(replay, func() {
-					follower.Apply(stamp, writes)
+					follower.apply(stamp, writes)
 					require.Equal(t, replies, sharedReplies(reqs, last.Result), "seed %d", seed)
 				})
 			}
@@ -235,7 +238,8 @@ func TestAScanVisitsEachKeyOnceWhileTheTableGrows(t *testing.T) {
 			added++
 			r.do("SET", fmt.Sprint("new:", added), "v")
 		}
-		if cursor = lines[2]; cursor == "0" {
+		cursor = lines[2]
+		if cursor == "0" {
 			break
 		}
 	}
@@ -250,7 +254,7 @@ func TestARunStopsBeforeItsRepliesPileUp(t *testing.T) {
 		reqs = append(reqs, r.request("GETDEL", fmt.Sprint(i)))
 	}
 	w := r.session.Pack(reqs)
-	r.Apply(Stamp{}, []Write{w})
+	r.apply(Stamp{}, []Write{w})
 	require.Len(t, w.Result.Outcomes, 2)
 	require.Equal(t, ":3\r\n", r.do("DBSIZE"), "what was not delivered is still there")
 }

@@ -94,7 +94,8 @@ func (p *payload) args(args [][]byte) [][]byte {
 	b, at := *p, 0
 	for ; count > 0 && at < len(b); count-- {
 		size := uint64(b[at])
-		if at++; size >= 0x80 {
+		at++
+		if size >= 0x80 {
 			rest := b[at-1:]
 			size = rest.uint()
 			at = len(b) - len(rest)

@@ -16,7 +16,7 @@ func TestAScriptIsBlindToEarlierReplies(t *testing.T) {
 	stamp, writes := r.entry(1, "eval", "redis.call('set', 'k', 'v') return redis.call('append', 'k', redis.call('get', 'k'))", "0")
 	result := writes[len(writes)-1].Result
 	result.Replies = make([]byte, resp.MaxReply, resp.MaxReply+64) // never touched, so it costs no memory
-	r.Apply(stamp, writes)
+	r.apply(stamp, writes)
 	require.Equal(t, ":2\r\n", string(result.Replies[resp.MaxReply:]))
 }
 

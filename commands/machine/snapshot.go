@@ -106,7 +106,8 @@ func (m *Machine) replace(store *cachestore.Store) {
 	m.store.Release()
 	m.SetRules(store.Rules())
 	m.clock.saw(store)
-	if m.store = store; m.observer != nil {
+	m.store = store
+	if m.observer != nil {
 		m.observer.Replaced()
 	}
 }

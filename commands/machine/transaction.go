@@ -40,7 +40,8 @@ func (m *Machine) applyWatch(p payload, result *Result) {
 		keys[i] = key[:min(len(key), table.MaxKey)] // Resolve has refused longer ones
 	}
 	var err error
-	if result.Token, err = c.DB.Watch(keys); err != nil {
+	result.Token, err = c.DB.Watch(keys)
+	if err != nil {
 		c.Fail(err)
 	} else {
 		c.OK()

@@ -24,7 +24,7 @@ func (r *rig) requests(lines string) (reqs []commands.Request) {
 
 func (r *rig) transact(reqs []commands.Request) *Result {
 	w := r.session.PackTransaction(nil, reqs)
-	r.Apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{w})
+	r.apply(Stamp{Micros: r.now.UnixMicro(), Seed: 1, Rules: rules.Latest}, []Write{w})
 	return w.Result
 }
 
@@ -126,7 +126,7 @@ func TestAPipelineOfCostlyCommandsLetsOthersIn(t *testing.T) {
 	req, steps := costlyAndQuick(r)
 	reqs := slices.Repeat([]commands.Request{req}, 100)
 	w := r.session.Pack(reqs)
-	r.Apply(Stamp{}, []Write{w})
+	r.apply(Stamp{}, []Write{w})
 	require.Len(t, w.Result.Outcomes, rules.TurnSteps/steps+1)
 	n, next := r.session.Read(reqs, r.now, commands.View{})
 	require.Equal(t, commands.Answered, next)
@@ -165,13 +165,13 @@ func TestEveryNodeCountsTheSameSteps(t *testing.T) {
 		called.now = called.now.Add(time.Duration(in.IntN(40)) * time.Millisecond)
 		words := in.command(called.Table)
 		stamp, writes := called.entry(in.Uint64(), words...)
-		called.Apply(stamp, writes)
+		called.apply(stamp, writes)
 		last := &writes[len(writes)-1]
 		if lines := strings.Fields(string(last.Result.Replies)); words[0] == "getorlock" && len(lines[len(lines)-1]) == 16 {
 			in.tokens = append(in.tokens, lines[len(lines)-1])
 		}
 		last.Result = nil
-		other.Apply(stamp, writes)
+		other.apply(stamp, writes)
 		require.Equal(t, called.writer.call.DB.Steps, other.writer.call.DB.Steps, "%.40q", words)
 		total += other.writer.call.DB.Steps
 	}

@@ -90,7 +90,8 @@ func (m *Meter) Rewind(mark Mark) {
 // Reset forgets everything, and lets go of what a large command has left behind.
 func (m *Meter) Reset() {
 	const keptNotes, keptText = 2048, 128 << 10
-	if m.Rewind(Mark{}); cap(m.log)+cap(m.runs) > keptNotes || cap(m.text) > keptText {
+	m.Rewind(Mark{})
+	if cap(m.log)+cap(m.runs) > keptNotes || cap(m.text) > keptText {
 		m.log, m.runs, m.text = nil, nil, nil
 	}
 	m.text = m.text[:0]
@@ -130,7 +131,8 @@ func (m *Meter) SetStride(n int64) {
 // draw is geometric. So every read has the same chance, whatever the pattern of
 // the traffic, and a countdown can be abandoned without bias.
 func (m *Meter) draw() {
-	if m.skip = 0; m.stride > 1 {
+	m.skip = 0
+	if m.stride > 1 {
 		m.skip = int64(rand.ExpFloat64() / -math.Log1p(-1/float64(m.stride)))
 	}
 }
@@ -162,7 +164,8 @@ func (m *Meter) Check(db int, filter []byte, rejected bool) {
 		m.runs = append(m.runs, gate{db, m.keep(filter), m.checks, m.rejections})
 		m.gates++
 	}
-	if m.checks++; rejected {
+	m.checks++
+	if rejected {
 		m.rejections++
 	}
 }

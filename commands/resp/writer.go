@@ -227,7 +227,8 @@ func (w *Writer) Push(n int) { w.aggregate('>', n) }
 
 func (w *Writer) aggregate(resp3 byte, n int) {
 	start := len(w.Buf)
-	if w.Array(n); w.RESP3 {
+	w.Array(n)
+	if w.RESP3 {
 		w.Buf[start] = resp3
 	}
 }

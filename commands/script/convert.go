@@ -50,7 +50,8 @@ func (r *runner) read(data *[]byte) lua.Value {
 		return r.readAggregate(kind, int(n), data)
 	}
 	text := (*data)[:n]
-	if *data = (*data)[n+2:]; kind == '$' {
+	*data = (*data)[n+2:]
+	if kind == '$' {
 		return r.Copy(text)
 	}
 	verbatim := r.wrap("format", r.Copy(text[:3]))
@@ -118,7 +119,8 @@ func (r *runner) line(t *lua.Table, name string) (string, bool) {
 }
 
 func (r *runner) writeTable(out *resp.Writer, t *lua.Table, depth int) {
-	if r.Step(50); depth > maxReplyDepth {
+	r.Step(50)
+	if depth > maxReplyDepth {
 		r.Abort(errors.New("ERR reached lua stack limit"))
 	}
 	if !t.IsList() && (r.writeScalar(out, t) || r.writeUnordered(out, t, depth)) {
@@ -179,7 +181,8 @@ func (r *runner) writePairs(out *resp.Writer, t *lua.Table, isMap bool, depth in
 		out.Set(n)
 	}
 	for key, value := range r.Pairs(t) {
-		if r.write(out, key, depth); isMap {
+		r.write(out, key, depth)
+		if isMap {
 			r.write(out, value, depth)
 		}
 	}

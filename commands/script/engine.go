@@ -79,7 +79,8 @@ func (e *Engine) Compile(digest Digest, source []byte) (*Script, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.main, err = e.env.Compile(code); err != nil {
+	s.main, err = e.env.Compile(code)
+	if err != nil {
 		return nil, fmt.Errorf("ERR Error compiling script (new function): %w", err)
 	}
 	e.keep(s)

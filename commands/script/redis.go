@@ -77,7 +77,8 @@ func (r *runner) command(a lua.Args) (result lua.Value, isError bool) {
 		r.args = append(r.args, r.text[start:len(r.text):len(r.text)])
 	}
 	reply, steps, err := r.host.Call(r.args, r.resp3)
-	if r.hostErr = err; err != nil {
+	r.hostErr = err
+	if err != nil {
 		r.Abort(err)
 	}
 	r.Step(steps)
@@ -97,7 +98,8 @@ func (r *runner) errorReply(a lua.Args) lua.Value {
 		return r.failed("wrong number or type of arguments")
 	}
 	r.Alloc(len(text))
-	if text = strings.TrimPrefix(text, "-"); !strings.Contains(text, " ") {
+	text = strings.TrimPrefix(text, "-")
+	if !strings.Contains(text, " ") {
 		return r.failed(text)
 	}
 	return r.wrap("err", lua.String(text))
@@ -132,7 +134,8 @@ func (r *runner) log(a lua.Args) lua.Value {
 	} else if !(level >= 0 && level < float64(len(levels))) {
 		r.Raise(r.failed("Invalid debug level."))
 	}
-	if r.logged++; r.logged <= maxLogLines {
+	r.logged++
+	if r.logged <= maxLogLines {
 		var words []string
 		for i, room := 1, maxLogLine; i < len(a.Values) && room > 0; i++ {
 			text, _ := r.ToText(a.Values[i])
@@ -165,7 +168,8 @@ func (r *runner) setRepl(a lua.Args) lua.Value {
 // checkCommand is acl_check_cmd, for the one user, who may do anything.
 func (r *runner) checkCommand(a lua.Args) lua.Value {
 	name := a.Text(1)
-	if r.Step(20 + len(name)); !r.host.Knows(name) {
+	r.Step(20 + len(name))
+	if !r.host.Knows(name) {
 		r.Raise(r.failed("Invalid command passed to redis.acl_check_cmd()"))
 	}
 	return lua.Bool(true)

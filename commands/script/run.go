@@ -65,7 +65,8 @@ func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
 
 func (e *Engine) release(r *runner) {
 	const kept = 1 << 16
-	if r.Reset(); cap(r.text)+cap(r.args) > kept {
+	r.Reset()
+	if cap(r.text)+cap(r.args) > kept {
 		r.text, r.args = nil, nil
 	}
 	r.host, r.hostErr, r.resp3, r.logged = nil, nil, false, 0

@@ -95,7 +95,8 @@ func (s *State) call(f Value, at int, name string) {
 	s.mark()
 	fn, ok := f.ref.(*Function)
 	if !ok {
-		if fn, ok = s.Metamethod(f, "__call").ref.(*Function); !ok {
+		fn, ok = s.Metamethod(f, "__call").ref.(*Function)
+		if !ok {
 			s.typeError("call", name, f)
 		}
 		s.Step(len(s.stack) - at)
@@ -125,7 +126,8 @@ func (s *State) callLua(fn *Function, at int) {
 		s.enter(fn, at)
 		s.Step(code.body.steps)
 		how := code.body.run(s)
-		if s.lower(at, s.base+code.slots); how != tailCalls {
+		s.lower(at, s.base+code.slots)
+		if how != tailCalls {
 			break
 		}
 		fn, s.tail = s.tail.ref.(*Function), Value{}
@@ -152,7 +154,8 @@ func (s *State) enter(fn *Function, at int) {
 }
 
 func (s *State) descend(n int) {
-	if s.depth += n; s.depth > maxDepth {
+	s.depth += n
+	if s.depth > maxDepth {
 		s.Errorf("stack overflow")
 	}
 }

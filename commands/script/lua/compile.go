@@ -59,7 +59,8 @@ func (env *Env) Compile(source string) (Value, error) {
 	main := &ast.FunctionExpr{ParList: &ast.ParList{HasVargs: true}, Stmts: chunk}
 	c := &compiler{env: env, visible: map[string]*variable{}, captured: map[int]bool{}}
 	f := c.function(main, false)
-	if c.declared = 0; c.err == nil && len(c.captured) > 0 {
+	c.declared = 0
+	if c.err == nil && len(c.captured) > 0 {
 		f = c.function(main, false)
 	}
 	return Value{ref: &Function{code: &f.code}}, c.err
@@ -123,7 +124,8 @@ func (c *compiler) declare(at ast.PositionHolder, names ...string) []*variable {
 		declared[i], c.visible[name], c.fn.locals = v, v, append(c.fn.locals, v)
 		c.declared++
 	}
-	if c.fn.slots = max(c.fn.slots, len(c.fn.locals)); c.fn.slots > maxLocals {
+	c.fn.slots = max(c.fn.slots, len(c.fn.locals))
+	if c.fn.slots > maxLocals {
 		c.fail(at, "function has more than %d local variables", maxLocals)
 	}
 	return declared
@@ -174,7 +176,8 @@ func (c *compiler) function(e *ast.FunctionExpr, isMethod bool) *function {
 	}
 	c.declare(e, e.ParList.Names...)
 	for _, v := range f.locals {
-		if f.params++; v.captured {
+		f.params++
+		if v.captured {
 			f.captured = append(f.captured, v.slot)
 		}
 	}

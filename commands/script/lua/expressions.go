@@ -169,7 +169,8 @@ func (c *compiler) table(e *ast.TableExpr) expr {
 		if rest != nil {
 			rest(s)
 		}
-		if s.mark(); len(s.stack) > at {
+		s.mark()
+		if len(s.stack) > at {
 			s.Splice(t, 0, min(t.Len(), len(s.stack)-at), s.stack[at:]...)
 		}
 		s.stack = s.stack[:at]
@@ -263,7 +264,8 @@ func (c *compiler) list(list []ast.Expr) multi {
 		for i := range each {
 			s.push(each[i].get(s))
 		}
-		if s.mark(); rest != nil {
+		s.mark()
+		if rest != nil {
 			rest(s)
 		}
 	}

@@ -59,7 +59,8 @@ func (c *compiler) bound(e ast.Expr, what string, line int) func(*State) float64
 	value := c.expr(e)
 	return func(s *State) float64 {
 		n, ok := s.ToNumber(value(s))
-		if s.line = line; !ok {
+		s.line = line
+		if !ok {
 			s.Errorf("'for' %s must be a number", what)
 		}
 		return n

@@ -109,7 +109,8 @@ func (s *State) Random() float64 {
 
 // Step charges for n steps of work.
 func (s *State) Step(n int) {
-	if s.steps -= n; s.steps < 0 {
+	s.steps -= n
+	if s.steps < 0 {
 		s.exhausted()
 	}
 }

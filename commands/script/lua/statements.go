@@ -23,7 +23,8 @@ func (c *compiler) sequence(list []ast.Stmt) block {
 		all[i].run = c.stmt(st)
 		all[i].steps = c.nodes
 	}
-	if c.nodes = outer; len(all) == 1 {
+	c.nodes = outer
+	if len(all) == 1 {
 		return all[0]
 	}
 	return block{run: func(s *State) flow {

@@ -188,12 +188,14 @@ func (s *State) absorb(t *Table, first int) {
 			continue
 		}
 		if value := t.entries[i].value; !value.IsNil() {
-			if t.dead++; n > len(t.array) {
+			t.dead++
+			if n > len(t.array) {
 				s.Alloc(2 * valueBytes)
 				t.array = append(Reserve(t.array, 1), value)
 			}
 		}
-		if t.entries[i] = (entry{}); t.index != nil {
+		t.entries[i] = (entry{})
+		if t.index != nil {
 			t.index.set(key, -1)
 		}
 	}
@@ -217,7 +219,8 @@ func (s *State) setEntry(t *Table, key, value Value) {
 	if t.entries[i].value.IsNil() {
 		t.dead--
 	}
-	if t.entries[i].value = value; value.IsNil() {
+	t.entries[i].value = value
+	if value.IsNil() {
 		t.dead++
 	}
 }
@@ -228,7 +231,8 @@ func (s *State) addEntry(t *Table, e entry) {
 		t.index, t.dead = nil, 0
 	}
 	s.Alloc(2 * entryBytes)
-	if t.entries = append(Reserve(t.entries, 1), e); t.index != nil {
+	t.entries = append(Reserve(t.entries, 1), e)
+	if t.index != nil {
 		s.indexEntry(t, len(t.entries)-1)
 	} else if len(t.entries) > smallTable {
 		t.index = new(index)
@@ -278,7 +282,8 @@ func (s *State) Pairs(t *Table) iter.Seq2[Value, Value] {
 }
 
 func (s *State) pairAt(t *Table, at int) (Value, Value) {
-	if s.Step(1); at < len(t.array) {
+	s.Step(1)
+	if at < len(t.array) {
 		return Number(at + 1), t.array[at]
 	}
 	e := &t.entries[at-len(t.array)]

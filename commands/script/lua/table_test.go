@@ -21,7 +21,8 @@ func TestTableActsAsAMap(t *testing.T) {
 		table, model := s.NewTable(0, 0), map[any]Value{}
 		set := func(key, value Value) {
 			s.RawSet(table, key, value)
-			if model[plain(key)] = value; value.IsNil() {
+			model[plain(key)] = value
+			if value.IsNil() {
 				delete(model, plain(key))
 			}
 		}

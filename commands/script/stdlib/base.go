@@ -157,10 +157,12 @@ func toNumber(a lua.Args) lua.Value {
 		return lua.Value{}
 	}
 	text := a.Text(1)
-	if a.Step(16 + len(text)); base < 2 || base > 36 {
+	a.Step(16 + len(text))
+	if base < 2 || base > 36 {
 		a.Bad(2, "base out of range")
 	}
-	if text = strings.Trim(text, lua.Spaces); base == 16 {
+	text = strings.Trim(text, lua.Spaces)
+	if base == 16 {
 		text = strings.TrimPrefix(strings.TrimPrefix(text, "0x"), "0X")
 	}
 	if n, err := strconv.ParseUint(text, base, 64); err == nil {

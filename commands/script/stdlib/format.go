@@ -20,7 +20,8 @@ func format(a lua.Args) lua.Value {
 	rest, out := a.Text(1), a.NewBuffer()
 	for arg := 1; ; {
 		plain, after, found := strings.Cut(rest, "%")
-		if out.Add(plain); !found {
+		out.Add(plain)
+		if !found {
 			return out.Value()
 		}
 		if strings.HasPrefix(after, "%") {
@@ -28,7 +29,8 @@ func format(a lua.Args) lua.Value {
 			rest = after[1:]
 			continue
 		}
-		if arg++; arg > len(a.Values) {
+		arg++
+		if arg > len(a.Values) {
 			a.Bad(arg, "no value")
 		}
 		var d directive
@@ -53,7 +55,8 @@ func parseDirective(a lua.Args, text string) (d directive, rest string) {
 		d.precision, rest = span(rest[1:], digits)
 		d.precision = "." + d.precision
 	}
-	switch a.Step(len(text) - len(rest)); {
+	a.Step(len(text) - len(rest))
+	switch {
 	case len(d.flags) > 5:
 		a.Errorf("invalid format (repeated flags)")
 	case len(d.width) > 2 || len(d.precision) > 3:

@@ -52,7 +52,8 @@ func (d *jsonDecoder) value(t token, depth int) lua.Value {
 	if isArray {
 		end, wanted = "T_ARR_END", "comma or array end"
 	}
-	if t = d.next(); t.kind == end {
+	t = d.next()
+	if t.kind == end {
 		return table.Value()
 	}
 	for ; ; t = d.next() {
@@ -63,7 +64,8 @@ func (d *jsonDecoder) value(t token, depth int) lua.Value {
 			d.expect(d.next(), "T_COLON", "colon")
 			d.RawSet(table, t.value, d.value(d.next(), depth+1))
 		}
-		if t = d.next(); t.kind == end {
+		t = d.next()
+		if t.kind == end {
 			return table.Value()
 		}
 		d.expect(t, "T_COMMA", wanted)
@@ -73,7 +75,8 @@ func (d *jsonDecoder) value(t token, depth int) lua.Value {
 func (d *jsonDecoder) next() token {
 	space, rest := span(d.text[d.at:], " \t\n\r")
 	d.Step(8 + len(space))
-	if d.at += len(space); rest == "" {
+	d.at += len(space)
+	if rest == "" {
 		return token{kind: "T_END", at: d.at}
 	}
 	if i := strings.IndexByte("{}[]:,", rest[0]); i >= 0 {
@@ -114,13 +117,15 @@ func (d *jsonDecoder) quoted() token {
 			return token{kind: "unexpected end of string", at: len(d.text)}
 		}
 		d.Step(12 + n/2)
-		if d.at += n; rest[n] == '"' && out == nil {
+		d.at += n
+		if rest[n] == '"' && out == nil {
 			d.at++
 			return token{"T_STRING", start, lua.String(rest[:n])}
 		} else if out == nil {
 			out = d.NewBuffer()
 		}
-		if out.Add(rest[:n]); rest[n] == '"' {
+		out.Add(rest[:n])
+		if rest[n] == '"' {
 			d.at++
 			return token{"T_STRING", start, out.Value()}
 		}
@@ -147,7 +152,8 @@ func unescape(text string) (meaning string, size int) {
 	case r >= 0 && !utf16.IsSurrogate(r):
 		return string(r), 6
 	case r >= 0:
-		if r = utf16.DecodeRune(r, codeUnit(text[6:])); r != utf8.RuneError {
+		r = utf16.DecodeRune(r, codeUnit(text[6:]))
+		if r != utf8.RuneError {
 			return string(r), 12
 		}
 	}

@@ -54,7 +54,8 @@ func (e jsonEncoder) refuse(v lua.Value, why string) {
 }
 
 func (e jsonEncoder) value(v lua.Value, depth int) {
-	switch e.Step(4); v.Type() {
+	e.Step(4)
+	switch v.Type() {
 	case "nil", "userdata":
 		e.out.Add("null")
 	case "string":

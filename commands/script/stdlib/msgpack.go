@@ -119,7 +119,8 @@ func (p packer) table(t *lua.Table, depth int) {
 func shape(s *lua.State, t *lua.Table) (count, last int) {
 	for key := range s.Pairs(t) {
 		n, _ := key.AsNumber()
-		if count++; n < 1 || n != math.Floor(n) {
+		count++
+		if n < 1 || n != math.Floor(n) {
 			last = -1
 		} else if last >= 0 {
 			last = max(last, int(min(n, math.MaxInt32)))
@@ -161,7 +162,8 @@ func (u *unpacker) take(n uint64) (taken string) {
 func (u *unpacker) uint(size uint64) uint64 { return decodeUint(u.take(size), true) }
 
 func (u *unpacker) value(depth int) lua.Value {
-	if u.Step(10); depth > maxNesting {
+	u.Step(10)
+	if depth > maxNesting {
 		u.Errorf("Too many nested data structures in input.")
 	}
 	switch tag := u.uint(1); {

@@ -33,7 +33,8 @@ func (m *matcher) at(i int, pattern string) int {
 }
 
 func (m *matcher) try(i int, pattern string) int {
-	if m.depth++; m.depth > maxPatternDepth {
+	m.depth++
+	if m.depth > maxPatternDepth {
 		m.Errorf("pattern too complex")
 	}
 	for i != noMatch && pattern != "" {
@@ -151,9 +152,11 @@ func (m *matcher) balanced(i int, p string) (int, string) {
 		return noMatch, ""
 	}
 	for open, j := 1, i+1; j < len(m.text); j++ {
-		switch m.Step(1); m.text[j] {
+		m.Step(1)
+		switch m.text[j] {
 		case p[1]:
-			if open--; open == 0 {
+			open--
+			if open == 0 {
 				return j + 1, p[2:]
 			}
 		case p[0]:
@@ -183,7 +186,8 @@ func (m *matcher) class(p string) (class, rest string) {
 	n := 1
 	switch p[0] {
 	case '%':
-		if n++; len(p) == 1 {
+		n++
+		if len(p) == 1 {
 			m.Errorf("malformed pattern (ends with '%%')")
 		}
 	case '[':
@@ -191,7 +195,8 @@ func (m *matcher) class(p string) (class, rest string) {
 			n++
 		}
 		for first := n; n >= len(p) || p[n] != ']' || n == first; n++ {
-			if m.Step(1); n >= len(p) {
+			m.Step(1)
+			if n >= len(p) {
 				m.Errorf("malformed pattern (missing ']')")
 			} else if p[n] == '%' {
 				n++
@@ -203,7 +208,8 @@ func (m *matcher) class(p string) (class, rest string) {
 }
 
 func (m *matcher) fits(i int, class string) bool {
-	if m.Step(1 + len(class)/2); i >= len(m.text) {
+	m.Step(1 + len(class)/2)
+	if i >= len(m.text) {
 		return false
 	}
 	switch b := m.text[i]; class[0] {
@@ -227,7 +233,8 @@ func inSet(b byte, set string) bool {
 		} else if len(set) > 2 && set[1] == '-' {
 			found, n = set[0] <= b && b <= set[2], 3
 		}
-		if set = set[n:]; found {
+		set = set[n:]
+		if found {
 			return !negated
 		}
 	}

@@ -25,7 +25,8 @@ func (m *matcher) captured(n int, whole capture) lua.Value {
 	} else if n > 0 {
 		m.Errorf("invalid capture index")
 	}
-	switch m.Step(8); c.end {
+	m.Step(8)
+	switch c.end {
 	case unfinished:
 		m.Errorf("unfinished capture")
 	case positionOnly:
@@ -50,7 +51,8 @@ func searchArgs(a lua.Args) (m *matcher, pattern string, start int) {
 
 func find(a lua.Args) lua.Value {
 	m, pattern, start := searchArgs(a)
-	if a.Step(len(pattern)); a.Opt(4).True() || !strings.ContainsAny(pattern, "^$*+?.([%-") {
+	a.Step(len(pattern))
+	if a.Opt(4).True() || !strings.ContainsAny(pattern, "^$*+?.([%-") {
 		return findPlain(a, m.text, pattern, start)
 	}
 	pattern, anchored := strings.CutPrefix(pattern, "^")
@@ -144,10 +146,12 @@ func (m *matcher) replace(out *lua.Buffer, whole capture, with lua.Value) {
 func (m *matcher) expand(out *lua.Buffer, whole capture, template string) {
 	for {
 		plain, rest, found := strings.Cut(template, "%")
-		if out.Add(plain); !found || rest == "" {
+		out.Add(plain)
+		if !found || rest == "" {
 			return
 		}
-		switch template = rest[1:]; {
+		template = rest[1:]
+		switch {
 		case rest[0] == '0':
 			out.Add(m.text[whole.start:whole.end])
 		case isDigit(rest[0]):

@@ -54,7 +54,8 @@ func char(a lua.Args) lua.Value {
 	text := make([]byte, len(a.Values))
 	for i := range text {
 		code := a.Int(i + 1)
-		if text[i] = byte(code); code < 0 || code > 255 {
+		text[i] = byte(code)
+		if code < 0 || code > 255 {
 			a.Bad(i+1, "invalid value")
 		}
 	}

@@ -30,7 +30,8 @@ func fields(a lua.Args) iter.Seq[field] {
 		rest, maxAlign, bigEndian := a.Text(1), 1, false
 		count := func(otherwise int) int {
 			var text string
-			if text, rest = span(rest, digits); text == "" {
+			text, rest = span(rest, digits)
+			if text == "" {
 				return otherwise
 			}
 			a.Step(len(text))
@@ -43,12 +44,14 @@ func fields(a lua.Args) iter.Seq[field] {
 		for rest != "" {
 			kind := rest[0]
 			a.Step(12)
-			switch rest = rest[1:]; kind {
+			rest = rest[1:]
+			switch kind {
 			case ' ':
 			case '<', '>':
 				bigEndian = kind == '>'
 			case '!':
-				if maxAlign = count(8); maxAlign == 0 || maxAlign&(maxAlign-1) != 0 {
+				maxAlign = count(8)
+				if maxAlign == 0 || maxAlign&(maxAlign-1) != 0 {
 					a.Errorf("alignment %d is not a power of 2", maxAlign)
 				}
 			default:
@@ -126,7 +129,8 @@ func float32Bits(n float64) uint64 {
 func structPack(a lua.Args) lua.Value {
 	out, arg := a.NewBuffer(), 1
 	for f := range fields(a) {
-		if out.Add(strings.Repeat("\x00", f.padding(out.Len()))); f.kind != 'x' {
+		out.Add(strings.Repeat("\x00", f.padding(out.Len())))
+		if f.kind != 'x' {
 			arg++
 		}
 		switch f.kind {
@@ -160,20 +164,23 @@ func structUnpack(a lua.Args) lua.Value {
 	}
 	var values []lua.Value
 	for f := range fields(a) {
-		if at += f.padding(at); f.kind == 'c' && f.size == 0 {
+		at += f.padding(at)
+		if f.kind == 'c' && f.size == 0 {
 			f.size, values = takeSize(a, values)
 		}
 		if f.size < 0 || f.size > len(data)-at {
 			a.Bad(2, "data string too short")
 		}
 		if f.kind == 's' {
-			if f.size = strings.IndexByte(data[at:], 0) + 1; f.size == 0 {
+			f.size = strings.IndexByte(data[at:], 0) + 1
+			if f.size == 0 {
 				a.Scan(len(data))
 				a.Errorf("unfinished string in data")
 			}
 			a.Scan(f.size)
 		}
-		if a.Alloc(64); f.kind != 'x' {
+		a.Alloc(64)
+		if f.kind != 'x' {
 			values = append(values, f.decode(data[at:at+f.size]))
 		}
 		at += f.size

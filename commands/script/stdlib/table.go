@@ -24,7 +24,8 @@ func concat(a lua.Args) lua.Value {
 		if !ok {
 			a.Errorf("invalid value (%s) at index %d in table for 'concat'", v.Type(), i)
 		}
-		if out.Add(text); i < last {
+		out.Add(text)
+		if i < last {
 			out.Add(separator)
 		}
 	}
@@ -76,7 +77,8 @@ func sortTable(a lua.Args) lua.Value {
 	a.Alloc(48 * t.Len())
 	values := slices.Clone(t.Elements()) // the comparison may change the table
 	mergeSort(values, make([]lua.Value, len(values)/2), func(x, y lua.Value) bool {
-		if a.Step(5); order.IsNil() {
+		a.Step(5)
+		if order.IsNil() {
 			return a.Less(x, y, false)
 		}
 		return a.Call(order, x, y).True()
