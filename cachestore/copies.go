@@ -53,8 +53,8 @@ type preferences struct {
 
 // of returns the EVICT of the longest prefix of key that has one.
 func (p *preferences) of(key []byte) Preference {
-	for i := len(p.lengths) - 1; i >= 0; i-- {
-		if n := p.lengths[i]; n <= len(key) {
+	for _, n := range slices.Backward(p.lengths) {
+		if n <= len(key) {
 			if preference, ok := p.byPrefix[string(key[:n])]; ok {
 				return preference
 			}
