@@ -1,40 +1,17 @@
 package server
 
 import (
-	"slices"
-
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/local"
+	"github.com/corral-cache/corral/server/wire"
 )
 
 // controlCommands are those with which one connection acts on the others.
-func controlCommands() []local {
-	return []local{
-		declare("client|unblock", "id [TIMEOUT|ERROR]", -3, 0, clientUnblock, "Ends a connection's wait for a load or a pop. Returns 1, or 0 if it was not waiting."),
-		declare("client|pause", "timeout [WRITE|ALL]", -3, 0,
-			refusal("ERR CLIENT PAUSE is not supported: a change of leader holds commands by itself; see corral cluster transfer"), "Fails: clients cannot be paused."),
-		declare("client|no-touch", "ON|OFF", 3, 0, noTouch, "Fails for ON: every read counts towards keeping its key."),
-	}
-}
-
-// refusal makes the handler of a command that Corral does not support.
-func refusal(why commands.Error) func(*conn, [][]byte) error {
-	return func(*conn, [][]byte) error { return why }
-}
-
-// neighbors returns the connections to the same port.
-func (c *conn) neighbors() []*conn {
-	return slices.DeleteFunc(c.srv.connections(), func(other *conn) bool { return other.port != c.port })
-}
-
-// neighbor returns the one with this id, or nil.
-func (c *conn) neighbor(arg []byte) (*conn, error) {
-	id, err := commands.ParseInt(arg)
-	c.srv.mu.Lock()
-	defer c.srv.mu.Unlock()
-	if other := c.srv.conns[id]; other != nil && other.port == c.port {
-		return other, nil
-	}
-	return nil, err
+var controlCommands = []local.Command[*conn]{
+	local.Declare("client|unblock", "id [TIMEOUT|ERROR]", -3, 0, clientUnblock, "Ends a connection's wait for a load or a pop. Returns 1, or 0 if it was not waiting."),
+	local.Declare("client|pause", "timeout [WRITE|ALL]", -3, 0,
+		local.Refusal[*conn]("ERR CLIENT PAUSE is not supported: a change of leader holds commands by itself; see corral cluster transfer"), "Fails: clients cannot be paused."),
+	local.Declare("client|no-touch", "ON|OFF", 3, 0, noTouch, "Fails for ON: every read counts towards keeping its key."),
 }
 
 func clientUnblock(c *conn, args [][]byte) error {
@@ -48,8 +25,8 @@ func clientUnblock(c *conn, args [][]byte) error {
 	default:
 		return commands.Error("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")
 	}
-	other, err := c.neighbor(args[2])
-	c.out.Flag(c.srv.waiting.Unblock(parked{other}, reply))
+	id, err := commands.ParseInt(args[2])
+	c.Out.Flag(c.srv.waiting.Unblock(parked{c.srv.connection(c.port, id)}, reply))
 	return err
 }
 
@@ -60,6 +37,19 @@ func noTouch(c *conn, args [][]byte) error {
 	case !commands.Is(args[2], "off"):
 		return commands.ErrSyntax
 	}
-	c.out.OK()
+	c.Out.OK()
 	return nil
+}
+
+var resetCommands = []local.Command[*conn]{
+	local.Declare("reset", "", 1, commands.NoAuth|commands.Immediate, reset, "Returns the connection to the state in which it began."),
+}
+
+func reset(c *conn, _ [][]byte) error {
+	c.endTransaction()
+	c.push.Reset() // the client would take a late push for a reply
+	c.session.DB, c.Out.RESP3, c.readOnly, c.Replies = 0, false, false, wire.RepliesOn
+	c.Authed = c.srv.config.Password == ""
+	c.Out.Simple("RESET")
+	return c.client.SetName(nil)
 }

@@ -24,7 +24,7 @@ func (c *conn) countedStep() int {
 	}
 	c.counting.began = c.srv.uptime()
 	n := c.step()
-	reqs := c.pending[:n]
+	reqs := c.Pending[:n]
 	if c.counting.skipped {
 		reqs = nil
 	} else if c.counting.executed != nil {
@@ -37,26 +37,27 @@ func (c *conn) countedStep() int {
 // reject answers the next command with an error, without running it.
 func (c *conn) reject(err error) {
 	c.counting.skipped = true
-	c.session.CountError(meter.Rejection, c.pending[0].Cmd, err)
-	c.out.Fail(err)
+	c.session.CountError(meter.Rejection, c.Pending[0].Cmd, err)
+	c.Out.Fail(err)
 }
 
 // uptime reads only the monotonic clock, which costs half of time.Now.
-func (s *Server) uptime() time.Duration { return time.Since(s.started) }
+func (s *Server) uptime() time.Duration { return time.Since(s.node.Started) }
 
 // collect hands the meter, and a run of commands, to the monitor.
 func (c *conn) collect(reqs []commands.Request, took time.Duration) {
 	k := &c.counting
 	if c.port == c.srv.data { // another port's commands have other IDs
-		k.run.Requests, k.run.Took = reqs, took
+		k.run.Requests, k.run.Took, k.run.In, k.run.Out = reqs, took, c.Received, c.Sent
 		k.recorder.Record(&c.session.Meter, &k.run)
-		if slow := c.srv.monitor.Slow; len(reqs) > 0 && slow.Wants(took) {
-			slow.Add(reqs, monitor.SlowEntry{At: time.Now(), Took: took, Addr: c.socket.RemoteAddr().String(), Name: c.profile.name})
+		if slow := c.srv.node.Monitor.Slow; len(reqs) > 0 && slow.Wants(took) {
+			slow.Add(reqs, monitor.SlowEntry{At: time.Now(), Took: took, Addr: c.Addr(), Name: c.client.Name()})
 		}
 	} else {
 		c.session.Meter.Reset()
 	}
 	k.run, k.skipped, k.executed = monitor.Run{}, false, nil
+	c.Received, c.Sent = 0, 0
 }
 
 // untimed keeps a wait out of the command's latency, from now until the function

@@ -15,14 +15,18 @@ import (
 // no socket, and returns the replies.
 func newLoop(t testing.TB) func(batch []byte) []byte {
 	srv := newServer(t, Config{})
-	srv.monitor.Slow.SlowerThan.Store(-1) // it would ask for the address
+	srv.node.Monitor.Slow.SlowerThan.Store(-1) // it would ask for the address
 	c := newConn(srv, srv.data, new(net.TCPConn), 1)
 	return func(batch []byte) []byte {
-		c.out.Truncate(0)
-		c.in.buf, c.in.parsed = append(c.in.buf[:0], batch...), 0
-		c.parse()
+		c.Out.Truncate(0)
+		for len(batch) > 0 {
+			n := copy(c.In.Space(false, true), batch)
+			c.In.Extend(n)
+			batch = batch[n:]
+		}
+		c.Parse()
 		c.answer()
-		return c.out.Buf
+		return c.Out.Buf
 	}
 }
 

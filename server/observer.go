@@ -2,47 +2,48 @@ package server
 
 import (
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/server/push"
 )
 
 // observer passes the machine's changes on to the parts of the server that need them.
 type observer struct{ *Server }
 
-func (o observer) Listening() bool {
-	o.data.hub.beginEntry()
-	return o.waiting.Len() > 0 || o.data.tracking.count.Load() > 0 || o.data.hub.listening()
-}
+func (o observer) Listening() bool { return o.data.hub.BeginEntry() || o.waiting.Len() > 0 }
 
 func (o observer) Changed(changes []cachestore.Change, owner any, keys *cachestore.Txn) {
+	var author *push.Client
+	if c, ok := owner.(*conn); ok {
+		author = c.push
+	}
 	// Tracking goes first, since the waiters that are answered now have seen these changes.
-	author, _ := owner.(*conn)
-	o.data.tracking.changed(changes, author)
+	o.data.hub.Invalidate(changes, author)
 	o.waiting.Changed(changes, keys)
-	if !o.data.hub.changed(changes, keys) {
-		o.dropSubscribers()
-	}
-}
-
-// dropSubscribers closes them all, so that none goes on unaware of a gap.
-func (o observer) dropSubscribers() {
-	if o.data.hub.dropped {
-		return
-	}
-	o.data.hub.dropped = true
-	o.log.Warn("closing the subscribers, since one commit's messages are over the limit of deliveries and pattern matches")
-	for _, c := range o.data.hub.listeners() {
-		c.mailbox.close()
-		go c.kill()
-	}
+	o.data.hub.Changed(changes, keys)
 }
 
 func (o observer) Replaced() {
 	o.waiting.WakeAll()
-	o.data.hangUp()
+	o.data.hub.Disconnect()
 }
 
 func (o observer) Receivers(event string, channel []byte) int {
-	if event == cachestore.ShardPublishEvent {
-		return o.data.hub.receivers(shardChannels, channel)
+	return o.data.hub.Receivers(event, channel)
+}
+
+// watchCluster passes changes of leader and quorum on to the clients that need them.
+func (s *Server) watchCluster() {
+	for hadQuorum := false; ; {
+		changed := s.backend.Changed()
+		status := s.backend.Status()
+		if hadQuorum && !status.Quorum {
+			s.data.hub.Disconnect()
+		}
+		hadQuorum = status.Quorum
+		s.belongs.Store(status.Withheld == nil)
+		select {
+		case <-changed:
+		case <-s.life.Done():
+			return
+		}
 	}
-	return o.data.hub.receivers(channels, channel)
 }

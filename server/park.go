@@ -5,6 +5,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/wire"
 )
 
 // wait parks the connection for its first pending command, and returns how many
@@ -15,7 +16,7 @@ func (c *conn) wait() int {
 		return c.fail(err, 1)
 	}
 	c.collect(nil, 0) // a herd is recorded as it gathers, since its load may never end
-	c.flush()
+	c.Flush()
 	forLoad, began := c.session.Wait().Kind == object.None, c.srv.uptime()
 	resume := c.untimed()
 	n := w.Wait(c.batch.arrived)
@@ -28,53 +29,53 @@ func (c *conn) wait() int {
 		return n
 	}
 	// What was sent behind a pop must not run as if the pop had been served.
-	c.closing = true
-	if c.in.err != nil {
-		return c.fail(c.in.err, 1)
+	c.Closing = true
+	if c.In.Err != nil {
+		return c.fail(c.In.Err, 1)
 	}
-	c.out.Raw(c.session.Wait().Reply)
+	c.Out.Raw(c.session.Wait().Reply)
 	return 1
 }
 
 // parked is a connection as a waiting.Client. It goes on reading, so it notices a disconnect.
 type parked struct{ c *conn }
 
-func (p parked) Wake() { p.c.poke() }
+func (p parked) Wake() { p.c.Wake() }
 
-func (p parked) Sleep(deadline time.Time) { p.c.receive(deadline) }
+func (p parked) Sleep(deadline time.Time) { p.c.Receive(deadline) }
 
-func (p parked) Broken() bool { return p.c.gone || p.c.in.err != nil }
+func (p parked) Broken() bool { return p.c.Gone || p.c.In.Err != nil }
 
 func (p parked) Ending() bool { return p.Broken() || p.c.srv.life.Err() != nil }
 
 func (p parked) SendUnless(answered func() bool) {
-	due := p.c.mailbox.len()
+	due := p.c.push.Posted()
 	if !answered() {
-		p.c.deliverFirst(due)
-		p.c.flush()
+		p.c.push.DeliverFirst(due)
+		p.c.Flush()
 	}
 }
 
 func (p parked) SendIfFull() {
-	if p.c.out.Len() >= flushSize && p.c.replies == repliesOn {
-		p.c.flush()
+	if p.c.Out.Len() >= wire.FlushSize && p.c.Replies == wire.RepliesOn {
+		p.c.Flush()
 	}
 }
 
 func (p parked) Pending(n int) (*commands.Request, time.Time, bool) {
 	c := p.c
-	if n == len(c.pending) {
-		c.parse()
-		if n == len(c.pending) {
+	if n == len(c.Pending) {
+		c.Parse()
+		if n == len(c.Pending) {
 			return nil, time.Time{}, false
 		}
 		c.batch.begin()
 	}
-	return &c.pending[n], c.batch.arrived, n < maxBatch-1 && !c.tracking.caching && c.batch.confirm().Current()
+	return &c.Pending[n], c.batch.arrived, n < wire.MaxBatch-1 && !c.push.Caching() && c.batch.confirm().Current()
 }
 
 func (p parked) Repeat() bool {
-	c, first := p.c, p.c.pending[:1]
+	c, first := p.c, p.c.Pending[:1]
 	c.batch.arrived = time.Now()
 	n, next := c.session.Read(first, c.srv.clock(c.batch.arrived), commands.View{AtLogTime: true})
 	if next == commands.NeedsLog {

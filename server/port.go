@@ -1,76 +1,91 @@
 package server
 
 import (
+	"slices"
+
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/server/admin"
+	"github.com/corral-cache/corral/server/clients"
+	"github.com/corral-cache/corral/server/local"
+	"github.com/corral-cache/corral/server/push"
+	"github.com/corral-cache/corral/server/sentinel"
+	"github.com/corral-cache/corral/server/wire"
 )
-
-// A local command is answered by the server: it concerns the connection or the
-// node, and is never logged. Its handler writes the reply or returns the error.
-type local struct {
-	commands.Command
-	run func(c *conn, args [][]byte) error
-}
 
 // A port is the commands that one listener takes, and who listens to its pushes.
 type port struct {
-	table    *commands.Table
-	handlers []func(*conn, [][]byte) error // by Command.ID
-	hub      hub
-	tracking trackingTable
+	wire.Options
+	handlers []handler // of the local commands, by Command.ID
+	hub      *push.Hub
 	gate     startGate
 }
 
-type localFamily struct {
-	name     string
-	commands []local
+type handler func(c *conn, args [][]byte) error
+
+// A family is a list of local commands, with their handlers by name.
+type family struct {
+	commands.Family
+	handlers map[string]handler
 }
 
+// bind makes a family of commands that work on one part of a connection.
+func bind[C any](name string, part func(*conn) C, lists ...[]local.Command[C]) family {
+	f := family{commands.Family{Name: name}, map[string]handler{}}
+	for _, cmd := range slices.Concat(lists...) {
+		f.Commands = append(f.Commands, cmd.Command)
+		f.handlers[cmd.Name] = func(c *conn, args [][]byte) error { return cmd.Handle(part(c), args) }
+	}
+	return f
+}
+
+func wholeConn(c *conn) *conn            { return c }
+func clientPart(c *conn) *clients.Client { return c.client }
+func pushPart(c *conn) *push.Client      { return c.push }
+func adminPart(c *conn) *admin.Client    { return c.admin }
+
 func dataPort() *port {
-	p := newPort(machine.Families(), []localFamily{
-		{"transactions", transactionCommands()},
-		{"connection", handshakeCommands()},
-		{"connection", clientCommands()},
-		{"connection", controlCommands()},
-		{"connection", trackingCommands()},
-		{"pubsub", subscribeCommands()},
-		{"pubsub", pubsubCommands()},
-		{"server", infoCommands()},
-		{"server", lookingCommands()},
-		{"server", slowCommands()},
-		{"server", configCommands()},
-		{"server", introspectionCommands()},
-		{"server", saveCommands()},
-		{"cluster", replicationCommands()},
-		{"cluster", raftCommands()},
-	})
+	p := newPort(machine.Families(),
+		bind("transactions", wholeConn, transactionCommands()),
+		bind("connection", clientPart, clients.HandshakeCommands),
+		bind("connection", wholeConn, resetCommands),
+		bind("connection", clientPart, clients.Commands),
+		bind("connection", wholeConn, controlCommands),
+		bind("connection", pushPart, push.TrackingCommands),
+		bind("pubsub", pushPart, push.SubscribeCommands, push.PubsubCommands),
+		bind("server", adminPart, admin.InfoCommands, admin.DiagnoseCommands, admin.SlowCommands,
+			admin.ConfigCommands, admin.IntrospectionCommands, admin.SaveCommands),
+		bind("cluster", adminPart, admin.ReplicationCommands, admin.RaftCommands),
+	)
 	p.gate.closed.Store(true)
 	return p
 }
 
-// Commands returns the table of all that the data port answers.
-func Commands() *commands.Table { return dataPort().table }
+func sentinelPort(s *sentinel.Sentinel) *port {
+	return newPort(nil,
+		bind("connection", clientPart, clients.HandshakeCommands),
+		bind("connection", wholeConn, resetCommands),
+		bind("connection", clientPart, clients.Commands),
+		bind("connection", pushPart, push.TrackingCommands),
+		bind("pubsub", pushPart, push.SubscribeCommands),
+		bind("server", adminPart, admin.IntrospectionCommands),
+		bind("sentinel", adminPart, s.Commands()),
+	)
+}
 
-func newPort(families []commands.Family, locals []localFamily) *port {
-	for _, family := range locals {
-		declared := commands.Family{Name: family.name}
-		for _, l := range family.commands {
-			declared.Commands = append(declared.Commands, l.Command)
-		}
-		families = append(families, declared)
+// Commands returns the table of all that the data port answers.
+func Commands() *commands.Table { return dataPort().Table }
+
+func newPort(families []commands.Family, locals ...family) *port {
+	for _, f := range locals {
+		families = append(families, f.Family)
 	}
-	p := &port{table: commands.NewTable(families), hub: hub{census: new(pubsub.Census)}}
-	p.handlers = make([]func(*conn, [][]byte) error, len(p.table.All))
-	for _, family := range locals {
-		for _, l := range family.commands {
-			p.handlers[p.table.Find(l.Name).ID] = l.run
+	p := &port{Options: wire.Options{Table: commands.NewTable(families)}}
+	p.handlers = make([]handler, len(p.Table.All))
+	for _, f := range locals {
+		for name, handle := range f.handlers {
+			p.handlers[p.Table.Find(name).ID] = handle
 		}
 	}
 	return p
-}
-
-// declare shortens the declaration of a local command.
-func declare(name, args string, arity int, flags commands.Flags, run func(*conn, [][]byte) error, summary string) local {
-	return local{commands.Command{Name: name, Args: args, Arity: arity, Flags: flags | commands.NoScript, Summary: summary}, run}
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/meter"
+	"github.com/corral-cache/corral/server/wire"
 )
 
 const (
@@ -18,21 +19,23 @@ const (
 // answer answers the pending commands, in order and a run at a time.
 func (c *conn) answer() {
 	c.batch.begin()
-	c.profile.note(c, c.pending[len(c.pending)-1].Cmd)
-	for len(c.pending) > 0 && !c.closing {
-		if c.deliver(); c.replies != repliesOn {
-			c.flush() // so that start stays right if the command flushes too
+	c.client.Note(c.batch.arrived, c.Pending[len(c.Pending)-1].Cmd)
+	for len(c.Pending) > 0 && !c.Closing {
+		c.push.Deliver()
+		if c.Replies != wire.RepliesOn {
+			c.Flush() // so that start stays right if the command flushes too
 		}
-		start, mode, caching := len(c.out.Buf), c.replies, c.tracking.caching
+		start, mode, caching := len(c.Out.Buf), c.Replies, c.push.Caching()
 		n := c.countedStep()
-		if caching && n > 0 && c.tracking.caching {
-			c.spendCaching(c.pending[0].Cmd)
+		if caching && n > 0 && c.push.Caching() && !c.tx.open {
+			c.push.SpendCaching(c.Pending[0].Cmd)
 		}
-		if mode != repliesOn || c.replies != repliesOn {
-			c.mute(start, mode, n)
+		if mode != wire.RepliesOn || c.Replies != wire.RepliesOn {
+			c.Mute(start, mode, n)
 		}
-		if c.pending = c.pending[n:]; c.out.Len() >= flushSize {
-			c.flush()
+		c.Pending = c.Pending[n:]
+		if c.Out.Len() >= wire.FlushSize {
+			c.Flush()
 		}
 	}
 	c.session.Trim()
@@ -40,21 +43,23 @@ func (c *conn) answer() {
 
 // step answers some of the pending commands, and returns how many.
 func (c *conn) step() int {
-	switch req := &c.pending[0]; {
-	case !c.doomed.IsZero():
-		c.reject(c.doom)
+	switch req := &c.Pending[0]; {
+	case c.abortErr != nil:
+		c.reject(c.abortErr)
 	case req.Err != nil:
 		c.refuse(req.Err)
-	case !c.authed && !req.Cmd.Is(commands.NoAuth):
+	case !c.Authed && !req.Cmd.Is(commands.NoAuth):
 		c.refuse(errNoAuth)
 	case c.port.gate.refuses(c.srv, req.Cmd):
 		c.refuse(errLoading)
 		// The node may be done loading before the pipeline ends, which is then replayed whole.
-		if c.sentBehind(1) {
-			c.doomed, c.doom = time.Now(), errLoading
+		if c.SentBehind(1) {
+			c.abortedAt, c.abortErr = time.Now(), errLoading
 		}
-	case c.subscriptions.count > 0 && !c.out.RESP3:
-		c.answerSubscriber(req)
+	case c.push.Subscribed() && !c.Out.RESP3:
+		if !c.push.AnswerSubscriber(req) {
+			c.runLocal(req)
+		}
 	case c.tx.open && !req.Cmd.Is(commands.Immediate):
 		c.queue(req)
 	case req.Cmd.Run == nil:
@@ -69,26 +74,26 @@ func (c *conn) step() int {
 
 // ahead returns the pending commands that may be answered together.
 func (c *conn) ahead() []commands.Request {
-	if c.replies == repliesSkip || c.tracking.caching || c.port.gate.closed.Load() {
-		return c.pending[:1]
+	if c.Replies == wire.RepliesSkip || c.push.Caching() || c.port.gate.closed.Load() {
+		return c.Pending[:1]
 	}
-	return c.pending
+	return c.Pending
 }
 
 func (c *conn) runLocal(req *commands.Request) {
-	start := len(c.out.Buf)
+	start := len(c.Out.Buf)
 	if err := c.port.handlers[req.Cmd.ID](c, req.Args); err != nil {
-		c.out.Truncate(min(start, len(c.out.Buf))) // a handler that waits has flushed
+		c.Out.Truncate(min(start, len(c.Out.Buf))) // a handler that waits has flushed
 		c.fail(err, 1)
 	}
-	c.profile.noteModes(c)
+	c.noteModes()
 }
 
 // read answers the reads at the start of reqs from this node's own state. The first of
 // them may need something else done, after which it is read again or goes another way.
 func (c *conn) read(reqs []commands.Request) int {
 	reqs, view := c.viewFor(reqs)
-	c.deliver() // a reply shows that all earlier changes have been pushed
+	c.push.Deliver() // a reply shows that all earlier changes have been pushed
 	for {
 		n, next := c.session.Read(reqs, c.srv.clock(c.batch.arrived), view)
 		if n > 0 {
@@ -161,7 +166,7 @@ func (c *conn) write(reqs []commands.Request) int {
 		c.session.Meter.Rewind(result.Outcomes[n].Began)
 	}
 	if n > 0 {
-		c.out.Buf = append(c.out.Buf, result.Replies[:result.Outcomes[n-1].End]...)
+		c.Out.Buf = append(c.Out.Buf, result.Replies[:result.Outcomes[n-1].End]...)
 	}
 	return n
 }
@@ -176,7 +181,8 @@ func runLength(reqs []commands.Request) int {
 			break
 		}
 		scans := cmd.Is(commands.Scans) || cmd.Is(commands.Reads) && cmd.Keys == commands.Keys{}
-		if size += reqs[i].Size(); i > 0 && (size > maxRunBytes || scans) {
+		size += reqs[i].Size()
+		if i > 0 && (size > maxRunBytes || scans) {
 			break
 		}
 		if cmd.Is(commands.Writes | commands.MayWrite) {
@@ -202,14 +208,11 @@ func (c *conn) commit(w machine.Write) (*machine.Result, error) {
 // errors nothing more of the pipeline may be applied, since clients replay it whole.
 func (c *conn) fail(err error, n int) int {
 	for i := range n {
-		c.session.CountError(meter.Error, c.pending[i].Cmd, err)
-		c.out.Fail(err)
+		c.session.CountError(meter.Error, c.Pending[i].Cmd, err)
+		c.Out.Fail(err)
 	}
-	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && c.sentBehind(n) {
-		c.doomed, c.doom = time.Now(), commands.ErrClusterDown
+	if errors.Is(err, commands.ErrClusterDown) || errors.Is(err, commands.ErrUncertain) && c.SentBehind(n) {
+		c.abortedAt, c.abortErr = time.Now(), commands.ErrClusterDown
 	}
 	return n
 }
-
-// sentBehind reports whether anything has arrived behind the next n commands.
-func (c *conn) sentBehind(n int) bool { return len(c.pending) > n || c.in.parsed < len(c.in.buf) }

@@ -13,7 +13,7 @@ import (
 )
 
 func TestWhatSharesACommit(t *testing.T) {
-	table := dataPort().table
+	table := Commands()
 	for pipeline, want := range map[string]int{
 		"SET a 1, GET a, SET b 2, GET b":                     3,
 		"SET a 1, KEYS *, SET b 2":                           1,

@@ -1,5 +1,5 @@
-// Package server is Corral on the network: listeners, the connection loop, parked
-// waits, and the commands that concern a connection or a node and not the data.
+// Package server is Corral on the network: the listeners, the connection loop, and the
+// route that each command takes. Its packages hold the rest of a connection's state.
 package server
 
 import (
@@ -10,21 +10,29 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/server/admin"
+	"github.com/corral-cache/corral/server/clients"
+	"github.com/corral-cache/corral/server/local"
 	"github.com/corral-cache/corral/server/monitor"
+	"github.com/corral-cache/corral/server/push"
+	"github.com/corral-cache/corral/server/sentinel"
 	"github.com/corral-cache/corral/server/waiting"
+	"github.com/corral-cache/corral/server/wire"
 )
 
 // A Backend applies writes to the machine, and says when it may be read. Its
 // errors are commands.ErrClusterDown and commands.ErrUncertain.
 type Backend interface {
+	admin.Backend
 	// Write returns once w is applied on this node.
 	Write(w machine.Write, arrived time.Time) error
 	// Confirm returns once this node holds every write that had been
@@ -32,14 +40,8 @@ type Backend interface {
 	Confirm(arrived time.Time) error
 	// Tick returns once the log's time has moved on.
 	Tick(arrived time.Time) error
-	Status() commands.Status
 	// Changed is closed at the next change of leader, quorum or membership.
 	Changed() <-chan struct{}
-	// Replicas counts the followers that hold all that is applied here, once
-	// there are enough or ctx ends.
-	Replicas(ctx context.Context, want int) int
-	// Gather returns each reachable member's report, by its id.
-	Gather(ctx context.Context) map[string][]byte
 }
 
 // Config is how a Server behaves.
@@ -78,45 +80,51 @@ type Server struct {
 	machine *machine.Machine
 	backend Backend
 	data    *port
-	runID   string
-	started time.Time
-
-	waiting  *waiting.Room
-	herds    waiting.Herds
-	saves    saves
-	inputs   allowance // for commands that are arriving or queued
-	outputs  allowance // for replies that clients have not read
-	outgoing allowance // for those that wait to become outputs
+	node    *admin.Node
+	quotas  *wire.Quotas
+	waiting *waiting.Room
+	herds   waiting.Herds
 
 	// belongs is false on a stray node, whose data not even READONLY may see.
 	belongs atomic.Bool
-
-	accepted, rejected atomic.Int64
-	baseline           atomic.Pointer[baseline]
-	monitor            *monitor.Monitor
 
 	// life ends when the server starts to drain.
 	life    context.Context
 	drain   context.CancelFunc
 	running sync.WaitGroup
-	mu      sync.Mutex
-	conns   map[int64]*conn
+
+	mu                 sync.Mutex
+	conns              map[int64]*conn
+	accepted, rejected int64
 }
 
 // New returns a server for a machine that backend drives.
 func New(machine *machine.Machine, backend Backend, config Config) *Server {
 	s := &Server{
 		config: config, log: cmp.Or(config.Log, slog.Default()), machine: machine, backend: backend,
-		data: dataPort(), runID: newRunID(), started: time.Now(), conns: map[int64]*conn{},
+		quotas: wire.NewQuotas(), conns: map[int64]*conn{},
 	}
 	s.life, s.drain = context.WithCancel(context.Background())
 	s.waiting = waiting.NewRoom(machine, s.clock, config.MaxWaiters)
-	s.inputs.limit, s.outputs.limit, s.outgoing.limit = maxInputs, maxBacklogs, maxOutgoing
-	s.data.hub.census = cmp.Or(config.Census, s.data.hub.census)
+	s.data = s.equip(dataPort(), config.Census)
+	s.node = &admin.Node{
+		Version: config.Version, Dir: config.Dir, RunID: newRunID(), MaxClients: config.MaxClients, Started: time.Now(),
+		Life: s.life, Stop: config.Stop, Clock: s.clock, Connections: s.countConnections,
+		Machine: machine, Backend: backend, Monitor: config.Monitor, Hub: s.data.hub, Log: s.log,
+	}
+	if config.Monitor == nil {
+		s.node.Monitor = monitor.New(machine, func() time.Time { return s.clock(time.Now()) })
+	}
 	machine.Observe(observer{s})
 	s.running.Go(s.watchCluster)
-	s.startMonitor()
+	s.node.StartMonitor(&s.running)
 	return s
+}
+
+// equip gives a port its hub, and what it shares with the server's other ports.
+func (s *Server) equip(p *port, census *pubsub.Census) *port {
+	p.TLS, p.Quotas, p.Log, p.hub = s.config.TLS, s.quotas, s.log, push.NewHub(census, s.log)
+	return p
 }
 
 func (s *Server) clock(at time.Time) time.Time {
@@ -134,6 +142,33 @@ func newRunID() string {
 
 // Serve answers the clients of a TCP listener, until Shutdown.
 func (s *Server) Serve(ln net.Listener) { s.serve(ln, s.data) }
+
+// ServeSentinel answers as a Redis Sentinel that watches the cluster under the given
+// name, until Shutdown.
+func (s *Server) ServeSentinel(ln net.Listener, name string) {
+	sen := &sentinel.Sentinel{Name: name, Addr: ln.Addr().String(), Version: s.config.Version, Backend: s.backend}
+	p := s.equip(sentinelPort(sen), nil)
+	sen.Hub = p.hub
+	sen.Announce()
+	go sen.Watch(s.life)
+	s.serve(ln, p)
+}
+
+// ServeWeb starts to answer HTTP on a listener, which the node is known to have
+// under these addresses. It outlasts Shutdown, so that probes see the node drain.
+func (s *Server) ServeWeb(ln net.Listener, addrs ...string) (stop func()) {
+	site := s.node.Site()
+	site.TLS = s.config.TLS
+	for _, addr := range addrs {
+		host, _ := admin.SplitAddr(addr)
+		site.Names = append(site.Names, host)
+	}
+	if s.config.Password != "" {
+		site.Accepts = clients.Password(s.config.Password).Accepts
+	}
+	s.log.Info("serving the live page", "url", local.Either(site.TLS == nil, "http://", "https://")+ln.Addr().String())
+	return site.Serve(ln)
+}
 
 func (s *Server) serve(ln net.Listener, p *port) {
 	defer context.AfterFunc(s.life, func() { _ = ln.Close() })()
@@ -156,30 +191,43 @@ func (s *Server) admit(nc *net.TCPConn, p *port) {
 	defer s.mu.Unlock()
 	if len(s.conns) >= s.config.MaxClients || s.life.Err() != nil {
 		if s.life.Err() == nil {
-			s.rejected.Add(1)
+			s.rejected++
 			_, _ = nc.Write([]byte("-ERR max number of clients reached\r\n"))
 		}
 		_ = nc.Close()
 		return
 	}
-	c := newConn(s, p, nc, s.accepted.Add(1))
-	s.conns[c.id] = c
+	s.accepted++
+	c := newConn(s, p, nc, s.accepted)
+	s.conns[c.ID] = c
 	s.running.Go(func() {
 		c.serve()
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		delete(s.conns, c.id)
+		delete(s.conns, c.ID)
 	})
 }
 
 func (s *Server) connections() []*conn {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	all := make([]*conn, 0, len(s.conns))
-	for _, c := range s.conns {
-		all = append(all, c)
+	return slices.Collect(maps.Values(s.conns))
+}
+
+// connection returns the one with this id on a port, or nil.
+func (s *Server) connection(p *port, id int64) *conn {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c := s.conns[id]; c != nil && c.port == p {
+		return c
 	}
-	return all
+	return nil
+}
+
+func (s *Server) countConnections() admin.Connections {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return admin.Connections{Open: len(s.conns), Blocked: s.waiting.Len(), Accepted: s.accepted, Rejected: s.rejected}
 }
 
 // Shutdown drains the server: it stops listening, lets each connection finish what
@@ -188,29 +236,12 @@ func (s *Server) Shutdown(ctx context.Context) {
 	s.drain()
 	conns := s.connections()
 	for _, c := range conns {
-		c.poke()
+		c.Wake()
 	}
 	defer context.AfterFunc(ctx, func() {
 		for _, c := range conns {
-			c.kill()
+			c.Kill()
 		}
 	})()
 	s.running.Wait()
 }
-
-// An allowance is bytes that all connections draw on together.
-type allowance struct {
-	used  atomic.Int64
-	limit int64
-}
-
-// take never refuses nothing, although another's refused bytes may be counted just then.
-func (a *allowance) take(n int) bool {
-	if a.used.Add(int64(n)) > a.limit && n > 0 {
-		a.give(n)
-		return false
-	}
-	return true
-}
-
-func (a *allowance) give(n int) { a.used.Add(-int64(n)) }

@@ -9,6 +9,8 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/frame"
+	"github.com/corral-cache/corral/server/local"
+	"github.com/corral-cache/corral/server/wire"
 )
 
 const (
@@ -24,25 +26,25 @@ type transaction struct {
 	running bool
 	queued  []commands.Request
 	watches []machine.Watch
-	size    int // as drawn on the server's allowance
+	size    int // as drawn on the quota for inputs
 }
 
-func transactionCommands() []local {
-	watchKeys := declare("watch", "key [key ...]", -2, commands.Immediate, watch, "Makes the next EXEC fail if any of the keys changes.")
+func transactionCommands() []local.Command[*conn] {
+	watchKeys := local.Declare("watch", "key [key ...]", -2, commands.Immediate, watch, "Makes the next EXEC fail if any of the keys changes.")
 	watchKeys.Keys = commands.Keys{First: 1, Last: -1, Step: 1}
-	return []local{
-		declare("multi", "", 1, commands.Immediate, multi, "Starts to queue commands for EXEC."),
-		declare("exec", "", 1, commands.Immediate, exec, "Runs the queued commands as one step."),
-		declare("discard", "", 1, commands.Immediate, discard, "Drops the queued commands."),
+	return []local.Command[*conn]{
+		local.Declare("multi", "", 1, commands.Immediate, multi, "Starts to queue commands for EXEC."),
+		local.Declare("exec", "", 1, commands.Immediate, exec, "Runs the queued commands as one step."),
+		local.Declare("discard", "", 1, commands.Immediate, discard, "Drops the queued commands."),
 		watchKeys,
-		declare("unwatch", "", 1, 0, unwatch, "Ends every WATCH of the connection."),
+		local.Declare("unwatch", "", 1, 0, unwatch, "Ends every WATCH of the connection."),
 	}
 }
 
 // refuse answers the next command, which cannot be run at all. If that is EXEC, it
 // still ends the transaction.
 func (c *conn) refuse(err error) {
-	if commands.Is(c.pending[0].Args[0], "exec") {
+	if commands.Is(c.Pending[0].Args[0], "exec") {
 		c.endTransaction()
 		err = commands.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR "))
 	}
@@ -55,8 +57,8 @@ func (c *conn) reserve(size int) error {
 	if c.tx.size+size > frame.MaxFrame {
 		return errBigTransaction
 	}
-	if !c.srv.inputs.take(size) {
-		return errInputsFull
+	if !c.Quotas.Inputs.Take(size) {
+		return wire.ErrInputsFull
 	}
 	c.tx.size += size
 	return nil
@@ -79,13 +81,13 @@ func (c *conn) queue(req *commands.Request) {
 		c.tx.queued = append(c.tx.queued, commands.Request{Args: args, Cmd: req.Cmd})
 	}
 	c.counting.skipped = true
-	c.out.Simple("QUEUED")
+	c.Out.Simple("QUEUED")
 }
 
 // takeTransaction returns the transaction, and leaves the connection without one.
 func (c *conn) takeTransaction() transaction {
 	tx := c.tx
-	c.srv.inputs.give(tx.size)
+	c.Quotas.Inputs.Release(tx.size)
 	c.tx = transaction{}
 	return tx
 }
@@ -103,7 +105,7 @@ func multi(c *conn, _ [][]byte) error {
 		return commands.Error("ERR MULTI calls can not be nested")
 	}
 	c.tx.open = true
-	c.out.OK()
+	c.Out.OK()
 	return nil
 }
 
@@ -118,7 +120,7 @@ func unwatch(c *conn, _ [][]byte) error {
 	if !c.tx.running {
 		c.endTransaction()
 	}
-	c.out.OK()
+	c.Out.OK()
 	return nil
 }
 
@@ -139,7 +141,7 @@ func watch(c *conn, args [][]byte) error {
 	for _, key := range req.Args {
 		c.tx.watches = append(c.tx.watches, machine.Watch{DB: c.session.DB, Key: string(key), Token: result.Token})
 	}
-	c.out.Buf = append(c.out.Buf, result.Replies...)
+	c.Out.Buf = append(c.Out.Buf, result.Replies...)
 	return err
 }
 
@@ -157,7 +159,7 @@ func exec(c *conn, _ [][]byte) error {
 		return err
 	}
 	if result.Aborted {
-		c.out.NullArray()
+		c.Out.NullArray()
 		return nil
 	}
 	c.session.Follow(result)
@@ -165,13 +167,13 @@ func exec(c *conn, _ [][]byte) error {
 
 	// The server's own commands run now, and their replies go in their places.
 	c.tx.running = true
-	c.out.Array(len(tx.queued))
+	c.Out.Array(len(tx.queued))
 	start, outcomes := 0, result.Outcomes
 	for i := range tx.queued {
 		if req := &tx.queued[i]; req.Cmd.Run == nil {
 			c.runLocal(req)
 		} else {
-			c.out.Buf = append(c.out.Buf, result.Replies[start:outcomes[0].End]...)
+			c.Out.Buf = append(c.Out.Buf, result.Replies[start:outcomes[0].End]...)
 			start, outcomes = outcomes[0].End, outcomes[1:]
 		}
 	}

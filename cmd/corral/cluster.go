@@ -12,14 +12,14 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/corral-cache/corral/raftstore"
-	"github.com/corral-cache/corral/server"
+	"github.com/corral-cache/corral/server/admin"
 )
 
 // operationTime outlasts the server's own limit on a change of membership.
 const operationTime = 11 * time.Minute
 
 // The server finds these methods by a type assertion, which would fail in silence.
-var _ server.Cluster = (*raftstore.Node)(nil)
+var _ admin.Cluster = (*raftstore.Node)(nil)
 
 type clusterCmd struct {
 	Local    localCmd    `cmd:"" help:"Run three nodes on this machine, to try a failover."`

@@ -1,0 +1,119 @@
+// Package clients knows who each connection is. It answers HELLO and AUTH, and the
+// subcommands of CLIENT that name, list and close connections.
+package clients
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/server/local"
+	"github.com/corral-cache/corral/server/push"
+	"github.com/corral-cache/corral/server/wire"
+)
+
+const (
+	maxLabel    = 1024 // a client's name, or its library's
+	clientNames = "Client names"
+)
+
+// A Host is what a Client needs of the connection that it is a part of.
+type Host interface {
+	// Neighbors returns the clients of the same port, this one included.
+	Neighbors() []*Client
+	// Blocked reports whether the connection waits for a key. Any goroutine may call it.
+	Blocked() bool
+	// Role is the node's role for HELLO, or "" on the Sentinel port.
+	Role() string
+}
+
+// A Client is what other connections can see of one.
+type Client struct {
+	*wire.Conn
+	host     Host
+	password Password
+	session  *machine.Session
+
+	// The connection's own goroutine writes these with mu held, and reads them without.
+	mu                        sync.Mutex
+	name, libName, libVersion string
+	created, active           time.Time
+	db, resp                  int
+	command                   *commands.Command
+	modes                     Modes
+}
+
+// Modes are the part of a Client that only local commands change.
+type Modes struct {
+	push.Modes
+	Multi, ReadOnly bool
+}
+
+// New returns a client that has yet to give the password, if there is one.
+func New(conn *wire.Conn, session *machine.Session, password Password, host Host) *Client {
+	now := time.Now()
+	conn.Authed = password == ""
+	return &Client{Conn: conn, host: host, password: password, session: session, created: now, active: now}
+}
+
+// Note records when the client was last active, and its latest command.
+func (c *Client) Note(active time.Time, last *commands.Command) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.active, c.db, c.resp, c.command = active, c.session.DB, c.protocol(), last
+}
+
+// NoteModes records the modes, which a local command may have changed.
+func (c *Client) NoteModes(modes Modes) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.modes, c.resp = modes, c.protocol()
+}
+
+// Name returns the name that the client has given itself.
+func (c *Client) Name() string { return c.name }
+
+// SetName checks a new name, and sets it.
+func (c *Client) SetName(name []byte) error { return c.set(&c.name, name, clientNames) }
+
+func checkLabel(value []byte, what string) error {
+	if bytes.ContainsFunc(value, func(r rune) bool { return r < '!' || r > '~' }) {
+		return commands.Error("ERR " + what + " cannot contain spaces, newlines or special characters.")
+	}
+	if len(value) > maxLabel {
+		return fmt.Errorf("ERR %s cannot be longer than %d bytes", what, maxLabel)
+	}
+	return nil
+}
+
+func (c *Client) set(field *string, value []byte, what string) error {
+	if err := checkLabel(value, what); err != nil {
+		return err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	*field = string(value)
+	return nil
+}
+
+// line describes the client for CLIENT LIST.
+func (c *Client) line() string {
+	backlog, m := c.Backlog(), &c.modes
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	command := "NULL"
+	if c.command != nil {
+		command = c.command.Name
+	}
+	flags := local.If(m.Subscribed(), "P") + local.If(m.Multi, "x") + local.If(c.host.Blocked(), "b") + local.If(m.Tracking, "t") +
+		local.If(m.RedirectBroken(), "R") + local.If(m.Broadcast, "B") + local.If(m.ReadOnly, "r")
+	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d omem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s\n",
+		c.ID, c.Addr(), c.LocalAddr(), c.name, time.Since(c.created)/time.Second, time.Since(c.active)/time.Second,
+		cmp.Or(flags, "N"), c.db, m.Subscriptions[pubsub.Channel], m.Subscriptions[pubsub.Pattern], m.Subscriptions[pubsub.ShardChannel],
+		backlog, command, m.Redirect, c.resp, c.libName, c.libVersion)
+}

@@ -1,0 +1,87 @@
+package push
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands"
+)
+
+const (
+	// NotifyOption is replicated, so that a subscriber can move to any node.
+	NotifyOption = "notify-keyspace-events"
+	// eventClasses are those that the letter A stands for.
+	eventClasses = "g$lshzxetd"
+)
+
+// NormalizeEvents returns the letters of NotifyOption as CONFIG GET shows them.
+func NormalizeEvents(letters string) (string, error) {
+	letters = strings.ReplaceAll(letters, "A", eventClasses)
+	if strings.ContainsAny(letters, "mn") {
+		return "", errors.New("the classes m (key misses) and n (new keys) are not supported")
+	}
+	if strings.Trim(letters, eventClasses+"KE") != "" {
+		return "", commands.Error("Invalid event class character. Use 'Ag$lshzxeKEtmdn'.")
+	}
+	ordered := strings.Map(func(letter rune) rune {
+		if strings.ContainsRune(letters, letter) {
+			return letter
+		}
+		return -1
+	}, eventClasses+"KE")
+	return strings.Replace(ordered, eventClasses, "A", 1), nil
+}
+
+// eventClass returns the letter that turns a change's notification on, or "" if
+// it has none.
+func eventClass(change cachestore.Change) string {
+	switch change.Event {
+	case cachestore.LoadEvent, cachestore.AbsenceEvent, cachestore.FlushEvent:
+		return ""
+	case "expired":
+		return "x"
+	case "evicted":
+		return "e"
+	case "rename_to", "move_to", "copy_to":
+		return "g"
+	}
+	return [...]string{
+		object.None: "g", object.String: "$", object.Hash: "h", object.Set: "s", object.SortedSet: "z", object.List: "l", object.Filter: "d",
+	}[change.Kind]
+}
+
+// Changed publishes the messages among changes, and the notifications of the rest.
+func (h *Hub) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
+	if h.size.Load() == 0 {
+		return
+	}
+	letters := keys.Store().Option(NotifyOption)
+	for _, change := range changes {
+		switch {
+		case h.overworked():
+			h.dropSubscribers()
+			return
+		case change.Event == cachestore.PublishEvent:
+			h.Publish(channels, change.Key, change.Message)
+		case change.Event == cachestore.ShardPublishEvent:
+			h.Publish(shardChannels, change.Key, change.Message)
+		case letters != "":
+			h.notify(change, letters)
+		}
+	}
+}
+
+func (h *Hub) notify(change cachestore.Change, letters string) {
+	if class := eventClass(change); class == "" || !strings.ContainsAny(letters, class+"A") {
+		return
+	}
+	if strings.Contains(letters, "K") {
+		h.Publish(channels, fmt.Appendf(nil, "__keyspace@%d__:%s", change.DB, change.Key), []byte(change.Event))
+	}
+	if strings.Contains(letters, "E") {
+		h.Publish(channels, fmt.Appendf(nil, "__keyevent@%d__:%s", change.DB, change.Event), change.Key)
+	}
+}

@@ -1,0 +1,222 @@
+package push
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/commands/resp"
+)
+
+const (
+	// Past maxTracked bytes, keys are invalidated at random to make room.
+	maxTracked      = 64 << 20
+	trackedOverhead = 176 // a key's place in the table
+	readerOverhead  = 24
+)
+
+type set[T comparable] map[T]struct{}
+
+// A trackingTable knows which clients may have cached which keys. As in Redis, it
+// does not tell databases apart. Its lock comes after the machine's.
+type trackingTable struct {
+	count atomic.Int64 // of trackers
+
+	mu       sync.Mutex
+	trackers set[*tracker]
+	// readers holds a key until it changes, even if its readers have gone.
+	readers map[string]set[*tracker]
+	size    int
+
+	prefixes      map[string]set[*tracker]
+	prefixLengths map[int]int // how many subscriptions there are of each length
+	prefixCount   int
+}
+
+// A tracker is one connection's CLIENT TRACKING, from ON to OFF. The connection
+// changes it with the table locked.
+type tracker struct {
+	trackingOptions
+	conn   *Client // nil once it has ended
+	broken atomic.Bool
+}
+
+func (t *trackingTable) start(c *Client) *tracker {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.count.Add(1) == 1 {
+		t.trackers, t.readers = set[*tracker]{}, map[string]set[*tracker]{}
+		t.prefixes, t.prefixLengths = map[string]set[*tracker]{}, map[int]int{}
+	}
+	tr := &tracker{conn: c}
+	t.trackers[tr] = struct{}{}
+	return tr
+}
+
+// configure gives tr new options. It keeps the prefixes that it had.
+func (t *trackingTable) configure(tr *tracker, o trackingOptions) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	kept := tr.prefixes
+	for _, prefix := range o.prefixes {
+		if join(t.prefixes, prefix, tr) {
+			kept = append(kept, prefix)
+			t.prefixLengths[len(prefix)]++
+			t.prefixCount++
+		}
+	}
+	tr.trackingOptions, tr.prefixes = o, kept
+	tr.broken.Store(false)
+}
+
+func (t *trackingTable) fitsPrefixes(n int) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.prefixCount+n <= maxNodePrefixes
+}
+
+func (t *trackingTable) stop(tr *tracker) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for _, prefix := range tr.prefixes {
+		leave(t.prefixes, prefix, tr)
+		t.prefixLengths[len(prefix)]--
+		if t.prefixLengths[len(prefix)] == 0 {
+			delete(t.prefixLengths, len(prefix))
+		}
+	}
+	t.prefixCount -= len(tr.prefixes)
+	tr.conn, tr.trackingOptions = nil, trackingOptions{}
+	delete(t.trackers, tr)
+	if t.count.Add(-1) == 0 {
+		t.readers, t.size = nil, 0
+	}
+}
+
+// join adds a member to the named group, and reports whether it is new there.
+func join[T comparable](groups map[string]set[T], name string, member T) bool {
+	if groups[name] == nil {
+		groups[name] = set[T]{}
+	}
+	before := len(groups[name])
+	groups[name][member] = struct{}{}
+	return len(groups[name]) > before
+}
+
+func leave[T comparable](groups map[string]set[T], name string, member T) {
+	delete(groups[name], member)
+	if len(groups[name]) == 0 {
+		delete(groups, name)
+	}
+}
+
+// read notes that tr's client has read key.
+func (t *trackingTable) read(tr *tracker, key []byte) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if _, known := t.readers[string(key)][tr]; known || tr.conn == nil {
+		return
+	}
+	for t.size > maxTracked {
+		for victim := range t.readers {
+			t.invalidate([]byte(victim), nil)
+			break
+		}
+	}
+	if t.readers[string(key)] == nil {
+		t.size += len(key) + trackedOverhead
+	}
+	t.size += readerOverhead
+	join(t.readers, string(key), tr)
+}
+
+// Invalidate tells the clients what they must drop. The author made the changes, if it
+// is a connection to this node.
+func (h *Hub) Invalidate(changes []cachestore.Change, author *Client) {
+	t := &h.tracking
+	if t.count.Load() == 0 {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	byPrefix := map[string]set[string]{}
+	for _, change := range changes {
+		switch change.Event {
+		case cachestore.LoadEvent, cachestore.PublishEvent, cachestore.ShardPublishEvent:
+			continue
+		case cachestore.FlushEvent:
+			t.invalidateAll()
+			return
+		case "expired":
+			author = nil // the author did not change the key, but only found it expired
+		}
+		t.invalidate(change.Key, author)
+		for n := range t.prefixLengths {
+			if n <= len(change.Key) && t.prefixes[string(change.Key[:n])] != nil {
+				join(byPrefix, string(change.Key[:n]), string(change.Key))
+			}
+		}
+	}
+	for prefix, keys := range byPrefix {
+		tell(t.prefixes[prefix], author, newMessage(invalidation, 0, func(w *resp.Writer) {
+			w.Array(len(keys))
+			for key := range keys {
+				w.Text(key)
+			}
+		}))
+	}
+}
+
+func (t *trackingTable) invalidate(key []byte, author *Client) {
+	readers := t.readers[string(key)]
+	if readers == nil {
+		return
+	}
+	delete(t.readers, string(key))
+	t.size -= len(key) + trackedOverhead + len(readers)*readerOverhead
+	tell(readers, author, newMessage(invalidation, 0, func(w *resp.Writer) {
+		w.Array(1)
+		w.Bulk(key)
+	}))
+}
+
+func (t *trackingTable) invalidateAll() {
+	t.readers, t.size = map[string]set[*tracker]{}, 0
+	tell(t.trackers, nil, &message{kind: invalidation})
+}
+
+func tell(trackers set[*tracker], author *Client, p *message) {
+	for tr := range trackers {
+		switch {
+		case tr.conn == nil || tr.noLoop && tr.conn == author:
+		case tr.redirect == nil:
+			tr.conn.post(p)
+		case !tr.redirect.post(p):
+			tr.broken.Store(true)
+			tr.conn.post(newMessage(onlyRESP3, 2, func(w *resp.Writer) {
+				w.Text("tracking-redir-broken")
+				w.Int(tr.redirect.ID)
+			}))
+		}
+	}
+}
+
+// listeners returns the connections that track, and those that they redirect to.
+func (t *trackingTable) listeners() (conns []*Client) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for tr := range t.trackers {
+		conns = append(conns, tr.conn)
+		if tr.redirect != nil {
+			conns = append(conns, tr.redirect)
+		}
+	}
+	return conns
+}
+
+// keys counts the keys that are tracked.
+func (t *trackingTable) keys() int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return len(t.readers)
+}
