@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"log/slog"
 	"runtime/debug"
 
@@ -87,7 +88,7 @@ func (c *Call) Reply(cmd *Command, args [][]byte) (next Next) {
 			c.Host.Log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
 			err = Errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
-		if err != nil && (c.Next == Answered || c.Next == Waits) {
+		if err != nil && !errors.Is(err, errStopped) {
 			c.Next = Answered
 			c.countReply() // it was written, although it is taken back
 			c.Truncate(c.Start)

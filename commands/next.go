@@ -28,7 +28,8 @@ const (
 	Waits
 )
 
-// errStopped only unwinds a handler. Its Call's Next says why.
+// errStopped only unwinds a handler. Its Call's Next says why, and counts only if the
+// handler does return it.
 const errStopped = Error("ERR the command cannot be answered yet")
 
 // Stop returns the error with which a handler ends when it cannot answer yet.

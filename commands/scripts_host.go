@@ -96,7 +96,7 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		steps += paid
 		c.Worked(-paid) // it comes back with the script's total
 	}
-	if c.Next == NeedsLog {
+	if errors.Is(err, errStopped) {
 		return nil, 0, err
 	} else if err != nil {
 		c.Truncate(0)
