@@ -158,7 +158,8 @@ func (s *server) ask(req request, keys ...string) []answer {
 		return answers
 	}
 	for i, cmd := range s.send(req.ctx, len(keys), func(i int) []any { return s.question(keys[i], req.policy) }) {
-		if answers[i] = parseAnswer(keys[i], cmd); isUnreachable(cmd.Err()) {
+		answers[i] = parseAnswer(keys[i], cmd)
+		if isUnreachable(cmd.Err()) {
 			err = cmd.Err()
 		}
 	}

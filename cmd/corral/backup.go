@@ -70,7 +70,8 @@ func (b *backupCmd) download(ctx context.Context, conn *redis.Conn, w io.Writer)
 	}
 	for err == nil {
 		var chunk string
-		if chunk, err = conn.Do(ctx, "BACKUP", "READ").Text(); err == nil {
+		chunk, err = conn.Do(ctx, "BACKUP", "READ").Text()
+		if err == nil {
 			_, err = io.WriteString(w, chunk)
 		}
 	}

@@ -24,10 +24,12 @@ type connectFlags struct {
 // command, since only its caller knows whether that is safe.
 func (f *connectFlags) connect(ctx context.Context, db int) (client *redis.Client, err error) {
 	options := &redis.Options{Addr: f.Addr, DB: db, MaxRetries: -1}
-	if options.Password, err = secretFrom(f.Password, f.PasswordFile); err != nil {
+	options.Password, err = secretFrom(f.Password, f.PasswordFile)
+	if err != nil {
 		return nil, err
 	}
-	if options.TLSConfig, err = f.tlsConfig(); err != nil {
+	options.TLSConfig, err = f.tlsConfig()
+	if err != nil {
 		return nil, err
 	}
 	logging.Disable() // go-redis would print the errors that it also returns

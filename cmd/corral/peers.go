@@ -54,7 +54,8 @@ func (f *peerFlags) addAddresses(options *raftstore.Options) error {
 		}
 		options.Peers = append(options.Peers, addr)
 	}
-	if options.PeerAdvertise = f.PeerAdvertise; f.PeerAdvertise == "" {
+	options.PeerAdvertise = f.PeerAdvertise
+	if f.PeerAdvertise == "" {
 		return nil
 	}
 	return checkDialable("--peer-advertise", f.PeerAdvertise)

@@ -38,7 +38,8 @@ func (s *serveCmd) listenAsSentinel(password string, log *slog.Logger) (ln net.L
 			return nil, "", err
 		}
 	}
-	if ln, err = s.listen(addr, "--sentinel", password); err != nil {
+	ln, err = s.listen(addr, "--sentinel", password)
+	if err != nil {
 		return nil, "", err
 	}
 	host, port, _ := net.SplitHostPort(ln.Addr().String())

@@ -118,7 +118,8 @@ func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err err
 	if !s.Memory {
 		config.Dir = s.Dir
 	}
-	if config.Password, err = secretFrom(s.Password, s.PasswordFile); err == nil {
+	config.Password, err = secretFrom(s.Password, s.PasswordFile)
+	if err == nil {
 		config.TLS, err = s.tlsConfig()
 	}
 	return config, err

@@ -54,7 +54,8 @@ func (s *survey) amend(text string, db int, rule cachestore.Rule) []Step {
 }
 
 func withStale(r cachestore.Rule, plain bool) cachestore.Rule {
-	if r.Auto = r.Auto || plain; r.Stale == 0 {
+	r.Auto = r.Auto || plain
+	if r.Stale == 0 {
 		r.HasStale, r.Stale = true, staleWindow
 	}
 	return r
@@ -125,7 +126,8 @@ func isPlain(examples []Example) bool {
 func shareOf(examples []Example, is func(Example) bool) float64 {
 	var part, whole float64
 	for _, e := range examples {
-		if whole += e.Weight; is(e) {
+		whole += e.Weight
+		if is(e) {
 			part += e.Weight
 		}
 	}

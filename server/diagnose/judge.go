@@ -69,7 +69,8 @@ func (j *Judge) Judge(now time.Time, reported []Tick) *Judgement {
 		for _, f := range out.step(at(i)) {
 			out.add(f)
 		}
-		if out.recent = out.recent.Merge(at(i)); i < open {
+		out.recent = out.recent.Merge(at(i))
+		if i < open {
 			out.Points = append(out.Points, point(at(i)))
 		}
 	}
@@ -96,7 +97,8 @@ func (s *state) step(t Tick) []finding {
 
 func (s *state) record(f finding, second *Tick, tick int64) {
 	if in := s.latest(f.kind); in != nil && tick-in.last <= Span {
-		if in.last = tick; f.rate > in.peak.rate {
+		in.last = tick
+		if f.rate > in.peak.rate {
 			in.peak = f
 		}
 		return

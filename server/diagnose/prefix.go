@@ -85,7 +85,8 @@ func (s *survey) families(examples []Example, rooted bool) []family {
 	weights, keys, seen := map[place]float64{}, map[place]int{}, map[ID]bool{}
 	for _, e := range examples {
 		for _, prefix := range s.prefixesOf(e, rooted) {
-			if weights[place{e.DB, prefix}] += e.Weight; !seen[e.ID] {
+			weights[place{e.DB, prefix}] += e.Weight
+			if !seen[e.ID] {
 				keys[place{e.DB, prefix}]++
 			}
 		}
@@ -120,7 +121,8 @@ func (s *survey) placeOf(e Example, rooted bool, common func(place) bool) place 
 	var longest, longestHeld string
 	for _, prefix := range s.prefixesOf(e, rooted) {
 		if p := (place{e.DB, prefix}); common(p) {
-			if longest = prefix; s.held[p] > 0 {
+			longest = prefix
+			if s.held[p] > 0 {
 				longestHeld = prefix
 			}
 		}

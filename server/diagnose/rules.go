@@ -142,8 +142,10 @@ func avalanche(second *Tick, u *usual, standouts []Herd) (finding, bool) {
 	// New and deleted keys are a cache's daily work, unless they are most of it.
 	// Lapsed keys are too, unless there are many, or many went together.
 	floor, growth := 0.5, 2.0
-	if f.examples = slices.Concat(lapsed.Examples, cold.Examples); lapsed.Loads-(second.known()-f.rate) >= excess/2 {
-		if floor, f.examples = 0.1, slices.Clone(lapsed.Examples); second.Lapses >= (second.Keys+second.Lapses)/10 {
+	f.examples = slices.Concat(lapsed.Examples, cold.Examples)
+	if lapsed.Loads-(second.known()-f.rate) >= excess/2 {
+		floor, f.examples = 0.1, slices.Clone(lapsed.Examples)
+		if second.Lapses >= (second.Keys+second.Lapses)/10 {
 			floor, growth = 0.01, 1
 		}
 	}

@@ -54,7 +54,8 @@ func (s *survey) sample(db *cachestore.Txn, size int, weight float64) {
 			return
 		}
 		k := heldKey{Example{ID: ID{db.Index(), db.Hash(key)}, Key: string(key), Weight: weight}, it.FreshUntil, it.Window != 0}
-		if k.Plain = k.freshUntil == 0; k.Plain {
+		k.Plain = k.freshUntil == 0
+		if k.Plain {
 			k.freshUntil = it.Deadline
 		}
 		s.strings = append(s.strings, k)

@@ -69,7 +69,8 @@ func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]
 			return nil, 0, Error(fmt.Sprintf("expected '$', got '%s'", buf[at:at+1]))
 		}
 		size, start := shortLength(buf[at:])
-		if start += at; start == at {
+		start += at
+		if start == at {
 			size, start = length(buf, at)
 		}
 		end := start + size
@@ -88,7 +89,8 @@ func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]
 		if buf[end] != '\r' || buf[end+1] != '\n' {
 			return nil, 0, Error("a bulk string does not end where its length says")
 		}
-		if at = end + 2; keep {
+		at = end + 2
+		if keep {
 			args = append(args, buf[start:end:end])
 		}
 	}

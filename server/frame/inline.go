@@ -14,7 +14,8 @@ func (p *Parser) inline(buf []byte, args [][]byte) ([][]byte, int, error) {
 	buf = buf[:min(len(buf), MaxInline)]
 	end := bytes.IndexByte(buf[p.checked:], '\n')
 	if end < 0 {
-		if p.checked = len(buf); len(buf) == MaxInline {
+		p.checked = len(buf)
+		if len(buf) == MaxInline {
 			return args, 0, Error("too big inline request")
 		}
 		return args, 0, nil
@@ -46,7 +47,8 @@ func isHTTP(words [][]byte) bool {
 func Split(line []byte, args [][]byte) ([][]byte, error) {
 	words := make([]byte, 0, len(line))
 	for {
-		if line = bytes.TrimLeft(line, spaces); len(line) == 0 {
+		line = bytes.TrimLeft(line, spaces)
+		if len(line) == 0 {
 			return args, nil
 		}
 		start := len(words)
@@ -56,7 +58,8 @@ func Split(line []byte, args [][]byte) ([][]byte, error) {
 				continue
 			}
 			var ok bool
-			if words, line, ok = unquote(words, line); !ok {
+			words, line, ok = unquote(words, line)
+			if !ok {
 				return nil, errQuotes
 			}
 			break

@@ -64,7 +64,8 @@ func (f *Figures) filters(s scrape) {
 		}
 		seen[name] = true
 		s := s.with("db", strconv.Itoa(filter.DB)).with("filter", commands.Quote(name.Name))
-		if s.flag("filter_missing", filter.Missing, "Whether a guard names this filter and it does not exist."); filter.Missing {
+		s.flag("filter_missing", filter.Missing, "Whether a guard names this filter and it does not exist.")
+		if filter.Missing {
 			continue
 		}
 		s.flag("filter_incomplete", !filter.Gates(), "Whether the filter lets everything through until it is loaded again.")

@@ -55,7 +55,8 @@ func gather(draws []draw) []*miss {
 			byID[d.ID], all = m, append(all, m)
 		}
 		weight := float64(d.weight)
-		if m.Plain = m.Plain || d.plain; d.role == throttled {
+		m.Plain = m.Plain || d.plain
+		if d.role == throttled {
 			m.throttled += weight
 			continue
 		}
@@ -74,7 +75,8 @@ func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 	if g != nil && (!m.Plain || m.refreshed || m.throttled > 0) { // no budget covers a GET that finds nothing
 		m.guard = &guardName{m.DB, g.Prefix}
 	}
-	if m.Loss = fate.Loss; m.refreshed {
+	m.Loss = fate.Loss
+	if m.refreshed {
 		m.Loss = cachestore.Expired
 	}
 	held, value := fate.Item.Kind != object.None, fate.Item.Value

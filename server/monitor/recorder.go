@@ -102,7 +102,8 @@ func (r *Recorder) note(n *meter.Note, key []byte) {
 	case meter.FalsePositive:
 		t.countFilter(d.DB, key, FilterCounts{FalsePositives: 1})
 	case meter.Error, meter.Rejection:
-		if t.countError(key); n.N >= 0 && n.Kind == meter.Error {
+		t.countError(key)
+		if n.N >= 0 && n.Kind == meter.Error {
 			t.command(int(n.N)).Failed++
 		} else if n.N >= 0 {
 			t.command(int(n.N)).Rejected++
@@ -135,7 +136,8 @@ func (r *Recorder) decision(n *meter.Note, d draw) {
 
 	switch {
 	case n.Granted:
-		if c[LoadsGranted]++; n.Status == cachestore.Refresh {
+		c[LoadsGranted]++
+		if n.Status == cachestore.Refresh {
 			d.role = refreshed
 		}
 	case n.Cause == cachestore.Throttled:

@@ -15,7 +15,8 @@ func (t *Totals) Subtract(earlier *Totals) {
 		to.Latency.Count, to.Latency.Sum = to.Latency.Count-from.Latency.Count, to.Latency.Sum-from.Latency.Sum
 	}
 	for code, n := range earlier.ByError {
-		if t.ByError[code] -= n; t.ByError[code] == 0 {
+		t.ByError[code] -= n
+		if t.ByError[code] == 0 {
 			delete(t.ByError, code)
 		}
 	}

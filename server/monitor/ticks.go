@@ -41,10 +41,12 @@ func (m *Monitor) collect(now time.Time) {
 	m.reads.restart()
 
 	t := m.openTick()
-	if m.countInto(&t.exact, &before); drawn {
+	m.countInto(&t.exact, &before)
+	if drawn {
 		t.misses, t.last = gather(m.misses.draws), now
 	}
-	if m.collected = now; diagnose.TickAt(now) != t.exact.Index {
+	m.collected = now
+	if diagnose.TickAt(now) != t.exact.Index {
 		m.misses.restart()
 	}
 }
@@ -92,7 +94,8 @@ func (m *Monitor) review(now time.Time) (summaries []diagnose.Tick) {
 				m.throttled[*miss.guard] = t.last
 			}
 			if miss.known && miss.class == diagnose.Cold && miss.Loss == cachestore.NotLost {
-				if stored++; miss.late {
+				stored++
+				if miss.late {
 					late++
 				}
 			}

@@ -90,7 +90,8 @@ func (h *Histogram) Cumulative() iter.Seq2[time.Duration, uint64] {
 	return func(yield func(time.Duration, uint64) bool) {
 		var below uint64
 		for i, n := range h.Buckets {
-			if below += n; !yield(time.Microsecond<<i, below) {
+			below += n
+			if !yield(time.Microsecond<<i, below) {
 				return
 			}
 		}
@@ -154,7 +155,8 @@ func (t *Totals) Filter(name FilterName) FilterCounts {
 }
 
 func (t *Totals) countError(code []byte) {
-	if t.Counts[Errors]++; t.ByError[string(code)] > 0 || len(t.ByError) < maxErrorCodes {
+	t.Counts[Errors]++
+	if t.ByError[string(code)] > 0 || len(t.ByError) < maxErrorCodes {
 		t.ByError[string(code)]++
 	}
 }
@@ -164,7 +166,8 @@ func (t *Totals) countError(code []byte) {
 func (t *Totals) countFilter(db int, name []byte, n FilterCounts) {
 	f := t.ByFilter[FilterName{db, string(name)}]
 	if f == nil {
-		if f = new(FilterCounts); len(t.ByFilter) >= maxFilters {
+		f = new(FilterCounts)
+		if len(t.ByFilter) >= maxFilters {
 			clear(t.ByFilter)
 		}
 		t.ByFilter[FilterName{db, string(name)}] = f

@@ -75,7 +75,8 @@ func (j *Job) plan(ctx context.Context, client *redis.Client) error {
 }
 
 func describe(ctx context.Context, client *redis.Client, filter string) (count int64, rate float64, err error) {
-	if count, err = client.BFCard(ctx, filter).Result(); err != nil {
+	count, err = client.BFCard(ctx, filter).Result()
+	if err != nil {
 		return 0, 0, fmt.Errorf("%q: %w", filter, err)
 	}
 	info := redis.NewMapStringInterfaceCmd(ctx, "BF.INFO", filter, "ERROR")
@@ -89,14 +90,17 @@ func describe(ctx context.Context, client *redis.Client, filter string) (count i
 // that it is too early for is then added while the build is listening.
 func (j Job) begin(ctx context.Context, client *redis.Client) (b build, in source, err error) {
 	if j.Command == nil {
-		if in, err = openFile(j.File); err != nil {
+		in, err = openFile(j.File)
+		if err != nil {
 			return b, in, err
 		}
 	}
-	if b, err = begin(ctx, client, j.Filter, *j.ErrorRate, *j.Capacity); err != nil || j.Command == nil {
+	b, err = begin(ctx, client, j.Filter, *j.ErrorRate, *j.Capacity)
+	if err != nil || j.Command == nil {
 		return b, in, err
 	}
-	if in, err = startExport(j.Command); err != nil {
+	in, err = startExport(j.Command)
+	if err != nil {
 		err = b.abort(ctx, err)
 	}
 	return b, in, err

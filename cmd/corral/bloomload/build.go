@@ -46,7 +46,8 @@ func (b *batcher) add(ctx context.Context, id string) error {
 		b.command = append(make([]any, 0, batchIDs), b.build.command("ADD")...)
 	}
 	b.command = append(b.command, id)
-	if b.bytes += len(id); len(b.command) == batchIDs || b.bytes >= batchBytes {
+	b.bytes += len(id)
+	if len(b.command) == batchIDs || b.bytes >= batchBytes {
 		return b.flush(ctx)
 	}
 	return nil

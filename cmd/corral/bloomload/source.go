@@ -22,7 +22,8 @@ func openFile(path string) (source, error) {
 	file := os.Stdin
 	if path != "" && path != "-" {
 		var err error
-		if file, err = os.Open(path); err != nil {
+		file, err = os.Open(path)
+		if err != nil {
 			return source{}, err
 		}
 	} else if isTerminal(file) {
