@@ -135,7 +135,8 @@ func (f *fsm) StoreConfiguration(index uint64, config raft.Configuration) {
 func (f *fsm) editMembers(edit func(map[string]entry.Member)) {
 	before := *f.members.Load()
 	members := maps.Clone(before)
-	if edit(members); !maps.Equal(members, before) {
+	edit(members)
+	if !maps.Equal(members, before) {
 		f.members.Store(&members)
 		f.node.changed.Fire()
 	}

@@ -50,7 +50,8 @@ func (g *gatherer) gather(o *outbox) {
 func (o *outbox) awaitCrowd() signal.Bell {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.awaited, o.crowd = o.crowd, 0; o.awaited < minCrowd || len(o.queue) >= o.awaited {
+	o.awaited, o.crowd = o.crowd, 0
+	if o.awaited < minCrowd || len(o.queue) >= o.awaited {
 		o.awaited = 0
 		return nil
 	}

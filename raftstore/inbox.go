@@ -34,7 +34,8 @@ func (in *inbox) put(f peer.Forward) bool {
 	if a.batch != f.Batch || len(a.pieces) != f.Index {
 		return false
 	}
-	if a.pieces = append(a.pieces, f.Piece); f.Last {
+	a.pieces = append(a.pieces, f.Piece)
+	if f.Last {
 		delete(in.arriving, from)
 		in.whole = with(in.whole, from, a.pieces)
 	} else {

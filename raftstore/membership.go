@@ -41,7 +41,8 @@ func (n *Node) Remove(ctx context.Context, member string) error {
 // Transfer makes a member the leader; or, for "", the most current follower.
 func (n *Node) Transfer(ctx context.Context, member string) (err error) {
 	if member != "" {
-		if member, err = n.resolve(member); err != nil {
+		member, err = n.resolve(member)
+		if err != nil {
 			return err
 		}
 	}
@@ -209,7 +210,8 @@ func (n *Node) checkQuorumWithout(r *reign, id raft.ServerID) error {
 	voters, up := 0, 0
 	for _, m := range n.members(r) {
 		if m.Voter && m.ID != string(id) {
-			if voters++; m.DownFor == 0 {
+			voters++
+			if m.DownFor == 0 {
 				up++
 			}
 		}

@@ -167,7 +167,8 @@ func (n *Node) Open() error {
 }
 
 func (n *Node) recover() (err error) {
-	if n.storage, err = openStorage(n.options, n.warnings.warn); err != nil {
+	n.storage, err = openStorage(n.options, n.warnings.warn)
+	if err != nil {
 		return err
 	}
 	n.id = raft.ServerID(n.storage.dir.Node())
@@ -220,7 +221,8 @@ func (n *Node) startRaft() (err error) {
 	if err != nil {
 		return err
 	}
-	if n.raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, snapshotStore{n.storage.snapshots, n}, n.transport); err != nil {
+	n.raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, snapshotStore{n.storage.snapshots, n}, n.transport)
+	if err != nil {
 		return err
 	}
 	n.observe()

@@ -125,7 +125,8 @@ func (o *outbox) pack() *batch {
 func (o *outbox) recall(b *batch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if b.sends--; b.sends == 0 && o.current == b {
+	b.sends--
+	if b.sends == 0 && o.current == b {
 		o.queue, o.current = append(b.waiters, o.queue...), nil
 	}
 }
@@ -149,7 +150,8 @@ func (o *outbox) claim(seq uint64, writes []machine.Write) []*waiter {
 
 func (o *outbox) takeCurrent() []*waiter {
 	waiters := o.current.waiters
-	if o.current = nil; len(o.queue) > 0 {
+	o.current = nil
+	if len(o.queue) > 0 {
 		o.work.Ring()
 	}
 	return waiters
@@ -180,7 +182,8 @@ func (o *outbox) abandon(cutoff time.Time) {
 	}
 	o.queue = fail(o.queue, commands.ErrClusterDown)
 	if b := o.current; b != nil {
-		if b.waiters = fail(b.waiters, commands.ErrUncertain); len(b.waiters) == 0 {
+		b.waiters = fail(b.waiters, commands.ErrUncertain)
+		if len(b.waiters) == 0 {
 			o.takeCurrent()
 		}
 	}

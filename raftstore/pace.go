@@ -39,7 +39,8 @@ func (w *pacedSink) Write(p []byte) (int, error) {
 	if err := w.node.ctx.Err(); err != nil {
 		return 0, err
 	}
-	if w.written += int64(len(p)); time.Since(w.resumed) > stint {
+	w.written += int64(len(p))
+	if time.Since(w.resumed) > stint {
 		backlog := w.node.fsm.backlog.Load()
 		if backlog != w.backlog && 2*backlog < w.written {
 			time.Sleep(rest)

@@ -21,7 +21,8 @@ var errNotLeader = errors.New("not the leader")
 func (s service) Forward(f peer.Forward, taken *bool) error {
 	n := s.node
 	if _, member := n.server(raft.ServerID(f.From)); member && n.reign.Load().leads() && n.gate.Open() {
-		if *taken = n.inbox.put(f); *taken && f.Last {
+		*taken = n.inbox.put(f)
+		if *taken && f.Last {
 			n.work.Ring()
 		}
 	}
@@ -72,7 +73,8 @@ func (s service) Operate(op peer.Operation, led *bool) error {
 	ctx, cancel := context.WithTimeout(s.node.ctx, op.Within)
 	defer cancel()
 	err := s.node.execute(ctx, op)
-	if *led = !errors.Is(err, errNotLeader); !*led {
+	*led = !errors.Is(err, errNotLeader)
+	if !*led {
 		return nil
 	}
 	return err

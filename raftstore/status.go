@@ -110,11 +110,13 @@ func (n *Node) members(r *reign) (members []commands.Member) {
 		versions, _ := n.network.VersionsOf(m.ID)
 		m.Version = versions.Release
 		record := records[m.ID]
-		if m.Match, m.DownFor = n.roster.lookUp(r, server.ID); m.Self {
+		m.Match, m.DownFor = n.roster.lookUp(r, server.ID)
+		if m.Self {
 			record, m.Match, m.DownFor = n.member(), n.raft.LastIndex(), 0
 		}
 		m.Memory = record.Memory
-		if m.Addr, m.SentinelAddr = record.Addr, record.SentinelAddr; m.DownFor < patience {
+		m.Addr, m.SentinelAddr = record.Addr, record.SentinelAddr
+		if m.DownFor < patience {
 			m.DownFor = 0
 		}
 		members = append(members, m)

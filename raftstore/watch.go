@@ -81,12 +81,14 @@ type news struct {
 
 func (n *Node) tell(told *news) {
 	if r := n.reign.Load(); r.leader != "" && r.term != told.term {
-		if told.term = r.term; len(*n.servers.Load()) > 1 {
+		told.term = r.term
+		if len(*n.servers.Load()) > 1 {
 			n.options.Log.Info("new leader", "leader", r.leader, "addr", n.target(r.leader).Addr, "self", r.leads(), "term", r.term)
 		}
 	}
 	if quorum := n.hasQuorum(); quorum != told.quorum {
-		if told.quorum = quorum; !quorum && n.gate.Open() {
+		told.quorum = quorum
+		if !quorum && n.gate.Open() {
 			n.options.Log.Warn("without quorum: no leader has been confirmed for " + commands.HoldTime.String())
 		}
 		n.changed.Fire()

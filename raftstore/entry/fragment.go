@@ -63,7 +63,8 @@ func (j *Joiner) Add(data []byte) (whole []byte, ok bool) {
 		return nil, false
 	}
 	j.Data = append(j.Data, data[fragmentHeader:])
-	if j.Size += uint64(len(data) - fragmentHeader); j.Size < total {
+	j.Size += uint64(len(data) - fragmentHeader)
+	if j.Size < total {
 		return nil, false
 	}
 	pieces, size := slices.Clone(j.Data), j.Data.Len()

@@ -37,7 +37,8 @@ func (r *Rope) cut(dst []byte, n int) []byte {
 		first := &(*r)[0]
 		taken := min(n, len(*first), PieceSize)
 		dst, n = append(dst, (*first)[:taken]...), n-taken
-		if *first = (*first)[taken:]; len(*first) == 0 {
+		*first = (*first)[taken:]
+		if len(*first) == 0 {
 			*r = (*r)[1:]
 		}
 	}

@@ -90,7 +90,8 @@ func (n *Network) dialAt(ctx context.Context, to Target, purpose purpose) (*tls.
 	for _, credentials := range n.credentials {
 		var conn *tls.Conn
 		var theirs Greeting
-		if conn, theirs, err = n.call(ctx, credentials, ours); err == nil {
+		conn, theirs, err = n.call(ctx, credentials, ours)
+		if err == nil {
 			return conn, theirs, nil
 		}
 		if _, unknown := errors.AsType[*tls.CertificateVerificationError](err); !unknown {

@@ -20,7 +20,8 @@ type promise struct {
 func (p *promise) renew(term, current uint64) (newest uint64, ok bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.term = max(p.term, current, term); term < p.term {
+	p.term = max(p.term, current, term)
+	if term < p.term {
 		return p.term, false
 	}
 	p.made = time.Now()

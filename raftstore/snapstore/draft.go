@@ -41,7 +41,8 @@ func (d *draft) ID() string { return idOf(d.Index) }
 func (d *draft) Write(p []byte) (int, error) {
 	d.Size, d.Sum = d.Size+int64(len(p)), addToSum(d.Sum, p) // first, since a vfs.File may change p
 	n, err := d.buffer.Write(p)
-	if d.unsynced += n; err == nil && d.unsynced >= syncEvery {
+	d.unsynced += n
+	if err == nil && d.unsynced >= syncEvery {
 		d.unsynced, err = 0, d.file.SyncData()
 	}
 	return n, d.report(err)
@@ -54,7 +55,8 @@ func (d *draft) Close() error {
 	}
 	_, _ = d.buffer.Write(d.encode()) // Flush repeats an error
 	err := cmp.Or(d.buffer.Flush(), d.file.Sync(), d.file.Close())
-	if d.file = nil; err == nil {
+	d.file = nil
+	if err == nil {
 		err = d.store.replace(d.path, &d.description)
 	}
 	if err != nil {

@@ -136,7 +136,8 @@ func (s *Store) replace(draft string, d *description) error {
 	if err := s.syncDir(); err != nil {
 		return err
 	}
-	if s.latest.Store(d); old.ID != "" && old.ID != id {
+	s.latest.Store(d)
+	if old.ID != "" && old.ID != id {
 		_ = s.fs.Remove(s.Path(old.ID)) // or else at the next start
 	}
 	return nil
