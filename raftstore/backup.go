@@ -12,6 +12,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
@@ -23,7 +24,7 @@ func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagno
 // Confirm first for a backup that holds every acknowledged write; without
 // quorum, it holds what this node has applied.
 func (n *Node) Backup(w io.Writer) error {
-	source, err := n.openFreshSnapshot()
+	source, err := n.snapshots.openFresh()
 	if err != nil {
 		return err
 	}
@@ -36,20 +37,6 @@ func (n *Node) Backup(w io.Writer) error {
 	return err
 }
 
-func (n *Node) openFreshSnapshot() (io.ReadCloser, error) {
-	n.snapshots.Lock()
-	defer n.snapshots.Unlock()
-	if err := n.snapshots.takeLocked(true); err != nil {
-		return nil, err
-	}
-	latest := n.storage.snapshots.Latest()
-	if latest.Index == 0 {
-		return nil, errors.New("this node has no data yet")
-	}
-	_, source, err := n.storage.snapshots.Open(latest.ID)
-	return source, err
-}
-
 // Restore makes dir, which must hold no data, the directory of a new cluster of
 // one with the contents of a backup file.
 func Restore(file, dir string) error {
@@ -58,8 +45,8 @@ func Restore(file, dir string) error {
 	if err := readBackup(file, machine.RestoreBackup); err != nil {
 		return fmt.Errorf("the backup %s: %w", file, err)
 	}
-	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(error) {}) // seed returns it too
-	if err != nil {
+	s, options := new(storage), Options{Dir: dir}.withDefaults()
+	if err := s.open(options, func(error) {}); err != nil { // seed returns what would be warned of
 		return err
 	}
 	return errors.Join(s.seed(machine), s.close())
@@ -108,7 +95,7 @@ func (s *storage) seed(machine *machine.Machine) error {
 	if err := errors.Join(s.dir.Raise(machine.Rules()), s.dir.Enrol(id)); err != nil {
 		return err
 	}
-	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: noAddress}}}
+	alone := raft.Configuration{Servers: []raft.Server{{ID: raft.ServerID(id), Address: cluster.NoAddress}}}
 	sink, err := s.snapshots.Create(raft.SnapshotVersionMax, 1, 1, alone, 1, nil)
 	if err != nil {
 		return err

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/rpc"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -13,6 +12,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/signal"
 	"github.com/corral-cache/corral/raftstore/timeofday"
 )
@@ -22,47 +22,35 @@ const askTimeEvery = 250 * time.Millisecond
 
 // A timekeeper stamps one leader's entries, by the time of day that the voters agree on.
 type timekeeper struct {
-	node  *Node
+	view  *cluster.View
+	clock *machine.Clock
+	now   func() time.Time
 	poll  timeofday.Poll
 	heard signal.Broadcast
 }
 
 // run reads the other voters' clocks until ctx is done.
 func (k *timekeeper) run(ctx context.Context) {
-	var asking sync.Map // of the voters that have a goroutine
-	var running sync.WaitGroup
-	for ; ctx.Err() == nil; signal.Sleep(ctx, askTimeEvery) {
-		voters := k.node.voters()
+	k.view.EachPeer(ctx, func() []raft.Server {
+		voters := k.view.Voters()
 		k.poll.SetVoters(len(voters))
-		for _, voter := range voters {
-			_, has := asking.LoadOrStore(voter.ID, true)
-			if has || voter.ID == k.node.id {
-				continue
-			}
-			running.Go(func() {
-				k.ask(ctx, voter.ID)
-				asking.Delete(voter.ID)
-			})
-		}
 		k.heard.Fire() // the majority may have become smaller
-	}
-	running.Wait()
+		return voters
+	}, k.ask)
 }
 
-// ask reads one node's clock for as long as that is a voter.
 func (k *timekeeper) ask(ctx context.Context, voter raft.ServerID) {
-	n := k.node
-	link := n.network.Link()
+	link := k.view.Network.Link()
 	defer link.Close()
-	for ; ctx.Err() == nil && n.isVoter(voter); signal.Sleep(ctx, askTimeEvery) {
+	for ; ctx.Err() == nil; signal.Sleep(ctx, askTimeEvery) {
 		var reading timeofday.Reading
-		asked := n.options.Now()
+		asked := k.now()
 		call, cancel := context.WithTimeout(ctx, commands.HoldTime)
-		err := link.Call(call, n.target(voter), "Time", true, &reading)
+		err := link.Call(call, k.view.Target(voter), "Time", true, &reading)
 		cancel()
 		// Release 0.1.0 answers that it does not know the call.
 		if _, answered := errors.AsType[rpc.ServerError](err); answered || err == nil {
-			k.poll.Record(string(voter), reading, asked, n.options.Now())
+			k.poll.Record(string(voter), reading, asked, k.now())
 			k.heard.Fire()
 		}
 	}
@@ -71,24 +59,18 @@ func (k *timekeeper) ask(ctx context.Context, voter raft.ServerID) {
 // begin waits until a majority has been heard, so that not even the first stamp rests on
 // this node's clock alone.
 func (k *timekeeper) begin(ctx context.Context) error {
-	k.node.machine.Clock().Lead()
+	k.clock.Lead()
 	return k.heard.Until(ctx, k.poll.Quorate)
 }
 
 // stamp returns the stamp of the next entry.
 func (k *timekeeper) stamp(version rules.Version) machine.Stamp {
-	clock, at := k.node.machine.Clock(), k.node.options.Now()
-	return clock.Stamp(at, k.poll.Decide(at, readClock(clock, at), clock.Offset()*1000), version)
+	at := k.now()
+	return k.clock.Stamp(at, k.poll.Decide(at, readClock(k.clock, at), k.clock.Offset()*1000), version)
 }
 
 func readClock(clock *machine.Clock, at time.Time) timeofday.Reading {
 	return timeofday.Reading{Clock: machine.TimeOfDay(at), Log: clock.AtLeast(at)}
-}
-
-// Time tells the leader what this node's clock shows.
-func (s service) Time(_ bool, reading *timeofday.Reading) error {
-	*reading = readClock(s.node.machine.Clock(), s.node.options.Now())
-	return nil
 }
 
 // warnOfSkew says when this node's clock is not the cluster's. It looks twice, since a
@@ -103,5 +85,3 @@ func warnOfSkew(ctx context.Context, skew func() time.Duration, warn func(error)
 		wasWrong = wrong
 	}
 }
-
-func (n *Node) clockSkew() time.Duration { return n.machine.Clock().Skew(n.options.Now()) }

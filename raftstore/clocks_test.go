@@ -17,8 +17,8 @@ func TestTheUpgradeHealsALogWhoseTimeIsAhead(t *testing.T) {
 	defer old.Close()
 	stamp := machine.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro(), Rules: rules.V1}
 	require.NoError(t, old.Apply(stamp, []machine.Write{old.NewSession(nil).Pack(n.request("SET", "old", "v", "EX", "3600")).Encoded()}))
-	s, err := openStorage(n.settings.withDefaults(), func(error) {})
-	require.NoError(t, err)
+	s := new(storage)
+	require.NoError(t, s.open(n.settings.withDefaults(), func(error) {}))
 	require.NoError(t, s.seed(old))
 	require.NoError(t, s.close())
 	require.NoError(t, n.open())

@@ -15,6 +15,8 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/raftstore/logstore"
+	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -89,7 +91,7 @@ func (n *testNode) try(args ...string) (string, error) {
 	w := n.machine.NewSession(nil).Pack(n.request(args...))
 	err := n.Write(w, time.Now())
 	for began := time.Now(); errors.Is(err, commands.ErrClusterDown) && time.Since(began) < harness.Patience; {
-		time.Sleep(retryPause)
+		time.Sleep(peer.RetryPause)
 		err = n.Write(w, time.Now())
 	}
 	return strings.TrimSpace(strings.ReplaceAll(string(w.Result.Replies), "\r\n", " ")), err
@@ -134,7 +136,7 @@ func (c testCluster) roles() (leader *testNode, followers testCluster) {
 	c[0].t.Helper()
 	waitFor(c[0].t, "a leader", func() bool {
 		up := c.up()
-		i := slices.IndexFunc(up, func(n *testNode) bool { return n.readable.Covers(time.Now()) })
+		i := slices.IndexFunc(up, func(n *testNode) bool { return n.quorum.Readable.Covers(time.Now()) })
 		if i >= 0 {
 			leader = up[i]
 			followers = slices.Delete(up, i, i+1)
@@ -157,7 +159,7 @@ func (c testCluster) converge() {
 // cutLog leaves a node no log from before the call, on disk or in Raft's cache.
 func (n *testNode) cutLog() {
 	n.t.Helper()
-	for range cachedEntries {
+	for range logstore.CachedEntries {
 		require.NoError(n.t, n.Tick(time.Now()))
 	}
 	for range 2 {

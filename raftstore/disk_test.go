@@ -26,7 +26,7 @@ func (n *testNode) watchDisk(before func(op errorfs.Op) error) {
 func TestEveryFlippedBitOfTheIdentityIsRefusedOrHarmless(t *testing.T) {
 	t.Parallel()
 	n := newNode(t).start()
-	id, path := string(n.id), filepath.Join(n.settings.Dir, "node.json")
+	id, path := string(n.view.ID), filepath.Join(n.settings.Dir, "node.json")
 	n.crash()
 	whole, err := os.ReadFile(path)
 	require.NoError(t, err)

@@ -2,6 +2,7 @@ package raftstore
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,8 +14,10 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/checksum"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/raftstore/writes"
 )
 
 // maxOrigins bounds the table of batches applied. An origin is one run of one
@@ -24,20 +27,26 @@ const maxOrigins = 1024
 
 // fsm applies the log to the machine. Raft calls it from one goroutine.
 type fsm struct {
-	node *Node
+	ctx     context.Context // of the node
+	machine *machine.Machine
+	storage *storage
+	outbox  *writes.Outbox
+	view    *cluster.View
+	log     *logger
 
 	origins map[uint64]origin
 	partial entry.Joiner
 	members atomic.Pointer[map[string]entry.Member] // never changed in place
 
-	// A read may see the entries up to applying, and sees those up to applied.
+	// A read sees every entry up to applied, and may see the one that is being applied.
 	applying, applied atomic.Uint64
 	progress          signal.Broadcast
-	// backlog is the weight of the entries since the last snapshot.
+	// backlog is the size of the entries since the last snapshot, with entryWeight for each.
 	backlog atomic.Int64
-	// work is the time that it took to apply them, which is this node's own matter.
+	// work is the time that it took to apply them on this node.
 	work atomic.Int64
 
+	trail  checksum.Trail
 	entry  entry.Entry
 	writes []machine.Write
 }
@@ -48,29 +57,23 @@ type origin struct {
 	Index uint64 `json:"index"`
 }
 
-func newFSM(n *Node) *fsm {
-	f := &fsm{node: n, origins: map[uint64]origin{}}
-	f.members.Store(&map[string]entry.Member{})
-	return f
-}
-
 // Apply applies one committed entry.
 func (f *fsm) Apply(log *raft.Log) any {
-	f.node.storage.log.Settle()
+	f.storage.log.Settle()
 	f.applying.Store(log.Index)
 	f.backlog.Add(int64(len(log.Data)) + entryWeight)
-	var served []*waiter
+	var served []*writes.Waiter
 	if data, whole := f.partial.Add(log.Data); whole {
 		began := time.Now()
 		served = f.apply(log.Index, data)
 		f.work.Add(int64(time.Since(began)))
 	}
 	f.advance(log.Index)
-	finish(served, nil)
+	writes.Finish(served, nil)
 	return nil
 }
 
-func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
+func (f *fsm) apply(index uint64, data []byte) (served []*writes.Waiter) {
 	if err := f.entry.Decode(data); err != nil {
 		f.stop(index, err)
 	}
@@ -84,14 +87,14 @@ func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
 		}
 		start := len(f.writes)
 		f.writes = batch.AppendWrites(f.writes)
-		if batch.Origin == f.node.outbox.origin {
-			served = f.node.outbox.claim(batch.Seq, f.writes[start:])
+		if batch.Origin == f.outbox.Origin {
+			served = f.outbox.Claim(batch.Seq, f.writes[start:])
 		}
 	}
-	if err := f.node.machine.Apply(f.entry.Stamp, f.writes); err != nil {
+	if err := f.machine.Apply(f.entry.Stamp, f.writes); err != nil {
 		f.stop(index, err)
 	}
-	f.node.auditor.trail.Add(checksum.Point{Index: index, Sum: f.node.machine.Checksum()}, f.entry.Stamp.Micros)
+	f.trail.Add(checksum.Point{Index: index, Sum: f.machine.Checksum()}, f.entry.Stamp.Micros)
 	clear(f.writes)
 	clear(f.entry.Batches)
 	f.writes = f.writes[:0]
@@ -100,7 +103,7 @@ func (f *fsm) apply(index uint64, data []byte) (served []*waiter) {
 
 // stop ends the node at an entry that it cannot apply.
 func (f *fsm) stop(index uint64, err error) {
-	f.node.options.Fatal(withCure(fmt.Errorf("entry %d of the log in %s: %w", index, f.node.storage.dir.Log(), err)))
+	f.log.fatal(withCure(fmt.Errorf("entry %d of the log in %s: %w", index, f.storage.dir.Log(), err)))
 }
 
 // admit reports whether a batch is new. An older one than the last was either
@@ -125,8 +128,7 @@ func (f *fsm) admit(batch entry.Batch, index uint64) bool {
 func (f *fsm) StoreConfiguration(index uint64, config raft.Configuration) {
 	f.editMembers(func(members map[string]entry.Member) {
 		maps.DeleteFunc(members, func(id string, _ entry.Member) bool {
-			_, stays := findServer(config.Servers, raft.ServerID(id))
-			return !stays
+			return cluster.Find(config.Servers, raft.ServerID(id)).ID == ""
 		})
 	})
 	f.advance(index)
@@ -138,7 +140,7 @@ func (f *fsm) editMembers(edit func(map[string]entry.Member)) {
 	edit(members)
 	if !maps.Equal(members, before) {
 		f.members.Store(&members)
-		f.node.changed.Fire()
+		f.view.Changed.Fire()
 	}
 }
 
@@ -146,8 +148,8 @@ func (f *fsm) advance(index uint64) {
 	f.applying.Store(index)
 	f.applied.Store(index)
 	f.progress.Fire()
-	if r := f.node.reign.Load(); r.leads() {
-		r.leadership.Announce()
+	if term := f.view.Term(); term.Leads() {
+		term.Leadership.Announce()
 	}
 }
 

@@ -35,7 +35,7 @@ type preface struct {
 // Snapshot captures the state, to be written beside later entries.
 func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	p := preface{Applied: f.applied.Load(), Origins: maps.Clone(f.origins), Members: *f.members.Load(), Partial: f.partial}
-	return pacedImage{&image{p, f.node.machine.Snapshot()}, f.node}, nil
+	return pacedImage{&image{p, f.machine.Snapshot()}, f}, nil
 }
 
 // Restore replaces the state with a snapshot's.
@@ -44,7 +44,7 @@ func (f *fsm) Restore(r io.ReadCloser) error {
 	if err != nil {
 		return err
 	}
-	if err := f.node.machine.Restore(r); err != nil {
+	if err := f.machine.Restore(r); err != nil {
 		return err
 	}
 	f.origins, f.partial = p.Origins, p.Partial
@@ -52,8 +52,8 @@ func (f *fsm) Restore(r io.ReadCloser) error {
 	f.backlog.Store(0)
 	f.work.Store(0)
 	f.advance(p.Applied)
-	f.node.outbox.overtaken(f.origins[f.node.outbox.origin].Seq)
-	f.node.changed.Fire()
+	f.outbox.Restored(f.origins[f.outbox.Origin].Seq)
+	f.view.Changed.Fire()
 	return nil
 }
 

@@ -1,93 +1,111 @@
 package raftstore
 
 import (
+	"context"
+	"fmt"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/quorum"
+	"github.com/corral-cache/corral/raftstore/writes"
 )
 
 // window is how many fragments of one entry may be uncommitted.
 const window = 8
 
-// lead logs one entry at a time, so that upkeep always judges from a state that
+// A leader logs all nodes' writes, and its own decisions, while this node leads.
+type leader struct {
+	view    *cluster.View
+	quorum  *quorum.Tracker
+	outbox  *writes.Outbox
+	machine *machine.Machine
+	fsm     *fsm
+	own     *ownRecord
+	log     *logger
+
+	inbox writes.Inbox
+	tasks chan func(*cluster.Term) // to be run between two entries
+}
+
+// run logs one entry at a time, so that upkeep always judges from a state that
 // holds every earlier entry. It returns when the leadership is lost.
-func (n *Node) lead(r *reign, times *timekeeper) {
-	defer n.inbox.discard() // their senders turn to the next leader
-	upgrader{n}.raiseIfAlone(r)
+func (l *leader) run(term *cluster.Term, times *timekeeper) {
+	defer l.inbox.Discard() // their senders turn to the next leader
 	// Raft announces a leader before it has applied its predecessors' entries.
-	// Any entry of its own is a barrier. A new cluster's first stamp also keys the
-	// hash, by which a key that was read before would be taken for another.
-	if n.commit(r, entry.EncodeMember(n.member())) != nil || times.begin(r.ctx) != nil || n.commitStamp(r, times) != nil {
+	// Any entry of its own is a barrier. A stamp must come before the first read too: it
+	// sets the clock by which reads judge deadlines, applies a raise of the rules, and
+	// in a new cluster keys the hash.
+	if l.commit(term, entry.EncodeMember(l.own.get())) != nil || times.begin(term.Ctx) != nil || l.commitStamp(term, times) != nil {
 		return
 	}
 	// A node that has led since its start is current only now, so its record lacks a limit.
-	if n.memory.run() && n.commit(r, entry.EncodeMember(n.member())) != nil {
+	if l.own.checkMemory() && l.commit(term, entry.EncodeMember(l.own.get())) != nil {
 		return
 	}
-	r.leadership.Establish(n.readable)
-	n.anchor()
+	term.Leadership.Establish(l.quorum.Readable)
+	l.quorum.HeardLeader()
 	idle := time.NewTicker(machine.UpkeepEvery)
 	defer idle.Stop()
-	for n.propose(r, times) == nil {
+	for l.propose(term, times) == nil {
 		select {
-		case <-n.work:
+		case <-l.outbox.Work:
 		case <-idle.C:
-		case task := <-n.tasks:
-			task(r)
-		case <-r.ctx.Done():
+		case task := <-l.tasks:
+			task(term)
+		case <-term.Ctx.Done():
 			return
 		}
 	}
 }
 
 // propose logs all that is pending, if anything is.
-func (n *Node) propose(r *reign, times *timekeeper) error {
-	if err := r.ctx.Err(); err != nil {
+func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
+	if err := term.Ctx.Err(); err != nil {
 		return err
 	}
-	if n.storage.dir.Rules() > n.machine.Rules() {
-		if err := n.commitStamp(r, times); err != nil {
+	if l.fsm.storage.dir.Rules() > l.machine.Rules() {
+		if err := l.commitStamp(term, times); err != nil {
 			return err
 		}
 	}
-	n.gatherer.gather(n.outbox)
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
-	if own := n.outbox.next(0); own != nil {
-		batches = append(batches, own.data)
+	if own := l.outbox.Next(); own != nil {
+		batches = append(batches, own)
 	}
-	forwarded := n.inbox.take()
+	forwarded := l.inbox.Take()
 	for _, batch := range forwarded {
 		batches = append(batches, batch)
 	}
-	stamp := times.stamp(n.machine.Rules())
-	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: n.fsm.memory()}
+	stamp := times.stamp(l.machine.Rules())
+	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: l.fsm.memory()}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
-	if upkeep := n.machine.Upkeep(facts); upkeep != nil {
+	if upkeep := l.machine.Upkeep(facts); upkeep != nil {
 		batches[0] = entry.EncodeBatch(nil, 0, 0, []machine.Write{{Payload: upkeep}})
-		n.work.Ring() // there may be more
-	} else if len(batches) == 1 && stamp.Offset == n.machine.Clock().Offset() {
+		l.outbox.Work.Send() // there may be more
+	} else if len(batches) == 1 && stamp.Offset == l.machine.Clock().Offset() {
 		return nil
 	}
-	err := n.commit(r, entry.EncodeWrites(stamp, batches...))
+	err := l.commit(term, entry.EncodeWrites(stamp, batches...))
 	for from := range forwarded {
-		r.leadership.Expect(from, n.fsm.applied.Load())
+		term.Leadership.Expect(from, l.fsm.applied.Load())
 	}
 	return err
 }
 
 // commitStamp logs an entry without writes, which brings the machines to the rules of
 // the leader's directory.
-func (n *Node) commitStamp(r *reign, times *timekeeper) error {
-	return n.commit(r, entry.EncodeWrites(times.stamp(n.storage.dir.Rules())))
+func (l *leader) commitStamp(term *cluster.Term, times *timekeeper) error {
+	return l.commit(term, entry.EncodeWrites(times.stamp(l.fsm.storage.dir.Rules())))
 }
 
 // commit logs an entry, and returns once it is applied here.
-func (n *Node) commit(r *reign, data entry.Rope) error {
+func (l *leader) commit(term *cluster.Term, data entry.Rope) error {
 	pending := make([]raft.Future, 0, window)
 	for fragment := range entry.Split(data) {
 		if len(pending) == window {
@@ -96,10 +114,10 @@ func (n *Node) commit(r *reign, data entry.Rope) error {
 			}
 			pending = pending[1:]
 		}
-		if err := r.ctx.Err(); err != nil {
+		if err := term.Ctx.Err(); err != nil {
 			return err
 		}
-		pending = append(pending, n.raft.Apply(fragment, 0))
+		pending = append(pending, l.view.Raft.Apply(fragment, 0))
 	}
 	for _, future := range pending {
 		if err := future.Error(); err != nil {
@@ -111,18 +129,53 @@ func (n *Node) commit(r *reign, data entry.Rope) error {
 
 // record logs a member's description of itself, if that has changed. The
 // member repeats it, so a busy leader can skip one.
-func (n *Node) record(m entry.Member) {
-	known := func() bool { return (*n.fsm.members.Load())[m.ID] == m }
+func (l *leader) record(m entry.Member) {
+	known := func() bool { return (*l.fsm.members.Load())[m.ID] == m }
 	if known() {
 		return
 	}
 	select {
-	case n.tasks <- func(r *reign) {
-		m = n.memory.amend(m)
-		if _, member := n.server(raft.ServerID(m.ID)); member && !known() {
-			_ = n.commit(r, entry.EncodeMember(m))
+	case l.tasks <- func(term *cluster.Term) {
+		m = l.amend(m)
+		if l.view.IsMember(raft.ServerID(m.ID)) && !known() {
+			_ = l.commit(term, entry.EncodeMember(m))
 		}
 	}:
 	default:
+	}
+}
+
+// amend returns a member's record as it should be logged. Where it names no memory
+// limit, or one that is too small for the data, the member keeps the one that it had.
+func (l *leader) amend(m entry.Member) entry.Member {
+	recorded := (*l.fsm.members.Load())[m.ID].Memory
+	if m.Memory == recorded {
+		return m
+	}
+	err := l.machine.CheckMemory(m.Memory)
+	if err != nil {
+		l.log.recurring(fmt.Errorf("the memory limit of member %s is ignored, since it is under half of the data: correct its --maxmemory, or shrink on purpose with CONFIG SET maxmemory", m.ID))
+	}
+	if err != nil || m.Limit == 0 {
+		m.Memory = recorded
+	}
+	return m
+}
+
+// paused runs do while the leader logs nothing.
+func (l *leader) paused(ctx context.Context, term *cluster.Term, do func() error) error {
+	stopped, resume := make(chan struct{}), make(chan struct{})
+	defer close(resume)
+	for tasks := l.tasks; ; {
+		select {
+		case tasks <- func(*cluster.Term) { close(stopped); <-resume }:
+			tasks = nil
+		case <-stopped:
+			return do()
+		case <-term.Ctx.Done():
+			return errNotLeader
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
 }

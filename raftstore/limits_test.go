@@ -10,15 +10,16 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
 func TestTheLimitOnMembers(t *testing.T) {
 	c := startCluster(t)
 	leader, _ := c.roles()
-	versions, _ := leader.network.VersionsOf(string(leader.id))
+	versions, _ := leader.view.Network.VersionsOf(string(leader.view.ID))
 	for i := len(c); i < MaxMembers; i++ { // they never answer, and so get no vote
-		require.NoError(t, leader.admit(leader.reign.Load(), peer.Greeting{ID: fmt.Sprint(i), Versions: versions}, raft.ServerAddress(harness.FreeAddr(t))))
+		require.NoError(t, leader.membership.admit(leader.view.Term(), peer.Greeting{ID: fmt.Sprint(i), Versions: versions}, raft.ServerAddress(harness.FreeAddr(t))))
 	}
 	tenth := newPeer(t)
 	tenth.settings.Peers = []string{leader.peerAddr}
@@ -30,11 +31,11 @@ func TestAWriteWaitsThirtySecondsUnderAStalledLeader(t *testing.T) {
 	t.Parallel()
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("INCR", "k"))
-	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
+	require.NoError(t, n.leader.paused(t.Context(), n.view.Term(), func() error {
 		const waited = 29800 * time.Millisecond
 		arrived := time.Now().Add(-waited)
-		waitFor(t, "a stall", func() bool { return n.stall.exceeds(checkInEvery) })
-		n.stall.stalled.Store(int64(waited))
+		waitFor(t, "a stall", func() bool { return n.quorum.Stall.Exceeds(quorum.CheckInEvery) })
+		n.quorum.Stall.Tick(waited, n.fsm.applied.Load(), false)
 		require.ErrorIs(t, n.Write(w, arrived), commands.ErrClusterDown)
 		require.WithinRange(t, time.Now(), arrived.Add(30*time.Second), arrived.Add(45*time.Second))
 		return nil

@@ -9,7 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
@@ -17,66 +19,40 @@ const (
 	// MaxMembers bounds a cluster. Every write goes to every member.
 	MaxMembers = 9
 	// maxOperation bounds an operation whose context does not.
-	maxOperation = 10 * time.Minute
-	stewardEvery = 50 * time.Millisecond
+	maxOperation  = 10 * time.Minute
+	maintainEvery = 50 * time.Millisecond
 )
 
-// Add makes the node at a peer address a member, and returns once it has caught
-// up and has a vote. It replaces a member that used to be at that address. If
-// ctx ends first, the node still gets its vote when it is ready.
-func (n *Node) Add(ctx context.Context, peerAddr string) error {
-	return n.operate(ctx, peer.Add, peerAddr)
-}
-
-// Remove takes a member, named by its id or one of its addresses, out of the
-// cluster. It refuses if the rest would have no quorum.
-func (n *Node) Remove(ctx context.Context, member string) error {
-	id, err := n.resolve(member)
-	if err != nil {
-		return err
-	}
-	return n.operate(ctx, peer.Remove, id)
-}
-
-// Transfer makes a member the leader; or, for "", the most current follower.
-func (n *Node) Transfer(ctx context.Context, member string) (err error) {
-	if member != "" {
-		member, err = n.resolve(member)
-		if err != nil {
-			return err
-		}
-	}
-	return n.operate(ctx, peer.Transfer, member)
-}
-
-func (n *Node) resolve(name string) (id string, err error) {
-	for _, m := range n.members(n.reign.Load()) {
-		if name != "" && (name == m.ID || name == m.PeerAddr || name == m.Addr) {
-			return m.ID, nil
-		}
-	}
-	return "", fmt.Errorf("no member has the id or address %q", name)
+// A membership adds and removes members, and moves the leadership, one change at a time.
+type membership struct {
+	ctx      context.Context
+	view     *cluster.View
+	quorum   *quorum.Tracker
+	leader   *leader
+	handover handover
+	log      *logger
+	changing chan struct{} // held during a change
 }
 
 // operate has the leader make a change, and waits for one as a command would.
-func (n *Node) operate(ctx context.Context, verb peer.Verb, subject string) error {
+func (m *membership) operate(ctx context.Context, verb peer.Verb, subject string) error {
 	ctx, cancel := context.WithTimeout(ctx, maxOperation)
 	defer cancel()
-	defer context.AfterFunc(n.ctx, cancel)()
-	for ; ctx.Err() == nil && !n.lost(); signal.Sleep(ctx, retryPause) {
+	defer context.AfterFunc(m.ctx, cancel)()
+	for ; ctx.Err() == nil && !m.quorum.Lost(); signal.Sleep(ctx, peer.RetryPause) {
 		deadline, _ := ctx.Deadline()
 		op := peer.Operation{Verb: verb, Subject: subject, Within: time.Until(deadline)}
-		switch r := n.reign.Load(); {
-		case r.leads():
-			if err := n.execute(ctx, op); !errors.Is(err, errNotLeader) {
+		switch term := m.view.Term(); {
+		case term.Leads():
+			if err := m.execute(ctx, op); !errors.Is(err, errNotLeader) {
 				return err
 			}
-		case r.leader != "":
+		case term.Leader != "":
 			var led bool
-			err := n.network.Call(ctx, n.target(r.leader), "Operate", op, &led)
+			err := m.view.Network.Call(ctx, m.view.Target(term.Leader), "Operate", op, &led)
 			if led {
-				_ = n.Confirm(time.Now()) // so that Status shows the change here too
-				n.refresh()
+				_ = m.quorum.Confirm(m.ctx, time.Now()) // so that Status shows the change here too
+				m.view.Refresh()
 				return nil
 			}
 			if err != nil && ctx.Err() == nil && !errors.Is(err, peer.ErrUnreached) {
@@ -91,32 +67,32 @@ func (n *Node) operate(ctx context.Context, verb peer.Verb, subject string) erro
 }
 
 // execute makes a change on the leader. After errNotLeader it can be repeated.
-func (n *Node) execute(ctx context.Context, op peer.Operation) error {
-	r, id := n.reign.Load(), raft.ServerID(op.Subject)
+func (m *membership) execute(ctx context.Context, op peer.Operation) error {
+	term, id := m.view.Term(), raft.ServerID(op.Subject)
 	switch {
-	case !r.leads():
+	case !term.Leads():
 		return errNotLeader
 	case op.Verb == peer.Add:
-		return n.add(ctx, r, op.Subject)
+		return m.add(ctx, term, op.Subject)
 	case op.Verb == peer.Transfer:
-		return n.transfer(ctx, r, id)
-	case id != n.id:
-		return n.exclusively(ctx, func() error { return n.remove(r, id) })
+		return m.handover.transfer(ctx, term, id)
+	case id != m.view.ID:
+		return m.exclusively(ctx, func() error { return m.remove(term, id) })
 	}
 	// A leader has its successor remove it.
-	if err := n.checkQuorumWithout(r, id); err != nil {
+	if err := m.checkQuorumWithout(term, id); err != nil {
 		return err
 	}
-	if err := n.transfer(ctx, r, ""); err != nil {
+	if err := m.handover.transfer(ctx, term, ""); err != nil {
 		return err
 	}
 	return errNotLeader
 }
 
-func (n *Node) exclusively(ctx context.Context, change func() error) error {
+func (m *membership) exclusively(ctx context.Context, change func() error) error {
 	select {
-	case n.operating <- struct{}{}:
-		defer func() { <-n.operating }()
+	case m.changing <- struct{}{}:
+		defer func() { <-m.changing }()
 		return change()
 	case <-ctx.Done():
 		return ctx.Err()
@@ -125,8 +101,8 @@ func (n *Node) exclusively(ctx context.Context, change func() error) error {
 
 // reconfigure waits for a change of Raft's configuration, and has the lease
 // follow it before there can be another.
-func (n *Node) reconfigure(change raft.IndexFuture) error {
-	defer n.refresh()
+func (m *membership) reconfigure(change raft.IndexFuture) error {
+	defer m.view.Refresh()
 	err := change.Error()
 	if errors.Is(err, raft.ErrNotLeader) || errors.Is(err, raft.ErrLeadershipLost) || errors.Is(err, raft.ErrEnqueueTimeout) {
 		return errNotLeader
@@ -134,28 +110,27 @@ func (n *Node) reconfigure(change raft.IndexFuture) error {
 	return err
 }
 
-func (n *Node) add(ctx context.Context, r *reign, addr string) error {
-	newcomer, err := n.network.Probe(ctx, addr)
+func (m *membership) add(ctx context.Context, term *cluster.Term, addr string) error {
+	newcomer, err := m.view.Network.Probe(ctx, addr)
 	if err != nil {
 		return err
 	}
-	if cluster := n.storage.dir.Cluster(); newcomer.Cluster != "" && newcomer.Cluster != cluster {
-		return fmt.Errorf("the node at %s is of another cluster (%s, not %s): if its data is not needed, move its data directory away, and start it with --peers", addr, newcomer.Cluster, cluster)
+	if ours := m.view.Network.Dir.Cluster(); newcomer.Cluster != "" && newcomer.Cluster != ours {
+		return fmt.Errorf("the node at %s is of another cluster (%s, not %s): if its data is not needed, move its data directory away, and start it with --peers", addr, newcomer.Cluster, ours)
 	}
 	id := raft.ServerID(newcomer.ID)
-	if err := n.exclusively(ctx, func() error { return n.admit(r, newcomer, raft.ServerAddress(addr)) }); err != nil {
+	if err := m.exclusively(ctx, func() error { return m.admit(term, newcomer, raft.ServerAddress(addr)) }); err != nil {
 		return err
 	}
 	var ended bool
-	err = n.changed.Until(ctx, func() bool {
-		_, member := n.server(id)
-		ended = !member || n.reign.Load() != r
-		return ended || n.isVoter(id)
+	err = m.view.Changed.Until(ctx, func() bool {
+		ended = !m.view.IsMember(id) || m.view.Term() != term
+		return ended || m.view.IsVoter(id)
 	})
 	switch {
 	case err != nil:
 		return fmt.Errorf("the node at %s is still catching up, and gets its vote when it has: %w", addr, err)
-	case ended && r.ctx.Err() == nil && n.reign.Load() == r:
+	case ended && term.Ctx.Err() == nil && m.view.Term() == term:
 		return fmt.Errorf("the node at %s was removed before it had caught up", addr)
 	case ended:
 		return errNotLeader
@@ -165,53 +140,53 @@ func (n *Node) add(ctx context.Context, r *reign, addr string) error {
 
 // admit adds a node without a vote, which would count towards the quorum before
 // the node could give it.
-func (n *Node) admit(r *reign, newcomer peer.Greeting, addr raft.ServerAddress) error {
+func (m *membership) admit(term *cluster.Term, newcomer peer.Greeting, addr raft.ServerAddress) error {
 	id := raft.ServerID(newcomer.ID)
-	if _, member := n.server(id); member {
+	if m.view.IsMember(id) {
 		return nil
 	}
 	// The rules may have been raised since the greeting.
-	if err := n.network.Compatible(newcomer); err != nil {
+	if err := m.view.Network.Compatible(newcomer); err != nil {
 		return err
 	}
-	if err := n.machine.CheckMemory(newcomer.Memory); err != nil {
+	if err := m.leader.machine.CheckMemory(newcomer.Memory); err != nil {
 		return fmt.Errorf("the node at %s is refused: %w", addr, err)
 	}
-	if err := n.updateOwnAddress(); err != nil {
+	if err := m.updateOwnAddress(); err != nil {
 		return err
 	}
-	for _, server := range *n.servers.Load() {
+	for _, server := range m.view.Servers() {
 		if server.Address == addr {
-			n.options.Log.Warn("a new node answers at a member's address, and replaces it", "addr", addr, "old", server.ID, "new", id)
-			if err := n.remove(r, server.ID); err != nil {
+			m.log.Warn("a new node answers at a member's address, and replaces it", "addr", addr, "old", server.ID, "new", id)
+			if err := m.remove(term, server.ID); err != nil {
 				return err
 			}
 		}
 	}
-	if len(*n.servers.Load()) >= MaxMembers {
+	if len(m.view.Servers()) >= MaxMembers {
 		return fmt.Errorf("a cluster has at most %d members", MaxMembers)
 	}
-	n.options.Log.Info("adding a member", "id", id, "addr", addr)
-	return n.reconfigure(n.raft.AddNonvoter(id, addr, 0, commands.HoldTime))
+	m.log.Info("adding a member", "id", id, "addr", addr)
+	return m.reconfigure(m.view.Raft.AddNonvoter(id, addr, 0, commands.HoldTime))
 }
 
-func (n *Node) remove(r *reign, id raft.ServerID) error {
-	if _, member := n.server(id); !member {
+func (m *membership) remove(term *cluster.Term, id raft.ServerID) error {
+	if !m.view.IsMember(id) {
 		return nil
 	}
-	if err := n.checkQuorumWithout(r, id); err != nil {
+	if err := m.checkQuorumWithout(term, id); err != nil {
 		return err
 	}
-	n.options.Log.Info("removing a member", "id", id)
-	return n.reconfigure(n.raft.RemoveServer(id, 0, commands.HoldTime))
+	m.log.Info("removing a member", "id", id)
+	return m.reconfigure(m.view.Raft.RemoveServer(id, 0, commands.HoldTime))
 }
 
-func (n *Node) checkQuorumWithout(r *reign, id raft.ServerID) error {
+func (m *membership) checkQuorumWithout(term *cluster.Term, id raft.ServerID) error {
 	voters, up := 0, 0
-	for _, m := range n.members(r) {
-		if m.Voter && m.ID != string(id) {
+	for _, member := range m.view.Members(term) {
+		if member.Voter && member.ID != string(id) {
 			voters++
-			if m.DownFor == 0 {
+			if member.DownFor == 0 {
 				up++
 			}
 		}
@@ -225,41 +200,41 @@ func (n *Node) checkQuorumWithout(r *reign, id raft.ServerID) error {
 	return nil
 }
 
-// steward gives a vote to each member that has caught up, and records the
+// maintain gives a vote to each member that has caught up, and records the
 // addresses of those that have moved.
-func (n *Node) steward(r *reign) {
-	for r.ctx.Err() == nil {
-		recent := n.raft.LastIndex()
-		signal.Sleep(r.ctx, stewardEvery)
-		n.record(n.member())
-		_ = n.exclusively(r.ctx, func() error { return n.tend(r, recent) }) // the next round tries again
+func (m *membership) maintain(term *cluster.Term) {
+	for term.Ctx.Err() == nil {
+		recent := m.view.Raft.LastIndex()
+		signal.Sleep(term.Ctx, maintainEvery)
+		m.leader.record(m.leader.own.get())
+		_ = m.exclusively(term.Ctx, func() error { return m.maintainOnce(term, recent) }) // the next round tries again
 	}
 }
 
-func (n *Node) tend(r *reign, recent uint64) error {
-	for _, server := range *n.servers.Load() {
-		match, _, _ := r.leadership.Follower(server.ID)
+func (m *membership) maintainOnce(term *cluster.Term, recent uint64) error {
+	for _, server := range m.view.Servers() {
+		match, _, _ := term.Leadership.Follower(server.ID)
 		var change raft.IndexFuture
-		if addr := n.network.TakeMove(n.target(server.ID)); addr != "" {
-			n.options.Log.Info("a member has moved", "id", server.ID, "addr", addr)
+		if addr := m.view.Network.TakeMove(m.view.Target(server.ID)); addr != "" {
+			m.log.Info("a member has moved", "id", server.ID, "addr", addr)
 			// A voter keeps its vote through this.
-			change = n.raft.AddNonvoter(server.ID, raft.ServerAddress(addr), 0, commands.HoldTime)
-		} else if server.Suffrage != raft.Voter && match >= recent && n.gate.Open() {
-			n.options.Log.Info("a member has caught up, and gets its vote", "id", server.ID)
-			change = n.raft.AddVoter(server.ID, server.Address, 0, commands.HoldTime)
+			change = m.view.Raft.AddNonvoter(server.ID, raft.ServerAddress(addr), 0, commands.HoldTime)
+		} else if server.Suffrage != raft.Voter && match >= recent && m.quorum.Gate.Open() {
+			m.log.Info("a member has caught up, and gets its vote", "id", server.ID)
+			change = m.view.Raft.AddVoter(server.ID, server.Address, 0, commands.HoldTime)
 		}
 		if change != nil {
-			return n.reconfigure(change)
+			return m.reconfigure(change)
 		}
 	}
-	return n.updateOwnAddress()
+	return m.updateOwnAddress()
 }
 
 // updateOwnAddress is for a lone node, which no leader can find to have moved.
-func (n *Node) updateOwnAddress() error {
-	servers, addr := *n.servers.Load(), raft.ServerAddress(n.network.Addr())
+func (m *membership) updateOwnAddress() error {
+	servers, addr := m.view.Servers(), raft.ServerAddress(m.view.Network.Addr())
 	if len(servers) > 1 || servers[0].Address == addr {
 		return nil
 	}
-	return n.reconfigure(n.raft.AddVoter(n.id, addr, 0, commands.HoldTime))
+	return m.reconfigure(m.view.Raft.AddVoter(m.view.ID, addr, 0, commands.HoldTime))
 }

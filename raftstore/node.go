@@ -1,26 +1,21 @@
 // Package raftstore drives a commands.Machine through Raft. A single node is a
 // cluster of one voter, and can grow.
 //
-// A write waits in its node's outbox, travels to the leader in a batch with the
-// others that are pending there, and is logged in one entry with the batches of
-// the other nodes. Its node takes the replies from its own copy of the machine,
-// so a batch can be sent to the next leader without fear: it is applied once.
-//
-// A read is safe if it arrived before the node's horizon. On the leader that is
-// the end of its lease; a follower moves it on by asking the leader how far it
-// has applied, and catching up with that.
+// A Node wires the parts together. A write goes through the package writes to the leader
+// (leader.go), and from the log to each node's machine (fsm.go). The package quorum says
+// when a read is safe.
 package raftstore
 
 import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"math"
 	"net"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -30,10 +25,14 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/raftstore/checksum"
+	"github.com/corral-cache/corral/raftstore/cluster"
+	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/founding"
 	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/raftstore/replication"
-	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/raftstore/writes"
 )
 
 // Options configure a node. Only Dir is required.
@@ -90,37 +89,22 @@ func (o Options) withDefaults() Options {
 
 // A Node is one member of a cluster. Its methods may be called concurrently.
 type Node struct {
-	options   Options
-	id        raft.ServerID
-	machine   *machine.Machine
-	storage   *storage
-	fsm       *fsm
-	network   *peer.Network
-	transport *replication.Transport
-	raft      *raft.Raft
-
-	work     signal.Bell // there is something in a box
-	outbox   *outbox
-	gatherer gatherer
-	inbox    inbox
-	tasks    chan func(*reign) // for the leader to run between two entries
-
-	readable *signal.Horizon // reads that arrived before it are safe
-	wanted   *signal.Horizon // a read that arrived then is waiting
-	adrift   atomic.Int64    // how long the node has run since it had a confirmed leader
-	anchored atomic.Bool     // it has had one
-	stall    stallClock
-
-	view
-	gate     founding.Gate
-	roster   roster
-	auditor  auditor
-	warnings warnings
-	memory   memoryCheck
-
-	operating chan struct{} // held during a change of membership or leader
-	snapshots snapshotter
-	recovery  recovery
+	options    Options
+	log        *logger
+	machine    *machine.Machine
+	storage    storage
+	view       *cluster.View
+	quorum     *quorum.Tracker
+	outbox     *writes.Outbox
+	fsm        *fsm
+	own        *ownRecord
+	auditor    *auditor
+	leader     *leader
+	follower   *follower
+	membership *membership
+	upgrader   upgrader
+	recovery   *recovery
+	snapshots  *snapshotter
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -131,32 +115,29 @@ type Node struct {
 // New returns a node for an empty machine. Until its Open returns, only Status and
 // Changed may be called.
 func New(machine *machine.Machine, options Options) *Node {
-	n := &Node{
-		options:   options.withDefaults(),
-		machine:   machine,
-		work:      signal.NewBell(),
-		tasks:     make(chan func(*reign), 8),
-		readable:  signal.NewHorizon(),
-		wanted:    signal.NewHorizon(),
-		roster:    roster{since: time.Now()},
-		operating: make(chan struct{}, 1),
-	}
-	n.ctx, n.cancel = context.WithCancel(context.Background())
+	options = options.withDefaults()
+	ctx, cancel := context.WithCancel(context.Background())
+	log, view := &logger{Logger: options.Log, fatal: options.Fatal}, cluster.NewView(ctx)
+	n := &Node{options: options, log: log, machine: machine, view: view, quorum: quorum.New(view), outbox: writes.NewOutbox(), ctx: ctx, cancel: cancel}
 	n.close = sync.OnceValue(n.shutDown)
-	n.outbox = newOutbox(n.work)
-	n.auditor.node = n
-	n.warnings.log = n.options.Log
-	n.memory.node = n
-	n.snapshots.node, n.recovery.node = n, n
-	n.beginView(n.ctx)
+	n.fsm = &fsm{ctx: ctx, machine: machine, storage: &n.storage, outbox: n.outbox, view: view, log: log, origins: map[uint64]origin{}}
+	n.fsm.members.Store(&map[string]entry.Member{})
+	n.own = &ownRecord{addr: options.Addr, sentinelAddr: options.SentinelAddr, view: view, machine: machine, log: log}
+	n.auditor = &auditor{view: view, fsm: n.fsm, log: log, reports: checksum.Reports{}}
+	n.leader = &leader{view: view, quorum: n.quorum, outbox: n.outbox, machine: machine, fsm: n.fsm, own: n.own, log: log, tasks: make(chan func(*cluster.Term), 8)}
+	n.follower = &follower{view: view, quorum: n.quorum, fsm: n.fsm, own: n.own, auditor: n.auditor, now: options.Now, log: log}
+	n.membership = &membership{ctx: ctx, view: view, quorum: n.quorum, leader: n.leader, handover: handover{view, n.leader}, log: log, changing: make(chan struct{}, 1)}
+	n.upgrader = upgrader{view: view, membership: n.membership, fsm: n.fsm, work: n.outbox.Work, log: log}
+	n.recovery = &recovery{view: view, quorum: n.quorum, fsm: n.fsm, log: log}
+	n.snapshots = &snapshotter{ctx: ctx, view: view, fsm: n.fsm, storage: &n.storage, recovery: n.recovery, log: log}
 	return n
 }
 
 // Open starts the node. A lone voter has recovered its data when Open returns; any
 // other node recovers with its cluster. After an error the node is closed.
 func (n *Node) Open() error {
-	n.running.Go(n.recovery.follow)
-	for _, step := range []func() error{n.recover, n.connect, n.startRaft, n.findCluster} {
+	n.running.Go(func() { n.recovery.follow(n.ctx) })
+	for _, step := range []func() error{n.openStorage, n.recovery.restore, n.connect, n.startRaft, n.findCluster} {
 		if err := step(); err != nil {
 			_ = n.close()
 			return err
@@ -166,45 +147,41 @@ func (n *Node) Open() error {
 	return nil
 }
 
-func (n *Node) recover() (err error) {
-	n.storage, err = openStorage(n.options, n.warnings.warn)
-	if err != nil {
-		return err
-	}
-	n.id = raft.ServerID(n.storage.dir.Node())
-	n.fsm = newFSM(n)
-	return n.recovery.restore()
-}
+func (n *Node) openStorage() error { return n.storage.open(n.options, n.log.recurring) }
 
 func (n *Node) connect() (err error) {
+	n.view.ID = raft.ServerID(n.storage.dir.Node())
 	if len(n.options.Peers) > 0 && n.options.PeerListener == nil {
 		return errors.New("a node that has peers needs a secret")
 	}
-	n.network, err = peer.New(peer.Config{
+	n.view.Network, err = peer.New(peer.Config{
 		Listener: n.options.PeerListener,
 		Secrets:  n.options.Secrets,
 		Dir:      n.storage.dir,
 		Founders: slices.Compact(slices.Sorted(slices.Values(n.options.Peers))),
-		Leads:    func() bool { return n.reign.Load().leads() && len(n.voters()) > 1 },
+		Leads:    func() bool { return n.view.Term().Leads() && len(n.view.Voters()) > 1 },
 		Release:  n.options.Release,
 		Memory:   n.machine.Memory(),
-		Warn:     n.warnings.warn,
+		Warn:     n.log.recurring,
 	})
 	if err != nil {
 		return err
 	}
-	n.network.SetAddr(n.defaultPeerAddr())
-	n.transport = replication.New(n.network, replication.Local{
+	n.view.Network.SetAddr(cluster.NoAddress)
+	if listener := n.options.PeerListener; listener != nil {
+		n.view.Network.SetAddr(cmp.Or(n.options.PeerAdvertise, withHost(listener.Addr().String(), "")))
+	}
+	n.view.Transport = replication.New(n.view.Network, replication.Local{
 		Applied: n.fsm.applied.Load,
 		Stalled: n.storage.log.Stalled,
-		Warn:    n.warnings.warn,
+		Warn:    n.log.recurring,
 	})
 	return nil
 }
 
 func (n *Node) startRaft() (err error) {
 	config := raft.DefaultConfig()
-	config.LocalID = n.id
+	config.LocalID = n.view.ID
 	config.Logger = hclog.NewNullLogger() // the node reports what matters in its own words
 	config.HeartbeatTimeout = replication.Timeout
 	config.ElectionTimeout = replication.Timeout
@@ -217,36 +194,84 @@ func (n *Node) startRaft() (err error) {
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, math.MaxUint64
 	config.NoSnapshotRestoreOnStart = true
 
-	log, err := newRaftLog(n.storage.log, n.replicating)
+	log, err := n.storage.log.ForRaft(func() bool { return n.view.Term().Leads() && len(n.view.Servers()) > 1 })
 	if err != nil {
 		return err
 	}
-	n.raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, snapshotStore{n.storage.snapshots, n}, n.transport)
+	n.view.Raft, err = raft.NewRaft(config, n.fsm, log, n.storage.log, snapshotStore{n.storage.snapshots, n.fsm}, n.view.Transport)
 	if err != nil {
 		return err
 	}
-	n.observe()
-	n.transport.Start(n.raft)
+	n.view.Observe()
+	n.view.Transport.Start(n.view.Raft)
 	n.recovery.running.Store(true)
-	for _, loop := range []func(){n.drive, n.watch, upgrader{n}.run, n.snapshots.run} {
-		n.running.Go(loop)
+	n.running.Go(func() { n.view.EachTerm(n.serveTerm) })
+	// Check-ins run apart, since serveTerm cannot leave an old term while it waits for the machine.
+	n.running.Go(func() { n.view.EachTerm(n.follower.checkIn) })
+	n.running.Go(func() { n.view.EachPeer(n.ctx, n.view.Servers, n.countSubscribers) })
+	n.running.Go(func() { watch(n.ctx, n.view, n.quorum, n.fsm, n.log) })
+	n.running.Go(func() { n.upgrader.run(n.ctx) })
+	n.running.Go(n.snapshots.run)
+	n.running.Go(func() { warnOfSkew(n.ctx, n.clockSkew, n.log.recurring) })
+	return n.view.Network.Serve(service{n})
+}
+
+// findCluster founds a cluster of one, or starts to look for the node's peers. It
+// waits for a sole voter's recovery.
+func (n *Node) findCluster() error {
+	seeker, err := founding.Start(n.ctx, founding.Config{View: n.view, Gate: &n.quorum.Gate, HasQuorum: n.quorum.HasQuorum, Advertise: n.options.PeerAdvertise})
+	if err != nil {
+		return err
 	}
-	n.running.Go(func() { followMembers(n) })
-	n.running.Go(func() { warnOfSkew(n.ctx, n.clockSkew, n.warnings.warn) })
-	return n.network.Serve(service{n})
+	if n.options.PeerListener == nil && len(n.view.Servers()) != 1 {
+		return fmt.Errorf("%s belongs to a member of a cluster, which needs the cluster's secret", n.options.Dir)
+	}
+	n.running.Go(func() { seeker.Run(n.ctx) })
+	if seeker.SoleVoter() {
+		n.view.Transport.CheckLeader()
+		return n.quorum.Readable.Until(n.ctx, func() bool { return n.quorum.CaughtUp() && n.quorum.HasLeader() })
+	}
+	return nil
+}
+
+// serveTerm plays the leader's part or a follower's.
+func (n *Node) serveTerm(term *cluster.Term) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	if !term.Leads() {
+		helpers.Go(func() { n.follower.confirmReads(term) })
+		helpers.Go(func() { n.follower.reportReads(term) })
+		n.outbox.Forward(n.view, term)
+		return
+	}
+	times := &timekeeper{view: n.view, clock: n.machine.Clock(), now: n.options.Now}
+	helpers.Go(func() { times.run(term.Ctx) })
+	helpers.Go(func() { n.membership.maintain(term) })
+	n.upgrader.raiseIfAlone(term)
+	n.leader.run(term, times)
+}
+
+// countSubscribers has the census follow another member. These calls also tell a node
+// that has lost its disk that it is missed, even by a cluster that has no leader.
+func (n *Node) countSubscribers(ctx context.Context, id raft.ServerID) {
+	link := n.view.Network.Link()
+	defer link.Close()
+	n.options.Census.Follow(ctx, string(id), func(ctx context.Context, copyID uint64, update *pubsub.Update) error {
+		return link.Call(ctx, n.view.Target(id), "Subscriptions", pubsub.Poll{From: string(n.view.ID), Copy: copyID}, update)
+	})
 }
 
 // Close hands the leadership over, if the node has it, takes a snapshot if that
 // shortens the next start, and stops. Writes that are still pending fail.
 func (n *Node) Close() error {
-	if r := n.reign.Load(); r.leads() && len(n.voters()) > 1 {
+	if term := n.view.Term(); term.Leads() && len(n.view.Voters()) > 1 {
 		ctx, cancel := context.WithTimeout(n.ctx, commands.HoldTime)
 		defer cancel()
-		if err := n.transfer(ctx, r, ""); err != nil {
-			n.options.Log.Warn("stopping without a successor", "cause", err)
+		if err := n.membership.handover.transfer(ctx, term, ""); err != nil {
+			n.log.Warn("stopping without a successor", "cause", err)
 		}
 	}
-	n.snapshots.takeParting()
+	n.snapshots.takeLast(n.cancel)
 	return n.close()
 }
 
@@ -254,22 +279,22 @@ func (n *Node) Close() error {
 // hang once it is shut down.
 func (n *Node) shutDown() (err error) {
 	n.cancel()
-	if n.transport != nil {
-		err = n.transport.Close()
+	if n.view.Transport != nil {
+		err = n.view.Transport.Close()
 		n.running.Wait()
-		n.network.Close()
+		n.view.Network.Close()
 	} else if n.options.PeerListener != nil {
 		err = n.options.PeerListener.Close()
 	}
-	n.operating <- struct{}{}
+	n.membership.changing <- struct{}{}
 	n.snapshots.Lock()
 	defer n.snapshots.Unlock()
-	if n.raft != nil {
-		err = errors.Join(err, n.raft.Shutdown().Error())
+	if n.view.Raft != nil {
+		err = errors.Join(err, n.view.Raft.Shutdown().Error())
 	}
-	n.outbox.close()
-	n.readable.Retreat(time.Now())
-	if n.storage != nil {
+	n.outbox.Close()
+	n.quorum.Readable.Retreat(time.Now())
+	if n.storage.log != nil {
 		err = errors.Join(err, n.storage.close())
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -52,7 +53,7 @@ func TestLoneVoterWaitsOutItsOwnSlowness(t *testing.T) {
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("INCR", "k"))
 	done := make(chan error)
-	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
+	require.NoError(t, n.leader.paused(t.Context(), n.view.Term(), func() error {
 		go func() { done <- n.Write(w, time.Now().Add(-2*commands.HoldTime)) }()
 		time.Sleep(5 * watchEvery)
 		return nil
@@ -108,7 +109,7 @@ func TestResentBatchIsAppliedOnce(t *testing.T) {
 	send := func(seq uint64) {
 		leader, followers := c.roles()
 		w := leader.machine.NewSession(nil).Pack(leader.request("INCR", "k"))
-		f := peer.Forward{From: string(followers[0].id), Last: true, Piece: entry.EncodeBatch(nil, 42, seq, []machine.Write{w})[0]}
+		f := peer.Forward{From: string(followers[0].view.ID), Last: true, Piece: entry.EncodeBatch(nil, 42, seq, []machine.Write{w})[0]}
 		var taken bool
 		require.NoError(t, service{leader.Node}.Forward(f, &taken))
 		require.True(t, taken)
@@ -138,14 +139,14 @@ func TestResentBatchIsAppliedOnce(t *testing.T) {
 func TestFollowerPassesNothingOn(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()
-	from, to := followers[0], followers[0].target(followers[1].id)
+	from, to := followers[0], followers[0].view.Target(followers[1].view.ID)
 	w := from.machine.NewSession(nil).Pack(from.request("SET", "k", "v"))
-	forward := peer.Forward{From: string(from.id), Last: true, Piece: entry.EncodeBatch(nil, 42, 1, []machine.Write{w})[0]}
+	forward := peer.Forward{From: string(from.view.ID), Last: true, Piece: entry.EncodeBatch(nil, 42, 1, []machine.Write{w})[0]}
 
 	var taken, led bool
-	require.NoError(t, from.network.Call(t.Context(), to, "Forward", forward, &taken))
-	require.NoError(t, from.network.Call(t.Context(), to, "Operate", peer.Operation{Verb: peer.Transfer, Within: time.Minute}, &led))
-	require.EqualError(t, from.network.Call(t.Context(), to, "Check", peer.Check{From: string(from.id)}, new(peer.Checked)), errNotLeader.Error())
+	require.NoError(t, from.view.Network.Call(t.Context(), to, "Forward", forward, &taken))
+	require.NoError(t, from.view.Network.Call(t.Context(), to, "Operate", peer.Operation{Verb: peer.Transfer, Within: time.Minute}, &led))
+	require.EqualError(t, from.view.Network.Call(t.Context(), to, "Check", peer.Check{From: string(from.view.ID)}, new(peer.Checked)), errNotLeader.Error())
 	require.False(t, taken || led)
 	require.Equal(t, "$-1", leader.do("GET", "k"))
 }
@@ -160,8 +161,8 @@ func TestSnapshotReplacesALongerStaleLog(t *testing.T) {
 	stale := entry.EncodeWrites(machine.Stamp{Rules: old.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []machine.Write{old.machine.NewSession(nil).Pack(old.request("SET", "k", "stale"))}))
 	dir := old.settings.Dir
 	old.crash()
-	s, err := openStorage(Options{Dir: dir}.withDefaults(), func(err error) { panic(err) })
-	require.NoError(t, err)
+	s := new(storage)
+	require.NoError(t, s.open(Options{Dir: dir}.withDefaults(), func(err error) { panic(err) }))
 	var last raft.Log
 	index, _ := s.log.LastIndex()
 	require.NoError(t, s.log.GetLog(index, &last))
@@ -202,20 +203,20 @@ func TestOperationsFromAnyNode(t *testing.T) {
 	fourth.settings.Peers = c[0].settings.Peers
 	fourth.start()
 	leader.do("SET", "k", "v")
-	require.Empty(t, *fourth.servers.Load())
+	require.Empty(t, fourth.view.Servers())
 	for range 2 {
 		require.NoError(t, leader.Add(t.Context(), fourth.peerAddr))
 	}
 	require.Equal(t, "$1 v", fourth.do("GET", "k"))
-	waitFor(t, "the newcomer to learn of its vote", func() bool { return len(fourth.voters()) == 4 })
+	waitFor(t, "the newcomer to learn of its vote", func() bool { return len(fourth.view.Voters()) == 4 })
 	reports := fourth.Gather(t.Context())
 	require.Len(t, reports, 4)
-	require.Equal(t, leader.peerAddr, string(reports[string(leader.id)]))
+	require.Equal(t, leader.peerAddr, string(reports[string(leader.view.ID)]))
 
 	// Down to one, the leader first each time.
 	for c = append(c, fourth); len(c) > 1; c = followers {
 		leader, followers = c.roles()
-		require.NoError(t, followers[0].Remove(t.Context(), string(leader.id)))
+		require.NoError(t, followers[0].Remove(t.Context(), string(leader.view.ID)))
 		require.Equal(t, "$1 v", followers[0].do("GET", "k"))
 		require.Len(t, followers[0].Status().Members, len(followers))
 	}
@@ -230,11 +231,11 @@ func TestOperationsFromAnyNode(t *testing.T) {
 func TestRemovalMustLeaveAQuorum(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()
-	down := followers[0].id
+	down := followers[0].view.ID
 	followers[0].crash()
 	waitFor(t, "the node to be missed", func() bool {
-		_, silence := followers[1].roster.lookUp(nil, down)
-		return silence > patience && leader.checkQuorumWithout(leader.reign.Load(), leader.id) != nil
+		missed := slices.ContainsFunc(followers[1].Status().Members, func(m commands.Member) bool { return m.ID == string(down) && m.DownFor > 0 })
+		return missed && leader.membership.checkQuorumWithout(leader.view.Term(), leader.view.ID) != nil
 	})
 	require.ErrorContains(t, leader.Remove(t.Context(), followers[1].peerAddr), "1 of 2 voters up")
 	require.ErrorContains(t, leader.Transfer(t.Context(), string(down)), "is down")
@@ -253,16 +254,16 @@ func TestNodeOfAnotherClusterCannotBeAdded(t *testing.T) {
 func TestFailedHandoverEndsInAnElection(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()
-	r, link := leader.reign.Load(), leader.network.Link()
+	term, link := leader.view.Term(), leader.view.Network.Link()
 	defer link.Close()
-	heir := followers[0].id
-	require.NoError(t, leader.paused(t.Context(), r, func() error {
-		require.NoError(t, leader.awaitMatch(t.Context(), r, heir))
+	successor := followers[0].view.ID
+	require.NoError(t, leader.leader.paused(t.Context(), term, func() error {
+		require.NoError(t, leader.membership.handover.awaitMatch(t.Context(), term, successor))
 		followers[0].crash()
-		return leader.handOver(t.Context(), r, heir, link)
+		return leader.membership.handover.handOver(t.Context(), term, successor, link)
 	}))
 	require.Equal(t, ":1", followers[1].do("INCR", "k"))
-	require.Greater(t, leader.Status().Term, r.term)
+	require.Greater(t, leader.Status().Term, term.Number)
 }
 
 func TestLeaseEndsWhenFollowersFallSilent(t *testing.T) {
@@ -272,7 +273,7 @@ func TestLeaseEndsWhenFollowersFallSilent(t *testing.T) {
 		n.crash()
 	}
 	silent := time.Now()
-	require.False(t, leader.readable.Covers(silent.Add(replication.Lease)))
+	require.False(t, leader.quorum.Readable.Covers(silent.Add(replication.Lease)))
 	require.ErrorIs(t, leader.Confirm(silent.Add(replication.Lease)), commands.ErrClusterDown)
 	waitFor(t, "the loss of quorum", func() bool { return !leader.Status().Quorum })
 	_, known := leader.Status().Leader()

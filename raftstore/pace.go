@@ -17,31 +17,31 @@ const (
 // several such looks.
 type pacedImage struct {
 	*image
-	node *Node
+	fsm *fsm
 }
 
 func (im pacedImage) Persist(sink raft.SnapshotSink) error {
-	return im.image.Persist(&pacedSink{SnapshotSink: sink, node: im.node})
+	return im.image.Persist(&pacedSink{SnapshotSink: sink, fsm: im.fsm})
 }
 
 type pacedSink struct {
 	raft.SnapshotSink
-	node *Node
+	fsm *fsm
 
 	written int64
 	backlog int64 // the log's growth, at the end of the last stint
 	resumed time.Time
 }
 
-// Write rests only while entries arrive, and while the snapshot gains on them well
-// enough to bound the disk. It fails at a shutdown, which would otherwise wait.
+// Write rests only while entries arrive, and only while the snapshot grows twice as fast
+// as the log, which bounds the disk. It fails at a shutdown, which would otherwise wait.
 func (w *pacedSink) Write(p []byte) (int, error) {
-	if err := w.node.ctx.Err(); err != nil {
+	if err := w.fsm.ctx.Err(); err != nil {
 		return 0, err
 	}
 	w.written += int64(len(p))
 	if time.Since(w.resumed) > stint {
-		backlog := w.node.fsm.backlog.Load()
+		backlog := w.fsm.backlog.Load()
 		if backlog != w.backlog && 2*backlog < w.written {
 			time.Sleep(rest)
 		}

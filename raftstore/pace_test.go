@@ -22,10 +22,10 @@ func TestASnapshotRestsOnlyWhileItGainsOnArrivingEntries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		rests := func(logged int64) int {
-			n := &Node{ctx: ctx, fsm: new(fsm)}
-			sink, began := &pacedSink{SnapshotSink: slowSink{}, node: n}, time.Now()
+			f := &fsm{ctx: ctx}
+			sink, began := &pacedSink{SnapshotSink: slowSink{}, fsm: f}, time.Now()
 			for range 10 {
-				n.fsm.backlog.Add(logged)
+				f.backlog.Add(logged)
 				_, err := sink.Write(make([]byte, 1000))
 				require.NoError(t, err)
 			}
@@ -36,7 +36,7 @@ func TestASnapshotRestsOnlyWhileItGainsOnArrivingEntries(t *testing.T) {
 		require.Equal(t, 0, rests(500), "the log would outgrow the disk's allowance")
 
 		cancel()
-		_, err := (&pacedSink{node: &Node{ctx: ctx}}).Write(nil)
+		_, err := (&pacedSink{fsm: &fsm{ctx: ctx}}).Write(nil)
 		require.ErrorIs(t, err, context.Canceled)
 	})
 }

@@ -1,14 +1,15 @@
 package raftstore
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"sync/atomic"
 	"time"
 
-	"github.com/hashicorp/raft"
-
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/cluster"
+	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
@@ -18,7 +19,10 @@ const progressEvery = 2 * time.Second
 // A recovery follows a node from its start until it is first current: while it loads
 // its snapshot, and then applies the log, its own or the leader's.
 type recovery struct {
-	node *Node
+	view   *cluster.View
+	quorum *quorum.Tracker
+	fsm    *fsm
+	log    *logger
 
 	// These are set once each, and in this order.
 	loaded  atomic.Bool // the snapshot is in memory
@@ -33,12 +37,12 @@ type recovery struct {
 }
 
 func (r *recovery) isOver() bool {
-	return r.over.Load() || r.opened.Load() && r.node.readable.Covers(r.node.roster.since)
+	return r.over.Load() || r.opened.Load() && r.quorum.CaughtUp()
 }
 
 func (r *recovery) phase() commands.Phase {
 	switch {
-	case r.isOver(), r.opened.Load() && r.node.lost():
+	case r.isOver(), r.opened.Load() && r.quorum.Lost():
 		return commands.Serving
 	case r.isLong():
 		return commands.Loading
@@ -49,21 +53,21 @@ func (r *recovery) phase() commands.Phase {
 func (r *recovery) isLong() bool { return time.Duration(r.spent.Load()) >= commands.HoldTime }
 
 // follow announces each change of phase, and logs the progress of a long recovery.
-func (r *recovery) follow() {
-	n, began := r.node, time.Now()
-	defer n.changed.Fire()
+func (r *recovery) follow(ctx context.Context) {
+	began := time.Now()
+	defer r.view.Changed.Fire()
 	var logged time.Time
-	for announced := commands.Starting; !r.isOver(); signal.Sleep(n.ctx, watchEvery) {
-		if n.ctx.Err() != nil {
+	for announced := commands.Starting; !r.isOver(); signal.Sleep(ctx, watchEvery) {
+		if ctx.Err() != nil {
 			return
 		}
-		if !r.loaded.Load() && r.size.Load() > 0 || n.anchored.Load() && !n.lost() {
+		if !r.loaded.Load() && r.size.Load() > 0 || r.quorum.HasLeader() {
 			r.spent.Add(int64(watchEvery))
 		}
 		phase := r.phase()
 		if phase != announced {
 			announced = phase
-			n.changed.Fire()
+			r.view.Changed.Fire()
 		}
 		if phase == commands.Loading && time.Since(logged) >= progressEvery {
 			logged = time.Now()
@@ -72,43 +76,33 @@ func (r *recovery) follow() {
 	}
 	r.over.Store(true)
 	if r.isLong() {
-		n.options.Log.Info("done loading", "took", time.Since(began).Round(time.Millisecond))
+		r.log.Info("done loading", "took", time.Since(began).Round(time.Millisecond))
 	}
 }
 
 func (r *recovery) logProgress() {
-	n := r.node
 	if r.running.Load() {
-		n.options.Log.Info("loading: replaying the log", "applied", n.fsm.applied.Load(), "last", n.raft.LastIndex())
+		r.log.Info("loading: replaying the log", "applied", r.fsm.applied.Load(), "last", r.view.Raft.LastIndex())
 	} else {
-		n.options.Log.Info("loading: reading the snapshot", "done", fmt.Sprintf("%d%%", 100*r.read.Load()/max(r.size.Load(), 1)))
+		r.log.Info("loading: reading the snapshot", "done", fmt.Sprintf("%d%%", 100*r.read.Load()/max(r.size.Load(), 1)))
 	}
 }
 
 // restore loads the node's last snapshot.
 func (r *recovery) restore() error {
 	defer r.loaded.Store(true)
-	r.size.Store(r.node.storage.snapshots.Latest().Size)
-	return r.node.storage.restore(meteredFSM{r.node.fsm, &r.read})
+	r.size.Store(r.fsm.storage.snapshots.Latest().Size)
+	return r.fsm.storage.restore(func(source io.Reader) error { return r.fsm.Restore(io.NopCloser(meteredReader{source, &r.read})) })
 }
 
-// A meteredFSM counts the bytes of a snapshot as it reads them.
-type meteredFSM struct {
-	raft.FSM
-	read *atomic.Int64
-}
-
-func (f meteredFSM) Restore(source io.ReadCloser) error {
-	return f.FSM.Restore(meteredReader{source, f.read})
-}
-
+// A meteredReader counts the bytes that are read.
 type meteredReader struct {
-	io.ReadCloser
+	io.Reader
 	read *atomic.Int64
 }
 
 func (r meteredReader) Read(p []byte) (int, error) {
-	n, err := r.ReadCloser.Read(p)
+	n, err := r.Reader.Read(p)
 	r.read.Add(int64(n))
 	return n, err
 }

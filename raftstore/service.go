@@ -7,8 +7,11 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/pubsub"
 	"github.com/corral-cache/corral/raftstore/peer"
+	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/raftstore/replication"
+	"github.com/corral-cache/corral/raftstore/timeofday"
 )
 
 // service is what a node's peers call. What is meant for the leader is refused
@@ -20,10 +23,10 @@ var errNotLeader = errors.New("not the leader")
 // Forward takes a piece of a follower's batch, if this node leads.
 func (s service) Forward(f peer.Forward, taken *bool) error {
 	n := s.node
-	if _, member := n.server(raft.ServerID(f.From)); member && n.reign.Load().leads() && n.gate.Open() {
-		*taken = n.inbox.put(f)
+	if n.view.IsMember(raft.ServerID(f.From)) && n.view.Term().Leads() && n.quorum.Gate.Open() {
+		*taken = n.leader.inbox.Put(f)
 		if *taken && f.Last {
-			n.work.Ring()
+			n.outbox.Work.Send()
 		}
 	}
 	return nil
@@ -32,31 +35,31 @@ func (s service) Forward(f peer.Forward, taken *bool) error {
 // Check answers under the lease, which a new leader is given a moment to gain.
 func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	n, from := s.node, raft.ServerID(c.From)
-	r := n.reign.Load()
-	if _, member := n.server(from); !member || !r.leads() || !n.gate.Open() {
+	term := n.view.Term()
+	if !n.view.IsMember(from) || !term.Leads() || !n.quorum.Gate.Open() {
 		return errNotLeader
 	}
 	if c.Working {
-		n.stall.peerWorks()
+		n.quorum.Stall.PeerWorks()
 	}
 	if c.Reads != nil {
 		n.machine.AddReads(c.Reads) // it may wait, so it comes before the look at the lease
 	}
 	arrived := time.Now()
-	leased := func() bool { return n.readable.Covers(arrived) || c.Routine && n.awaitsLease() }
+	leased := func() bool { return n.quorum.Readable.Covers(arrived) || c.Routine && n.quorum.AwaitsLease() }
 	if !leased() {
-		ctx, cancel := context.WithTimeout(r.ctx, replication.Timeout)
+		ctx, cancel := context.WithTimeout(term.Ctx, replication.Timeout)
 		defer cancel()
-		if n.readable.Until(ctx, leased) != nil {
+		if n.quorum.Readable.Until(ctx, leased) != nil {
 			return errNotLeader
 		}
 	}
-	answer.Index, answer.Followers = n.fsm.applying.Load(), n.standings(r)
-	answer.Applied, answer.Working = n.fsm.applied.Load(), !n.stall.exceeds(checkInEvery)
+	answer.Index, answer.Followers = n.fsm.applying.Load(), n.view.Standings(term)
+	answer.Applied, answer.Working = n.fsm.applied.Load(), !n.quorum.Stall.Exceeds(quorum.CheckInEvery)
 	answer.LogTime = n.machine.Clock().Time(n.options.Now()).UnixMicro()
-	r.leadership.Expect(from, answer.Index)
+	term.Leadership.Expect(from, answer.Index)
 	if c.Member != nil {
-		n.record(*c.Member)
+		n.leader.record(*c.Member)
 		answer.Sums = n.auditor.relay(c.From, c.Sums)
 	}
 	return nil
@@ -64,7 +67,7 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 
 // TakeOver makes this node stand for election, at its leader's request.
 func (s service) TakeOver(term uint64, _ *bool) error {
-	s.node.transport.TakeOver(term)
+	s.node.view.Transport.TakeOver(term)
 	return nil
 }
 
@@ -72,7 +75,7 @@ func (s service) TakeOver(term uint64, _ *bool) error {
 func (s service) Operate(op peer.Operation, led *bool) error {
 	ctx, cancel := context.WithTimeout(s.node.ctx, op.Within)
 	defer cancel()
-	err := s.node.execute(ctx, op)
+	err := s.node.membership.execute(ctx, op)
 	*led = !errors.Is(err, errNotLeader)
 	if !*led {
 		return nil
@@ -87,4 +90,15 @@ func (s service) Join(addr string, _ *bool) error { return s.node.Add(s.node.ctx
 func (s service) Report(_ bool, report *[]byte) error {
 	*report = s.node.options.Report()
 	return nil
+}
+
+// Time tells the leader what this node's clock shows.
+func (s service) Time(_ bool, reading *timeofday.Reading) error {
+	*reading = readClock(s.node.machine.Clock(), s.node.options.Now())
+	return nil
+}
+
+// Subscriptions answers a member that keeps count of this node's subscribers.
+func (s service) Subscriptions(poll pubsub.Poll, update *pubsub.Update) error {
+	return s.node.options.Census.Answer(s.node.ctx, poll, update)
 }

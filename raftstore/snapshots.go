@@ -1,8 +1,11 @@
 package raftstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"io"
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -11,7 +14,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/raftstore/snapstore"
 )
 
 // A snapshot is due by bytes when the log since the last cut outweighs both the last
@@ -26,11 +31,11 @@ const (
 // apply, which is what a restart would spend on them again. A large store waits a
 // second for each bytesPerWork of its size, so that it spends little of its time
 // on snapshots. A node that is stopping has nothing better to do, and takes one
-// for partingShare of that work.
+// for lastShare of that work.
 const (
 	minWork      = time.Second
 	bytesPerWork = 32 << 20
-	partingShare = 0.125
+	lastShare    = 0.125
 )
 
 // workLimit is the work at which a snapshot of that size is replaced.
@@ -46,7 +51,12 @@ var errClosed = errors.New("the node is shutting down")
 // or a follower that was away for a moment would need the whole store sent again.
 type snapshotter struct {
 	sync.Mutex // held while a snapshot is taken
-	node       *Node
+	ctx        context.Context
+	view       *cluster.View
+	fsm        *fsm
+	storage    *storage
+	recovery   *recovery
+	log        *logger
 	taken      atomic.Uint64
 
 	// cutAt is the index of the snapshot at the last cut, or 0 before the first of
@@ -57,43 +67,37 @@ type snapshotter struct {
 }
 
 func (s *snapshotter) run() {
-	n := s.node
 	// Each node is early by its own share, so that they do not all do it at once.
 	share := 0.75 + rand.Float64()/4
-	for ; n.ctx.Err() == nil; signal.Sleep(n.ctx, 100*time.Millisecond) {
-		weight := s.uncut.Load() + n.fsm.backlog.Load()
-		byBytes := float64(weight) >= share*float64(max(minBacklog, n.storage.snapshots.Latest().Size))
+	for ; s.ctx.Err() == nil; signal.Sleep(s.ctx, 100*time.Millisecond) {
+		weight := s.uncut.Load() + s.fsm.backlog.Load()
+		byBytes := float64(weight) >= share*float64(max(minBacklog, s.storage.snapshots.Latest().Size))
 		if !byBytes && !s.dueByWork(share) {
 			continue
 		}
-		if err := s.take(byBytes); err != nil && n.ctx.Err() == nil {
-			n.warnings.warn(fmt.Errorf("cannot take a snapshot, so the log keeps growing: %w", err))
-			signal.Sleep(n.ctx, time.Second)
+		if err := s.take(byBytes); err != nil && s.ctx.Err() == nil {
+			s.log.recurring(fmt.Errorf("cannot take a snapshot, so the log keeps growing: %w", err))
+			signal.Sleep(s.ctx, time.Second)
 		}
 	}
 }
 
 // dueByWork is never true during a recovery, which a snapshot would only slow.
 func (s *snapshotter) dueByWork(share float64) bool {
-	n := s.node
-	return n.recovery.isOver() && float64(n.fsm.work.Load()) >= share*float64(workLimit(n.storage.snapshots.Latest().Size))
+	return s.recovery.isOver() && float64(s.fsm.work.Load()) >= share*float64(workLimit(s.storage.snapshots.Latest().Size))
 }
 
-// takeParting spares the next start a replay, if that can be done in HoldTime.
-// After that time it begins the node's shutdown, which ends the snapshot.
-func (s *snapshotter) takeParting() {
-	n := s.node
-	if n.ctx.Err() != nil || !s.dueByWork(partingShare) {
+// takeLast spares the next start a replay, if that can be done in HoldTime.
+// After that time it calls shutDown, which ends the snapshot.
+func (s *snapshotter) takeLast(shutDown func()) {
+	if s.ctx.Err() != nil || !s.dueByWork(lastShare) {
 		return
 	}
-	defer time.AfterFunc(commands.HoldTime, n.cancel).Stop()
+	defer time.AfterFunc(commands.HoldTime, shutDown).Stop()
 	if err := s.take(false); err != nil {
-		n.options.Log.Info("stopping without a last snapshot, so the next start replays the log", "cause", err)
+		s.log.Info("stopping without a last snapshot, so the next start replays the log", "cause", err)
 	}
 }
-
-// TakeSnapshot writes a snapshot of this node's state and shortens its log.
-func (n *Node) TakeSnapshot() error { return n.snapshots.take(true) }
 
 func (s *snapshotter) take(cut bool) error {
 	s.Lock()
@@ -102,18 +106,17 @@ func (s *snapshotter) take(cut bool) error {
 }
 
 func (s *snapshotter) takeLocked(cut bool) error {
-	n := s.node
-	if n.ctx.Err() != nil {
+	if s.ctx.Err() != nil {
 		return errClosed
 	}
 	// The first of a run always cuts, or a node that restarts often would never do so.
 	if s.cutAt == 0 {
-		s.cutAt, cut = n.storage.snapshots.Latest().Index, true
+		s.cutAt, cut = s.storage.snapshots.Latest().Index, true
 	}
-	backlog, work := n.fsm.backlog.Swap(0), n.fsm.work.Swap(0)
-	if err := n.raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
-		n.fsm.backlog.Add(backlog)
-		n.fsm.work.Add(work)
+	backlog, work := s.fsm.backlog.Swap(0), s.fsm.work.Swap(0)
+	if err := s.view.Raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
+		s.fsm.backlog.Add(backlog)
+		s.fsm.work.Add(work)
 		return err
 	}
 	s.taken.Add(1)
@@ -122,11 +125,43 @@ func (s *snapshotter) takeLocked(cut bool) error {
 		return nil
 	}
 	keep := s.cutAt
-	s.cutAt = n.storage.snapshots.Latest().Index
+	s.cutAt = s.storage.snapshots.Latest().Index
 	s.uncut.Store(0)
 	// The last entry stays: Raft expects to find it.
-	if first, _ := n.storage.log.FirstIndex(); first > 0 && first < keep {
-		return n.storage.log.DeleteRange(first, keep-1)
+	if first, _ := s.storage.log.FirstIndex(); first > 0 && first < keep {
+		return s.storage.log.DeleteRange(first, keep-1)
 	}
 	return nil
+}
+
+// openFresh takes a snapshot, and opens it.
+func (s *snapshotter) openFresh() (io.ReadCloser, error) {
+	s.Lock()
+	defer s.Unlock()
+	if err := s.takeLocked(true); err != nil {
+		return nil, err
+	}
+	latest := s.storage.snapshots.Latest()
+	if latest.Index == 0 {
+		return nil, errors.New("this node has no data yet")
+	}
+	_, source, err := s.storage.snapshots.Open(latest.ID)
+	return source, err
+}
+
+// snapshotStore is the store of snapshots as Raft sees it.
+type snapshotStore struct {
+	*snapstore.Store
+	fsm *fsm
+}
+
+// Open has a snapshot replaced that turns out to be damaged when a follower needs
+// it. The state in memory is still good.
+func (s snapshotStore) Open(id string) (*raft.SnapshotMeta, io.ReadCloser, error) {
+	meta, source, err := s.Store.Open(id)
+	if err != nil && id == s.Latest().ID {
+		s.fsm.log.recurring(fmt.Errorf("%w; another will be taken", err))
+		s.fsm.backlog.Store(math.MaxInt64 / 4)
+	}
+	return meta, source, err
 }

@@ -73,10 +73,10 @@ func TestANewLeaderThatIsStillApplyingHasQuorum(t *testing.T) {
 func TestADeposedLeaderThatIsStillApplyingHasQuorum(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()
-	r := leader.reign.Load()
+	term := leader.view.Term()
 	requirePause(t, c, testCluster{leader}, func() {
-		r.leadership.EndLease()
-		followers[0].transport.TakeOver(r.term)
+		term.Leadership.EndLease()
+		followers[0].view.Transport.TakeOver(term.Number)
 	})
 }
 

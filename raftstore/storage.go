@@ -3,6 +3,7 @@ package raftstore
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"github.com/hashicorp/raft"
@@ -20,18 +21,18 @@ type storage struct {
 	snapshots *snapstore.Store
 }
 
-func openStorage(options Options, warn func(error)) (*storage, error) {
+func (s *storage) open(options Options, warn func(error)) error {
 	dir, err := datadir.Open(options.Dir)
 	if errors.Is(err, datadir.ErrDamaged) {
-		return nil, withCure(err)
+		return withCure(err)
 	} else if err != nil {
-		return nil, err
+		return err
 	}
-	s := &storage{dir: dir}
+	s.dir = dir
 	// A node that has joined a cluster must never forget its votes.
 	if files, _ := os.ReadDir(dir.Log()); len(files) == 0 && dir.Cluster() != "" {
 		_ = dir.Close()
-		return nil, withCure(fmt.Errorf("the log in %s is missing", dir.Log()))
+		return withCure(fmt.Errorf("the log in %s is missing", dir.Log()))
 	}
 	s.snapshots, err = snapstore.Open(options.Disk, dir.Snapshots(), func(err error) {
 		warn(fmt.Errorf("cannot write a snapshot in %s: %w; if the disk is full, make room", dir.Snapshots(), rootCause(err)))
@@ -41,9 +42,9 @@ func openStorage(options Options, warn func(error)) (*storage, error) {
 	}
 	if err != nil {
 		_ = dir.Close()
-		return nil, withCure(err)
+		return withCure(err)
 	}
-	return s, nil
+	return nil
 }
 
 // rootCause drops the name of a file that is new at each try, so that a warning
@@ -68,7 +69,7 @@ func withCure(err error) error {
 }
 
 // restore loads the last snapshot, and checks that the log goes on from it.
-func (s *storage) restore(into raft.FSM) (err error) {
+func (s *storage) restore(into func(io.Reader) error) (err error) {
 	latest := s.snapshots.Latest()
 	if latest.Index > 0 {
 		err = s.load(latest, into)
@@ -82,13 +83,13 @@ func (s *storage) restore(into raft.FSM) (err error) {
 	return nil
 }
 
-func (s *storage) load(meta *raft.SnapshotMeta, into raft.FSM) error {
+func (s *storage) load(meta *raft.SnapshotMeta, into func(io.Reader) error) error {
 	_, source, err := s.snapshots.Open(meta.ID)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	if err := into.Restore(source); err != nil {
+	if err := into(source); err != nil {
 		return fmt.Errorf("the snapshot %s: %w", s.snapshots.Path(meta.ID), err)
 	}
 	return nil

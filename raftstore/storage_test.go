@@ -93,9 +93,9 @@ func TestSnapshotBetweenFragments(t *testing.T) {
 	w := n.machine.NewSession(nil).Pack(n.request("SET", "k", strings.Repeat("v", 2*entry.MaxSize)))
 	fragments := slices.Collect(entry.Split(entry.EncodeWrites(machine.Stamp{Rules: n.machine.Rules()}, entry.EncodeBatch(nil, 42, 1, []machine.Write{w}))))
 	require.Len(t, fragments, 3)
-	require.NoError(t, n.paused(t.Context(), n.reign.Load(), func() error {
+	require.NoError(t, n.leader.paused(t.Context(), n.view.Term(), func() error {
 		for i, fragment := range fragments {
-			if require.NoError(t, n.raft.Apply(fragment, 0).Error()); i == 1 {
+			if require.NoError(t, n.view.Raft.Apply(fragment, 0).Error()); i == 1 {
 				require.NoError(t, n.TakeSnapshot())
 			}
 		}
@@ -109,7 +109,8 @@ func TestSnapshotBetweenFragments(t *testing.T) {
 func TestLogThatASnapshotSupersedesIsEmptied(t *testing.T) {
 	t.Parallel()
 	for snapshot, kept := range map[[2]uint64]uint64{{2, 1}: 3, {2, 2}: 0, {9, 2}: 0} {
-		s, err := openStorage(Options{Dir: t.TempDir()}.withDefaults(), func(err error) { panic(err) })
+		s := new(storage)
+	err := s.open(Options{Dir: t.TempDir()}.withDefaults(), func(err error) { panic(err) })
 		require.NoError(t, err)
 		require.NoError(t, s.log.StoreLogs([]*raft.Log{{Index: 1, Term: 1}, {Index: 2, Term: 1}, {Index: 3, Term: 1}}))
 		require.NoError(t, s.alignLog(&raft.SnapshotMeta{Index: snapshot[0], Term: snapshot[1]}))

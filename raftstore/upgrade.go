@@ -4,12 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/raftstore/cluster"
+	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
 
@@ -24,47 +25,43 @@ const askVersionsEvery = 250 * time.Millisecond
 // lacks the rules is refused (see the package peer). Last, the leader logs an entry under
 // its directory's rules, which raises the machines. If it fails half way, its successor's
 // directory is either raised too, and it logs that entry, or it begins again.
-type upgrader struct{ node *Node }
+type upgrader struct {
+	view       *cluster.View
+	membership *membership
+	fsm        *fsm
+	work       signal.Wakeup // of the leader
+	log        *logger
+}
 
-func (u upgrader) run() {
-	n := u.node
-	for ; n.ctx.Err() == nil; signal.Sleep(n.ctx, askVersionsEvery) {
-		servers := *n.servers.Load()
-		known := u.ask(servers)
-		n.machine.SetOutdated(u.outdated(servers, known))
-		if r := n.reign.Load(); r.leads() {
-			u.raise(r.ctx, servers, slices.Min(known))
+func (u upgrader) run(ctx context.Context) {
+	for ; ctx.Err() == nil; signal.Sleep(ctx, askVersionsEvery) {
+		servers := u.view.Servers()
+		known := peer.AskAll(servers, func(s raft.Server) rules.Version { return u.ask(ctx, s) })
+		u.fsm.machine.SetOutdated(u.outdated(servers, known))
+		if term := u.view.Term(); term.Leads() {
+			u.raise(term.Ctx, servers, slices.Min(known))
 		}
 	}
 }
 
-// ask returns the highest rules that each server knows, or 0 for one that does not answer.
-func (u upgrader) ask(servers []raft.Server) []rules.Version {
-	n := u.node
-	known := make([]rules.Version, len(servers))
-	var probes sync.WaitGroup
-	for i, server := range servers {
-		// On the latest rules one greeting is enough, since a member that is restarted
-		// with another release greets all the others.
-		versions, heard := n.network.VersionsOf(string(server.ID))
-		if server.ID == n.id || heard && n.machine.Rules() == rules.Latest {
-			known[i] = versions.MaxRules
-			continue
-		}
-		probes.Go(func() {
-			greeting, err := n.network.Probe(n.ctx, string(server.Address))
-			if err == nil && greeting.ID == string(server.ID) {
-				known[i] = greeting.MaxRules
-			}
-		})
+// ask returns the highest rules that a server knows, or 0 if it does not answer.
+func (u upgrader) ask(ctx context.Context, server raft.Server) rules.Version {
+	// On the latest rules one greeting is enough, since a member that is restarted
+	// with another release greets all the others.
+	versions, heard := u.view.Network.VersionsOf(string(server.ID))
+	if server.ID == u.view.ID || heard && u.fsm.machine.Rules() == rules.Latest {
+		return versions.MaxRules
 	}
-	probes.Wait()
-	return known
+	greeting, err := u.view.Network.Probe(ctx, string(server.Address))
+	if err != nil || greeting.ID != string(server.ID) {
+		return 0
+	}
+	return greeting.MaxRules
 }
 
 // outdated names the servers that keep the cluster from the latest rules.
 func (u upgrader) outdated(servers []raft.Server, known []rules.Version) (names []string) {
-	records := *u.node.fsm.members.Load()
+	records := *u.fsm.members.Load()
 	for i, server := range servers {
 		if known[i] >= rules.Latest {
 			continue
@@ -84,25 +81,24 @@ func (u upgrader) outdated(servers []raft.Server, known []rules.Version) (names 
 // raise moves the leader's directory to rules that all of servers know. It keeps changes
 // of membership out meanwhile, and does nothing if there has been one.
 func (u upgrader) raise(ctx context.Context, servers []raft.Server, to rules.Version) {
-	n := u.node
-	if to <= n.storage.dir.Rules() {
+	if to <= u.fsm.storage.dir.Rules() {
 		return
 	}
-	err := n.exclusively(ctx, func() error {
-		if !slices.Equal(servers, *n.servers.Load()) {
+	err := u.membership.exclusively(ctx, func() error {
+		if !slices.Equal(servers, u.view.Servers()) {
 			return nil
 		}
-		return n.storage.dir.Raise(to)
+		return u.fsm.storage.dir.Raise(to)
 	})
 	if err != nil && ctx.Err() == nil {
-		n.warnings.warn(fmt.Errorf("cannot move to rules %d: %w; if the disk is full, make room", to, err))
+		u.log.recurring(fmt.Errorf("cannot move to rules %d: %w; if the disk is full, make room", to, err))
 	}
-	n.work.Ring()
+	u.work.Send()
 }
 
 // raiseIfAlone lets a lone node move to the latest rules before it serves.
-func (u upgrader) raiseIfAlone(r *reign) {
-	if servers := *u.node.servers.Load(); len(servers) == 1 {
-		u.raise(r.ctx, servers, rules.Latest)
+func (u upgrader) raiseIfAlone(term *cluster.Term) {
+	if servers := u.view.Servers(); len(servers) == 1 {
+		u.raise(term.Ctx, servers, rules.Latest)
 	}
 }

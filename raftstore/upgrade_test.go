@@ -13,6 +13,7 @@ import (
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore/datadir"
 	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/founding"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/tests/harness"
 )
@@ -45,9 +46,9 @@ func TestEveryNodeNamesTheMemberThatHoldsTheRulesBack(t *testing.T) {
 	servers := []raft.Server{{ID: "absent", Address: raft.ServerAddress(absent), Suffrage: raft.Nonvoter}}
 	for _, n := range c {
 		n.settings.Peers = []string{c[0].peerAddr, c[1].peerAddr, absent}
-		servers = append(servers, raft.Server{ID: n.start().id, Address: raft.ServerAddress(n.peerAddr)})
+		servers = append(servers, raft.Server{ID: n.start().view.ID, Address: raft.ServerAddress(n.peerAddr)})
 	}
-	require.NoError(t, founder{c[0].Node}.Found(servers, rules.V1))
+	require.NoError(t, founding.Found(c[0].view, servers, rules.V1))
 	c.converge()
 	for _, n := range c {
 		waitFor(t, "the member's name", func() bool {
@@ -56,7 +57,7 @@ func TestEveryNodeNamesTheMemberThatHoldsTheRulesBack(t *testing.T) {
 			return strings.HasSuffix(err.Error(), "upgrade or remove absent (down)")
 		})
 	}
-	harness.Eventually(t, "its removal", func() error { return c[0].operate(t.Context(), peer.Remove, "absent") })
+	harness.Eventually(t, "its removal", func() error { return c[0].membership.operate(t.Context(), peer.Remove, "absent") })
 	for _, n := range c {
 		waitFor(t, "the raise", func() bool { return n.machine.Require(rules.V2, "NEW") == nil })
 		require.Equal(t, rules.V2, n.storage.dir.Rules())
@@ -67,7 +68,7 @@ func TestAnOldNodeIsNotAdmittedAfterARaise(t *testing.T) {
 	t.Parallel()
 	n := newPeer(t).start()
 	greetedBefore := peer.Greeting{ID: "old", Versions: peer.Versions{MaxProtocol: peer.OldestProtocol, MaxRules: rules.V1}}
-	require.ErrorContains(t, n.admit(n.reign.Load(), greetedBefore, raft.ServerAddress(harness.FreeAddr(t))), "upgrade it")
+	require.ErrorContains(t, n.membership.admit(n.view.Term(), greetedBefore, raft.ServerAddress(harness.FreeAddr(t))), "upgrade it")
 }
 
 func TestADirectoryOfLaterRulesIsRefused(t *testing.T) {
@@ -96,7 +97,7 @@ func TestAnUnknownEntryStopsTheNode(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n, stopped := newNode(t), make(chan error, 1)
 			n.settings.Fatal = func(err error) { stopped <- err }
-			require.NoError(t, n.start().raft.Apply(slices.Concat(data...), 0).Error())
+			require.NoError(t, n.start().view.Raft.Apply(slices.Concat(data...), 0).Error())
 			require.Len(t, stopped, 1)
 			requireUnknown(t, <-stopped)
 		})

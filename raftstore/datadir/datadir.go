@@ -66,7 +66,7 @@ func Open(path string) (*Dir, error) {
 	d := &Dir{path: path, lock: flock.New(filepath.Join(path, lockFile))}
 	d.identity.Store(new(identity))
 	// A directory that is refused must stay untouched, without even a lock file.
-	if err := cmp.Or(d.read(), d.checkCondemned()); err != nil {
+	if err := cmp.Or(d.read(), d.checkUsable()); err != nil {
 		return nil, err
 	}
 	if err := os.MkdirAll(path, 0o700); err != nil {

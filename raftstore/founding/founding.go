@@ -14,6 +14,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/signal"
 )
@@ -26,35 +27,25 @@ const (
 	recheckEvery = time.Second
 	// quietTime is how long peers are taken to be starting too, and not reported.
 	quietTime = 2 * time.Second
-	joinTime  = 10 * time.Second
+	// listenTime is how long a cluster needs to call a member that it misses.
+	listenTime = cluster.DownAfter
+	joinTime   = 10 * time.Second
 )
-
-// A Node is the node for which a Seeker acts.
-type Node interface {
-	// Servers returns Raft's configuration, which is empty until the node has
-	// founded or joined a cluster.
-	Servers() []raft.Server
-	HasQuorum() bool
-	// Found starts a cluster of these servers, on rules that they all know.
-	Found(servers []raft.Server, version rules.Version) error
-}
 
 // Config is what a Seeker needs.
 type Config struct {
-	Node Node
-	// Network knows the node's identity, and the peers that it was given.
-	Network *peer.Network
-	Gate    *Gate
+	// View has no servers until the node has founded or joined a cluster. Its Network
+	// knows the peers that the node was given.
+	*cluster.View
+	Gate      *Gate
+	HasQuorum func() bool
 	// Advertise is the node's own peer address, if it was given one.
 	Advertise string
-	// Listen is how long a cluster needs to call on a member that it misses.
-	Listen time.Duration
 }
 
 // A Seeker finds a node's cluster.
 type Seeker struct {
 	Config
-	id      raft.ServerID
 	peers   []string
 	started time.Time
 	// confirmed is set once a majority of the peers has been in the node's
@@ -67,13 +58,13 @@ type Seeker struct {
 // Start founds a cluster of one for a new node that has no peers, and opens the
 // gate unless the node has to wait. The network must be taking connections.
 func Start(ctx context.Context, config Config) (*Seeker, error) {
-	s := &Seeker{Config: config, id: raft.ServerID(config.Network.Dir.Node()), peers: config.Network.Founders, started: time.Now()}
+	s := &Seeker{Config: config, peers: config.Network.Founders, started: time.Now()}
 	if len(s.peers) == 0 {
 		if err := s.startWithoutPeers(ctx); err != nil {
 			return nil, err
 		}
 	}
-	s.confirmed = len(s.peers) == 0 || !s.soleVoter()
+	s.confirmed = len(s.peers) == 0 || !s.SoleVoter()
 	if !s.confirmed {
 		s.report(ctx, s.meet(ctx))
 	}
@@ -84,24 +75,24 @@ func Start(ctx context.Context, config Config) (*Seeker, error) {
 	return s, nil
 }
 
-// startWithoutPeers first listens for a knock. The first node of a cluster was
+// startWithoutPeers first listens for a missed call. The first node of a cluster was
 // never given peers, and must not start a second cluster after losing its disk.
 func (s *Seeker) startWithoutPeers(ctx context.Context) error {
-	if s.Network.Listener != nil && (!s.belongs() || s.soleVoter()) {
-		signal.Sleep(ctx, s.Listen)
+	if s.Network.Listener != nil && (!s.belongs() || s.SoleVoter()) {
+		signal.Sleep(ctx, listenTime)
 	}
 	if s.belongs() {
 		return nil
 	}
-	if knock := s.Network.Knocks.Latest(); knock != nil {
-		s.Network.Warn(fmt.Errorf("the cluster of %s expects a member at this address, so this node will replace it", knock.From))
-		s.peers = []string{knock.From, knock.At}
+	if call := s.Network.MissedCalls.Latest(); call != nil {
+		s.Network.Warn(fmt.Errorf("the cluster of %s expects a member at this address, so this node will replace it", call.From))
+		s.peers = []string{call.From, call.At}
 		return nil
 	}
 	if s.enrolledByAnother() {
 		return nil
 	}
-	return s.Node.Found([]raft.Server{{ID: s.id, Address: raft.ServerAddress(s.Network.Addr())}}, rules.Latest)
+	return Found(s.View, []raft.Server{{ID: s.ID, Address: raft.ServerAddress(s.Network.Addr())}}, rules.Latest)
 }
 
 // Run calls on the peers at the start, and whenever the node has no quorum.
@@ -113,7 +104,7 @@ func (s *Seeker) Run(ctx context.Context) {
 			continue
 		}
 		waiting := !s.belongs() || !s.confirmed
-		if waiting || met.IsZero() || !s.Node.HasQuorum() && time.Since(met) > recheckEvery {
+		if waiting || met.IsZero() || !s.HasQuorum() && time.Since(met) > recheckEvery {
 			s.report(ctx, s.meet(ctx))
 			met = time.Now()
 		}
@@ -126,19 +117,18 @@ func (s *Seeker) report(ctx context.Context, err error) {
 	}
 }
 
-func (s *Seeker) belongs() bool { return len(s.Node.Servers()) > 0 }
+func (s *Seeker) belongs() bool { return len(s.Servers()) > 0 }
 
-// SoleVoter reports whether id is the only one of the servers that has a vote.
-func SoleVoter(servers []raft.Server, id raft.ServerID) bool {
-	return len(servers) > 0 && !slices.ContainsFunc(servers, func(s raft.Server) bool { return (s.Suffrage == raft.Voter) != (s.ID == id) })
+// SoleVoter reports whether this node is the only one that has a vote.
+func (s *Seeker) SoleVoter() bool {
+	voters := s.Voters()
+	return len(voters) == 1 && voters[0].ID == s.ID
 }
-
-func (s *Seeker) soleVoter() bool { return SoleVoter(s.Node.Servers(), s.id) }
 
 // enrolledByAnother reports whether a leader has claimed the node, and has yet to send it the log.
 func (s *Seeker) enrolledByAnother() bool {
 	cluster := s.Network.Dir.Cluster()
-	return cluster != "" && cluster != string(s.id)
+	return cluster != "" && cluster != string(s.ID)
 }
 
 // meet calls the peers, and takes the next step. Its error is for the operator.
@@ -149,7 +139,7 @@ func (s *Seeker) meet(ctx context.Context) error {
 		return s.enter(ctx, peers)
 	case !s.confirmed:
 		return s.confirm(peers)
-	case !slices.ContainsFunc(s.Node.Servers(), func(server raft.Server) bool { return server.ID == s.id }):
+	case !s.IsMember(s.ID):
 		return errors.New("this node is not a member of its cluster: `corral cluster add` makes it one")
 	}
 	strangers := peers.outside(s.Network.Dir.Cluster())
@@ -165,17 +155,17 @@ func (s *Seeker) enter(ctx context.Context, peers survey) error {
 	if len(peers) == 0 {
 		return nil
 	}
-	if !slices.ContainsFunc(peers, func(a answer) bool { return a.ID == string(s.id) }) {
+	if !slices.ContainsFunc(peers, func(a answer) bool { return a.ID == string(s.ID) }) {
 		return fmt.Errorf("this node is not one of its peers, so it waits for: corral cluster add %s", s.Network.Addr())
 	}
 	// A leader that misses a member here settles the matter, whatever a stray peer says.
-	if knock := s.Network.Knocks.ByLeader(); knock != nil {
-		if leader := s.probe(ctx, knock.From); leader.err == nil {
+	if call := s.Network.MissedCalls.ByLeader(); call != nil {
+		if leader := s.probe(ctx, call.From); leader.err == nil {
 			return s.join(ctx, survey{leader})
 		}
 	}
-	if cluster := s.Network.Dir.Cluster(); s.enrolledByAnother() {
-		return s.join(ctx, peers.inside(cluster).without(s.id))
+	if s.enrolledByAnother() {
+		return s.join(ctx, peers.inside(s.Network.Dir.Cluster()).without(s.ID))
 	}
 	members := peers.outside(s.Network.Dir.Cluster())
 	if len(members) == 0 {
@@ -209,9 +199,9 @@ func (s *Seeker) join(ctx context.Context, members survey) (failure error) {
 // be, if the cluster has gained members since, so they first listen for those.
 // Only the one with the least id acts, and Raft brings the others in.
 func (s *Seeker) foundWith(founders survey) error {
-	if knock := s.Network.Knocks.Latest(); knock != nil {
+	if call := s.Network.MissedCalls.Latest(); call != nil {
 		return errors.New("another node expects a member of its cluster at this address, so this node founds no new cluster. " +
-			"If most disks are lost, run `corral backup --without-quorum` on the survivor whose peer address is " + knock.From +
+			"If most disks are lost, run `corral backup --without-quorum` on the survivor whose peer address is " + call.From +
 			", and restore that. To give up its data instead, stop every survivor")
 	}
 	var servers []raft.Server
@@ -221,7 +211,7 @@ func (s *Seeker) foundWith(founders survey) error {
 		switch {
 		case f.err != nil:
 			absent = append(absent, f)
-		case f.ID != string(s.id) && !slices.Equal(f.Founders, s.Network.Founders):
+		case f.ID != string(s.ID) && !slices.Equal(f.Founders, s.Network.Founders):
 			return fmt.Errorf("the founders must have the same peers, but %s has %q", f.addr, strings.Join(f.Founders, ","))
 		default:
 			servers = append(servers, raft.Server{ID: raft.ServerID(f.ID), Address: raft.ServerAddress(f.addr)})
@@ -232,8 +222,18 @@ func (s *Seeker) foundWith(founders survey) error {
 	if len(absent) > 0 && age > quietTime {
 		return fmt.Errorf("waiting for %s, to found the cluster", absent)
 	}
-	if len(absent) > 0 || age < s.Listen || s.enrolledByAnother() || slices.ContainsFunc(servers, func(other raft.Server) bool { return other.ID < s.id }) {
+	if len(absent) > 0 || age < listenTime || s.enrolledByAnother() || slices.ContainsFunc(servers, func(other raft.Server) bool { return other.ID < s.ID }) {
 		return nil
 	}
-	return s.Node.Found(servers, common)
+	return Found(s.View, servers, common)
+}
+
+// Found starts a cluster, which takes this node's id as its own. The other founders
+// take the rules over when they are enrolled, so whichever leads first starts on them.
+func Found(view *cluster.View, servers []raft.Server, version rules.Version) error {
+	if err := errors.Join(view.Network.Dir.Raise(version), view.Network.Dir.Enrol(string(view.ID))); err != nil {
+		return err
+	}
+	defer view.Refresh()
+	return view.Raft.BootstrapCluster(raft.Configuration{Servers: servers}).Error()
 }

@@ -69,11 +69,11 @@ func (s *Seeker) confirm(peers survey) error {
 // checkAddress closes the gate of a sole voter that runs where a working cluster
 // expects one of its members. That catches a stray node that has no peers to ask.
 func (s *Seeker) checkAddress() {
-	knock := s.Network.Knocks.ByLeader()
-	if knock == nil || s.displaced || !s.soleVoter() {
+	call := s.Network.MissedCalls.ByLeader()
+	if call == nil || s.displaced || !s.SoleVoter() {
 		return
 	}
 	s.displaced = true
 	s.Gate.close("the leader of another cluster, at %s, expects a member at this address. To join that cluster, %s. "+
-		"To run alone, remove that member there, and restart this node", knock.From, howToJoin)
+		"To run alone, remove that member there, and restart this node", call.From, howToJoin)
 }

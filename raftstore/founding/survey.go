@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/hashicorp/raft"
 
@@ -23,13 +22,7 @@ type answer struct {
 type survey []answer
 
 func (s *Seeker) survey(ctx context.Context) survey {
-	answers := make(survey, len(s.peers))
-	var probes sync.WaitGroup
-	for i, addr := range s.peers {
-		probes.Go(func() { answers[i] = s.probe(ctx, addr) })
-	}
-	probes.Wait()
-	return answers
+	return peer.AskAll(s.peers, func(addr string) answer { return s.probe(ctx, addr) })
 }
 
 func (s *Seeker) probe(ctx context.Context, addr string) answer {
@@ -37,7 +30,7 @@ func (s *Seeker) probe(ctx context.Context, addr string) answer {
 		return answer{addr: addr, Greeting: s.Network.Greeting()}
 	}
 	greeting, err := s.Network.Probe(ctx, addr)
-	if greeting.ID == string(s.id) && s.Advertise == "" {
+	if greeting.ID == string(s.ID) && s.Advertise == "" {
 		s.Network.SetAddr(addr)
 	}
 	if _, refused := errors.AsType[*peer.Refusal](err); refused {

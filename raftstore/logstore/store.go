@@ -1,5 +1,10 @@
 // Package logstore keeps Raft's log, term and vote in Pebble, which costs one
 // sync an append where Bolt costs two.
+//
+// It bends hashicorp/raft in raft.go. library_test.go checks what each bend rests on.
+//   - A leader's append returns before its sync, so that all nodes sync at the same time.
+//   - GetLog invents the entries that a snapshot swept away, since Raft still asks for them.
+//   - A vote's term and candidate are committed together, though Raft writes them apart.
 package logstore
 
 import (

@@ -56,7 +56,7 @@ var ErrUnreached = errors.New("cannot reach the node")
 func (n *Network) Probe(ctx context.Context, addr string) (Greeting, error) {
 	conn, greeting, err := n.dialAt(ctx, Target{Addr: addr}, forNothing)
 	if err == nil {
-		n.moves.claim(greeting.ID, addr)
+		n.claims.put(greeting.ID, addr)
 		_ = conn.Close()
 	}
 	return greeting, err
@@ -67,12 +67,17 @@ func (n *Network) Greeting() Greeting {
 	return Greeting{Versions: n.versions(), ID: n.Dir.Node(), Cluster: n.Dir.Cluster(), Addr: n.Addr(), Founders: n.Founders, Memory: n.Memory, Leads: n.Leads != nil && n.Leads()}
 }
 
-// dial tries the member's known address, then the one that it last claimed.
+// TakeMove returns, once, the address at which a member answered when it did not
+// at its known one; or "".
+func (n *Network) TakeMove(old Target) string { return n.moves.take(old) }
+
+// dial tries the member's known address, then the one that it last claimed. So a member
+// is found after a restart elsewhere, even while there is no leader to record that.
 func (n *Network) dial(ctx context.Context, to Target, purpose purpose) (*tls.Conn, error) {
 	conn, _, err := n.dialAt(ctx, to, purpose)
-	if claimed := n.moves.claimed(to.ID); err != nil && claimed != "" && claimed != to.Addr {
+	if claimed, _ := n.claims.get(to.ID); err != nil && claimed != "" && claimed != to.Addr {
 		if conn, _, err := n.dialAt(ctx, Target{ID: to.ID, Addr: claimed}, purpose); err == nil {
-			n.moves.confirm(to, claimed)
+			n.moves.put(to, claimed)
 			return conn, nil
 		}
 	}
@@ -152,12 +157,12 @@ func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 		return conn, "", err
 	}
 	ours := n.Greeting()
-	n.Knocks.hear(theirs, ours)
+	n.MissedCalls.hear(theirs, ours)
 	if err := errors.Join(send(conn, ours), conn.SetDeadline(time.Time{})); err != nil {
 		return conn, "", err
 	}
 	if err = agree(theirs, ours); err == nil && theirs.Purpose != forNothing {
-		n.moves.claim(theirs.ID, theirs.Addr)
+		n.claims.put(theirs.ID, theirs.Addr)
 	}
 	return conn, theirs.Purpose, err
 }
@@ -215,6 +220,6 @@ func (n *Network) receive(r io.Reader) (g Greeting, err error) {
 	if err := json.Unmarshal(body, &g); err != nil {
 		return g, err
 	}
-	n.heard.note(g)
+	n.heard.put(g.ID, g.Versions)
 	return g, nil
 }

@@ -5,9 +5,26 @@ import (
 	"crypto/tls"
 	"errors"
 	"net/rpc"
+	"sync"
+	"time"
 )
 
-const serviceName = "Peer"
+const (
+	serviceName = "Peer"
+	// RetryPause is the time between attempts to reach the same node.
+	RetryPause = 10 * time.Millisecond
+)
+
+// AskAll asks all of the nodes at once, and returns their answers in the same order.
+func AskAll[Node, Answer any](nodes []Node, ask func(Node) Answer) []Answer {
+	answers := make([]Answer, len(nodes))
+	var calls sync.WaitGroup
+	for i, node := range nodes {
+		calls.Go(func() { answers[i] = ask(node) })
+	}
+	calls.Wait()
+	return answers
+}
 
 // A Link makes one call at a time, and keeps its connection between calls to
 // the same node. Each user has its own, so that a large write never delays a
@@ -73,7 +90,5 @@ func (l *Link) Close() {
 	}
 }
 
-// abort closes a connection without TLS's farewell, which can block.
-func abort(conn *tls.Conn) {
-	_ = conn.NetConn().Close()
-}
+// abort closes a connection without TLS's closing message, which can block.
+func abort(conn *tls.Conn) { _ = conn.NetConn().Close() }

@@ -47,13 +47,14 @@ type Config struct {
 // A Network is a node's end of the connections between peers.
 type Network struct {
 	Config
-	Knocks Knocks
+	MissedCalls MissedCalls
 
 	credentials []*tls.Config
 	addr        atomic.Pointer[string]
-	moves       moves
-	heard       heard
 	raftConns   chan net.Conn
+	heard       table[string, Versions] // by node id: those in its latest greeting
+	claims      table[string, string]   // by node id: the address that it last gave
+	moves       table[Target, string]   // by old address: where the member answered instead
 
 	ctx     context.Context
 	cancel  context.CancelFunc

@@ -2,7 +2,6 @@ package peer
 
 import (
 	"cmp"
-	"sync"
 
 	"github.com/corral-cache/corral/cachestore/rules"
 )
@@ -57,31 +56,10 @@ func (g Greeting) satisfies(other Greeting) error {
 	return nil
 }
 
-// maxHeard is far above the size of a cluster. The table refills by itself.
-const maxHeard = 256
-
-// heard holds the versions in each node's latest greeting.
-type heard struct {
-	mu       sync.Mutex
-	versions map[string]Versions // by node id
-}
-
-func (h *heard) note(g Greeting) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.versions == nil || len(h.versions) >= maxHeard {
-		h.versions = map[string]Versions{}
-	}
-	h.versions[g.ID] = g.Versions
-}
-
 // VersionsOf returns what a node, which may be this one, last said of its versions.
 func (n *Network) VersionsOf(id string) (v Versions, known bool) {
 	if id == n.Dir.Node() {
 		return n.versions(), true
 	}
-	n.heard.mu.Lock()
-	defer n.heard.mu.Unlock()
-	v, known = n.heard.versions[id]
-	return v, known
+	return n.heard.get(id)
 }

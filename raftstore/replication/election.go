@@ -8,8 +8,8 @@ import (
 	"github.com/corral-cache/corral/raftstore/peer"
 )
 
-// canvassPause is the time between a candidate's requests for one pre-vote.
-const canvassPause = 10 * time.Millisecond
+// preVotePause is the time between a candidate's requests for one pre-vote.
+const preVotePause = 10 * time.Millisecond
 
 // CheckLeader starts an election if the leader has been silent for Timeout.
 // Left alone, Raft looks at random moments, and notices up to three times as
@@ -29,7 +29,7 @@ func (t *Transport) CheckLeader() {
 // up on it a moment apart, and a first refusal would cost a whole election.
 func (t *Transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, req *raft.RequestPreVoteRequest, resp *raft.RequestPreVoteResponse) error {
 	<-t.started
-	for end := time.Now().Add(2 * Timeout); time.Now().Before(end) && t.canvassing(req.Term); time.Sleep(canvassPause) {
+	for end := time.Now().Add(2 * Timeout); time.Now().Before(end) && t.seeksPreVotes(req.Term); time.Sleep(preVotePause) {
 		if t.promise.lapsed() < 0 {
 			continue
 		}
@@ -42,7 +42,7 @@ func (t *Transport) RequestPreVote(id raft.ServerID, addr raft.ServerAddress, re
 	return nil
 }
 
-func (t *Transport) canvassing(term uint64) bool {
+func (t *Transport) seeksPreVotes(term uint64) bool {
 	return t.raft.State() == raft.Candidate && t.raft.CurrentTerm()+1 == term
 }
 
@@ -67,8 +67,7 @@ func (t *Transport) RequestVote(id raft.ServerID, addr raft.ServerAddress, req *
 }
 
 // TakeOver starts an election at once, at the request of the leader of term,
-// which has ended its lease. Raft's own transfer is not used: it can leave a
-// node refusing writes when it is next elected.
+// which has ended its lease.
 func (t *Transport) TakeOver(term uint64) {
 	if t.raft.CurrentTerm() != term {
 		return

@@ -27,19 +27,19 @@ type Leadership struct {
 
 	mu        sync.Mutex
 	followers map[raft.ServerID]*follower
-	lease     *signal.Horizon // nil before Establish and after EndLease
+	lease     *signal.Watermark // nil before Establish and after EndLease
 	ended     bool
 }
 
 type follower struct {
 	raft.Server
-	loyalSince time.Time   // when the last request that it answered was sent
-	match      uint64      // it holds the leader's log up to here
-	told       uint64      // it knows of the commits up to here
-	wanted     uint64      // it is waiting for the commits up to here
-	news       signal.Bell // it has commits to learn of
-	hurry      signal.Bell // and is waiting for them
-	dismiss    context.CancelFunc
+	lastContact time.Time     // when the last request that it answered was sent
+	match       uint64        // it holds the leader's log up to here
+	told        uint64        // it knows of the commits up to here
+	wanted      uint64        // it is waiting for the commits up to here
+	pending     signal.Wakeup // it has commits to learn of
+	urgent      signal.Wakeup // and is waiting for them
+	stop        context.CancelFunc
 }
 
 // Lead starts the leadership of term, which lasts until ctx is done.
@@ -62,15 +62,15 @@ func (l *Leadership) SetServers(servers []raft.Server) {
 		}
 		f := before[server.ID]
 		if f == nil {
-			ctx, dismiss := context.WithCancel(l.ctx)
-			f = &follower{news: signal.NewBell(), hurry: signal.NewBell(), dismiss: dismiss}
+			ctx, stop := context.WithCancel(l.ctx)
+			f = &follower{pending: signal.NewWakeup(), urgent: signal.NewWakeup(), stop: stop}
 			go l.notify(ctx, f)
 		}
 		f.Server, l.followers[server.ID] = server, f
 		delete(before, server.ID)
 	}
 	for _, f := range before {
-		f.dismiss()
+		f.stop()
 	}
 	l.renewLease()
 	l.Progress.Fire()
@@ -78,7 +78,7 @@ func (l *Leadership) SetServers(servers []raft.Server) {
 
 // Establish starts to keep the end of the read lease in lease. The leader must
 // have applied an entry of its own term, and with it all earlier ones.
-func (l *Leadership) Establish(lease *signal.Horizon) {
+func (l *Leadership) Establish(lease *signal.Watermark) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if !l.ended {
@@ -119,18 +119,18 @@ func (l *Leadership) renewLease() {
 // leaseEnd counts from when requests were sent, since a promise may have been
 // made at any moment after that. Raft's own lease counts from their answers.
 func (l *Leadership) leaseEnd() time.Time {
-	loyal := make([]time.Time, 0, 8)
+	contacts := make([]time.Time, 0, 8)
 	for _, f := range l.followers {
 		if f.Suffrage == raft.Voter {
-			loyal = append(loyal, f.loyalSince)
+			contacts = append(contacts, f.lastContact)
 		}
 	}
-	if len(loyal) == 0 {
+	if len(contacts) == 0 {
 		return time.Now().Add(forever)
 	}
 	// With the leader, the later half of the followers is a majority.
-	slices.SortFunc(loyal, time.Time.Compare)
-	return loyal[len(loyal)/2].Add(Lease)
+	slices.SortFunc(contacts, time.Time.Compare)
+	return contacts[len(contacts)/2].Add(Lease)
 }
 
 func (l *Leadership) answered(id raft.ServerID, sent time.Time, req *raft.AppendEntriesRequest, accepted bool) {
@@ -140,13 +140,13 @@ func (l *Leadership) answered(id raft.ServerID, sent time.Time, req *raft.Append
 	if f == nil {
 		return
 	}
-	if sent.After(f.loyalSince) {
-		f.loyalSince = sent
+	if sent.After(f.lastContact) {
+		f.lastContact = sent
 		l.renewLease()
 	}
 	if accepted {
 		f.match, f.told = max(f.match, lastIndex(req)), max(f.told, req.LeaderCommitIndex)
-		l.ring(f)
+		l.wakeNotifier(f)
 	}
 	l.Progress.Fire()
 }
@@ -165,7 +165,7 @@ func (l *Leadership) Follower(id raft.ServerID) (match uint64, seen time.Time, o
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if f := l.followers[id]; f != nil {
-		return f.match, f.loyalSince, true
+		return f.match, f.lastContact, true
 	}
 	return 0, time.Time{}, false
 }

@@ -20,7 +20,7 @@ func (l *Leadership) Announce() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range l.followers {
-		l.ring(f)
+		l.wakeNotifier(f)
 	}
 }
 
@@ -30,7 +30,7 @@ func (l *Leadership) Expect(id raft.ServerID, index uint64) {
 	defer l.mu.Unlock()
 	if f := l.followers[id]; f != nil {
 		f.wanted = max(f.wanted, index)
-		l.ring(f)
+		l.wakeNotifier(f)
 	}
 }
 
@@ -44,16 +44,16 @@ func (l *Leadership) sending(id raft.ServerID, commit uint64) {
 	}
 }
 
-// tellable is the commit index that f can be given without a check of its log.
-func (l *Leadership) tellable(f *follower) uint64 { return min(f.match, l.t.local.Applied()) }
+// safeCommit is the commit index that f can be given without a check of its log.
+func (l *Leadership) safeCommit(f *follower) uint64 { return min(f.match, l.t.local.Applied()) }
 
-func (l *Leadership) ring(f *follower) {
+func (l *Leadership) wakeNotifier(f *follower) {
 	switch {
-	case f.told >= l.tellable(f):
+	case f.told >= l.safeCommit(f):
 	case f.told < f.wanted:
-		f.hurry.Ring()
+		f.urgent.Send()
 	default:
-		f.news.Ring()
+		f.pending.Send()
 	}
 }
 
@@ -62,14 +62,14 @@ func (l *Leadership) notify(ctx context.Context, f *follower) {
 	defer delay.Stop()
 	for {
 		select {
-		case <-f.hurry:
-		case <-f.news:
+		case <-f.urgent:
+		case <-f.pending:
 			l.mu.Lock()
-			due := l.tellable(f)
+			due := l.safeCommit(f)
 			l.mu.Unlock()
 			delay.Reset(noticeDelay)
 			select {
-			case <-f.hurry:
+			case <-f.urgent:
 			case <-delay.C:
 				l.tell(f, due)
 				continue
@@ -84,7 +84,7 @@ func (l *Leadership) notify(ctx context.Context, f *follower) {
 // tell sends a notice, unless the follower has learnt of due by now.
 func (l *Leadership) tell(f *follower, due uint64) {
 	l.mu.Lock()
-	server, told, commit := f.Server, f.told, l.tellable(f)
+	server, told, commit := f.Server, f.told, l.safeCommit(f)
 	l.mu.Unlock()
 	if told >= min(due, commit) {
 		return

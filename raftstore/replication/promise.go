@@ -15,7 +15,7 @@ type promise struct {
 	handed uint64 // the last term whose leader asked this node to take over
 }
 
-// renew promises loyalty to the leader of term. It fails, and returns the term
+// renew makes the promise to the leader of term. It fails, and returns the term
 // to answer with, if the node is already involved in a later one.
 func (p *promise) renew(term, current uint64) (newest uint64, ok bool) {
 	p.mu.Lock()

@@ -35,12 +35,12 @@ func TestLeaseRestsOnAMajorityOfVoters(t *testing.T) {
 	base := time.Now().Add(time.Hour)
 	second := func(n int) time.Time { return base.Add(time.Duration(n) * time.Second) }
 	for want, answered := range map[int][]int{1: {1}, 2: {2, 1}, 3: {1, 9, 3}, 4: {9, 1, 4, 2}} {
-		lease := signal.NewHorizon()
+		lease := signal.NewWatermark()
 		l := Leadership{followers: map[raft.ServerID]*follower{
-			"learner": {Server: raft.Server{Suffrage: raft.Nonvoter}, loyalSince: second(99)},
+			"learner": {Server: raft.Server{Suffrage: raft.Nonvoter}, lastContact: second(99)},
 		}}
 		for i, at := range answered {
-			l.followers[raft.ServerID(rune('a'+i))] = &follower{loyalSince: second(at)}
+			l.followers[raft.ServerID(rune('a'+i))] = &follower{lastContact: second(at)}
 		}
 		l.Establish(lease)
 		require.Zero(t, lease.Time().Sub(second(want).Add(Lease)), answered)

@@ -1,6 +1,16 @@
 // Package replication is Raft's transport, with what the library lacks: a read
 // lease that can be proved, heartbeats that do not queue behind a disk,
 // elections that start on time and do not split, and prompt word of commits.
+//
+// For that it bends hashicorp/raft. library_test.go checks what each bend rests on.
+//   - Resign forges an answer with a later term, as nothing else makes a leader step down.
+//   - An outgoing append has its commit index lowered (AppendEntries), an incoming one loses
+//     what is applied already (skipApplied), and extra ones carry only a commit index (tell).
+//   - CheckLeader raises and lowers the timeout, which makes Raft check for a leader at once.
+//   - SetHeartbeatHandler ignores Raft's racy fast path. Heartbeats are answered here.
+//   - Votes and pre-votes are refused here while a promise holds, which makes the lease safe.
+//   - TakeOver forges a TimeoutNow, since Raft's own transfer can leave a node refusing writes.
+//   - receiveSnapshot drops a snapshot that is applied already, which Raft would install again.
 package replication
 
 import (
@@ -20,10 +30,10 @@ import (
 )
 
 const (
-	// Timeout is how long a follower stays loyal to a silent leader, and so
+	// Timeout is how long a follower waits for a silent leader before it votes, and so
 	// about how long a failover takes.
 	Timeout = 350 * time.Millisecond
-	// Lease is how long a leader counts on that loyalty. The difference allows
+	// Lease is how long a leader counts on that wait. The difference allows
 	// for clocks that run at different rates.
 	Lease = 300 * time.Millisecond
 	// maxStall is how long a leader's disk may hang before it lets another lead.

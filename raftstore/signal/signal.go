@@ -7,24 +7,24 @@ import (
 	"time"
 )
 
-// A Bell wakes one goroutine. A ring is kept until it is heard.
-type Bell chan struct{}
+// A Wakeup wakes one goroutine. If none is waiting, it is kept for the next.
+type Wakeup chan struct{}
 
-// NewBell returns a silent bell.
-func NewBell() Bell { return make(Bell, 1) }
+// NewWakeup returns a Wakeup that has not been sent.
+func NewWakeup() Wakeup { return make(Wakeup, 1) }
 
-// Ring never blocks.
-func (b Bell) Ring() {
+// Send never blocks.
+func (w Wakeup) Send() {
 	select {
-	case b <- struct{}{}:
+	case w <- struct{}{}:
 	default:
 	}
 }
 
-// Reset forgets a ring that was not heard.
-func (b Bell) Reset() {
+// Reset forgets a wakeup that was not received.
+func (w Wakeup) Reset() {
 	select {
-	case <-b:
+	case <-w:
 	default:
 	}
 }
@@ -70,49 +70,49 @@ func (b *Broadcast) Until(ctx context.Context, done func() bool) error {
 	}
 }
 
-// A Horizon is a moment on the monotonic clock that can be read without a lock.
+// A Watermark is a moment on the monotonic clock that can be read without a lock.
 // It fires whenever it moves on.
-type Horizon struct {
+type Watermark struct {
 	Broadcast
 	epoch time.Time
 	at    atomic.Int64 // nanoseconds after epoch
 }
 
-// NewHorizon returns a horizon that covers nothing yet.
-func NewHorizon() *Horizon {
-	h := &Horizon{epoch: time.Now()}
-	h.at.Store(int64(h.offset(time.Time{})))
-	return h
+// NewWatermark returns a watermark that covers nothing yet.
+func NewWatermark() *Watermark {
+	w := &Watermark{epoch: time.Now()}
+	w.at.Store(int64(w.offset(time.Time{})))
+	return w
 }
 
-func (h *Horizon) offset(t time.Time) time.Duration { return t.Sub(h.epoch) }
+func (w *Watermark) offset(t time.Time) time.Duration { return t.Sub(w.epoch) }
 
-// Covers reports whether t is before the horizon.
-func (h *Horizon) Covers(t time.Time) bool { return int64(h.offset(t)) < h.at.Load() }
+// Covers reports whether t is before the watermark.
+func (w *Watermark) Covers(t time.Time) bool { return int64(w.offset(t)) < w.at.Load() }
 
-// Time returns the horizon.
-func (h *Horizon) Time() time.Time { return h.epoch.Add(time.Duration(h.at.Load())) }
+// Time returns the watermark.
+func (w *Watermark) Time() time.Time { return w.epoch.Add(time.Duration(w.at.Load())) }
 
-// Set moves the horizon to t.
-func (h *Horizon) Set(t time.Time) {
-	h.at.Store(int64(h.offset(t)))
-	h.Fire()
+// Set moves the watermark to t.
+func (w *Watermark) Set(t time.Time) {
+	w.at.Store(int64(w.offset(t)))
+	w.Fire()
 }
 
-// Advance moves the horizon to t, if that is later.
-func (h *Horizon) Advance(t time.Time) {
-	for to := int64(h.offset(t)); ; {
-		if at := h.at.Load(); to <= at || h.at.CompareAndSwap(at, to) {
+// Advance moves the watermark to t, if that is later.
+func (w *Watermark) Advance(t time.Time) {
+	for to := int64(w.offset(t)); ; {
+		if at := w.at.Load(); to <= at || w.at.CompareAndSwap(at, to) {
 			break
 		}
 	}
-	h.Fire()
+	w.Fire()
 }
 
-// Retreat moves the horizon to t, if that is earlier.
-func (h *Horizon) Retreat(t time.Time) {
-	if h.Covers(t) {
-		h.Set(t)
+// Retreat moves the watermark to t, if that is earlier.
+func (w *Watermark) Retreat(t time.Time) {
+	if w.Covers(t) {
+		w.Set(t)
 	}
 }
 

@@ -29,12 +29,12 @@ func (b bug) patch() patch {
 func plantedBugs() []bug {
 	return []bug{{
 		name: "read without the lease", fault: "partition", victim: leader,
-		file: "raftstore/reads.go", old: "n.wanted.Advance(arrived)",
-		new: `if r := n.reign.Load(); PLANTED && (r.leads() || r.leader == "") { return nil }; n.wanted.Advance(arrived)`,
+		file: "raftstore/quorum/quorum.go", old: "q.Wanted.Advance(arrived)",
+		new: `if term := q.view.Term(); PLANTED && (term.Leads() || term.Leader == "") { return nil }; q.Wanted.Advance(arrived)`,
 	}, {
 		name: "read before the follower has caught up", fault: "resets", victim: follower, focus: []string{"left", "right"},
-		file: "raftstore/reads.go", old: "n.fsm.applied.Load() >= index",
-		new: "PLANTED || n.fsm.applied.Load() >= index",
+		file: "raftstore/follower.go", old: "f.fsm.applied.Load() >= index",
+		new: "PLANTED || f.fsm.applied.Load() >= index",
 	}, {
 		name: "forward without its identity", fault: "resets", victim: follower, focus: []string{"left", "right"},
 		file: "raftstore/fsm.go", old: "if batch.Origin == 0 {",

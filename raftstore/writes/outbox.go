@@ -1,4 +1,10 @@
-package raftstore
+// Package writes carries a node's writes to the leader, and their results back.
+//
+// A write waits in its node's Outbox, and travels to the leader's Inbox in a batch with
+// the others that are pending. The leader logs all nodes' batches in one entry. Each node
+// takes the replies from its own copy of the machine. A batch is numbered, and is applied
+// once however often it is logged, so it is safe to send it again to the next leader.
+package writes
 
 import (
 	"math"
@@ -16,30 +22,32 @@ import (
 // fullBatch is the size at which a batch takes no further write.
 const fullBatch = entry.PieceSize
 
-// An outbox holds a node's writes until they are applied there. One batch is on
+// An Outbox holds a node's writes until they are applied there. One batch is on
 // its way at a time, and whatever arrives meanwhile makes up the next.
 //
 // A waiter belongs to whoever took it out under the lock, and only that one
 // finishes it. So a write that has been given up on is never touched again.
-type outbox struct {
-	origin uint64 // never 0
-	work   signal.Bell
-	spare  sync.Pool // of *waiter
+type Outbox struct {
+	Origin uint64        // names this run of this node in its batches, and is never 0
+	Work   signal.Wakeup // wakes the goroutine that sends or logs batches
+	spare  sync.Pool     // of *Waiter
 
 	mu      sync.Mutex
-	queue   []*waiter
+	queue   []*Waiter
 	current *batch
 	seq     uint64
 	closed  bool
 	buffer  []byte
 	writes  []machine.Write
 
-	crowd    int // the writers there were at the last commit
-	awaited  int // the length of queue at which gathered rings
-	gathered signal.Bell
+	writers int // how many there were at the last commit
+	awaited int // the length of queue at which filled is sent
+	filled  signal.Wakeup
+	linger  linger
 }
 
-type waiter struct {
+// A Waiter is a write whose caller is waiting for it.
+type Waiter struct {
 	write   machine.Write // without a payload for a tick
 	arrived time.Time
 	slot    int // the write's place in its batch
@@ -49,19 +57,20 @@ type waiter struct {
 type batch struct {
 	seq     uint64
 	data    entry.Rope // valid until the next batch is made
-	waiters []*waiter
+	waiters []*Waiter
 	sends   int // that may have reached a leader
 }
 
-func newOutbox(work signal.Bell) *outbox {
-	o := &outbox{origin: 1 + rand.Uint64N(math.MaxUint64), work: work, gathered: signal.NewBell()}
-	o.spare.New = func() any { return &waiter{done: make(chan error, 1)} }
+// NewOutbox returns an empty outbox.
+func NewOutbox() *Outbox {
+	o := &Outbox{Origin: 1 + rand.Uint64N(math.MaxUint64), Work: signal.NewWakeup(), filled: signal.NewWakeup()}
+	o.spare.New = func() any { return &Waiter{done: make(chan error, 1)} }
 	return o
 }
 
-// submit returns once the write has been applied or given up on.
-func (o *outbox) submit(write machine.Write, arrived time.Time) error {
-	w := o.spare.Get().(*waiter)
+// Submit returns once the write has been applied or given up on.
+func (o *Outbox) Submit(write machine.Write, arrived time.Time) error {
+	w := o.spare.Get().(*Waiter)
 	w.write, w.arrived = write, arrived
 	o.mu.Lock()
 	if o.closed {
@@ -71,11 +80,11 @@ func (o *outbox) submit(write machine.Write, arrived time.Time) error {
 	o.queue = append(o.queue, w)
 	first := o.current == nil && len(o.queue) == 1
 	if len(o.queue) == o.awaited {
-		o.gathered.Ring()
+		o.filled.Send()
 	}
 	o.mu.Unlock()
 	if first {
-		o.work.Ring()
+		o.Work.Send()
 	}
 	err := <-w.done
 	w.write = machine.Write{}
@@ -83,15 +92,25 @@ func (o *outbox) submit(write machine.Write, arrived time.Time) error {
 	return err
 }
 
-func finish(waiters []*waiter, err error) {
+// Finish lets the waiters' callers return err.
+func Finish(waiters []*Waiter, err error) {
 	for _, w := range waiters {
 		w.done <- err
 	}
 }
 
+// Next returns the leader's own batch, or nil.
+func (o *Outbox) Next() entry.Rope {
+	if b := o.next(0); b != nil {
+		return b.data
+	}
+	return nil
+}
+
 // next returns the batch to send, or nil if there is none but the one numbered
 // sent. From then on the batch may have been applied, unless it is recalled.
-func (o *outbox) next(sent uint64) *batch {
+func (o *Outbox) next(sent uint64) *batch {
+	o.linger.wait(o.awaitWriters())
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.current == nil && len(o.queue) > 0 {
@@ -104,7 +123,7 @@ func (o *outbox) next(sent uint64) *batch {
 	return o.current
 }
 
-func (o *outbox) pack() *batch {
+func (o *Outbox) pack() *batch {
 	taken := 0
 	for size := 0; taken < len(o.queue) && size < fullBatch; taken++ {
 		if w := o.queue[taken]; len(w.write.Payload) > 0 {
@@ -114,7 +133,7 @@ func (o *outbox) pack() *batch {
 	}
 	o.seq++
 	b := &batch{seq: o.seq, waiters: slices.Clone(o.queue[:taken])}
-	b.data = entry.EncodeBatch(o.buffer, o.origin, o.seq, o.writes)
+	b.data = entry.EncodeBatch(o.buffer, o.Origin, o.seq, o.writes)
 	o.buffer = b.data[0]
 	clear(o.writes)
 	o.queue, o.writes = slices.Delete(o.queue, 0, taken), o.writes[:0]
@@ -122,7 +141,7 @@ func (o *outbox) pack() *batch {
 }
 
 // recall takes back a send that certainly did not reach a leader.
-func (o *outbox) recall(b *batch) {
+func (o *Outbox) recall(b *batch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	b.sends--
@@ -131,9 +150,9 @@ func (o *outbox) recall(b *batch) {
 	}
 }
 
-// claim gives the writes of batch seq, which are about to be applied, their
+// Claim gives the writes of batch seq, which are about to be applied, their
 // results, and returns those who wait for them.
-func (o *outbox) claim(seq uint64, writes []machine.Write) []*waiter {
+func (o *Outbox) Claim(seq uint64, writes []machine.Write) []*Waiter {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.current == nil || o.current.seq != seq {
@@ -144,35 +163,35 @@ func (o *outbox) claim(seq uint64, writes []machine.Write) []*waiter {
 			writes[w.slot].Result = w.write.Result
 		}
 	}
-	o.crowd = len(o.current.waiters) + len(o.queue)
+	o.writers = len(o.current.waiters) + len(o.queue)
 	return o.takeCurrent()
 }
 
-func (o *outbox) takeCurrent() []*waiter {
+func (o *Outbox) takeCurrent() []*Waiter {
 	waiters := o.current.waiters
 	o.current = nil
 	if len(o.queue) > 0 {
-		o.work.Ring()
+		o.Work.Send()
 	}
 	return waiters
 }
 
-// overtaken follows a snapshot that holds the batches up to seq. The current one
-// may be among them, but its replies are not.
-func (o *outbox) overtaken(seq uint64) {
+// Restored must be called after a snapshot that holds the batches up to seq is installed.
+// If the current batch is among them, it was applied but its replies are lost.
+func (o *Outbox) Restored(seq uint64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.current != nil && o.current.seq <= seq {
-		finish(o.takeCurrent(), commands.ErrUncertain)
+		Finish(o.takeCurrent(), commands.ErrUncertain)
 	}
 }
 
-// abandon fails the writes that arrived before cutoff.
-func (o *outbox) abandon(cutoff time.Time) {
+// Abandon fails the writes that arrived before cutoff.
+func (o *Outbox) Abandon(cutoff time.Time) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	fail := func(waiters []*waiter, err error) []*waiter {
-		return slices.DeleteFunc(waiters, func(w *waiter) bool {
+	fail := func(waiters []*Waiter, err error) []*Waiter {
+		return slices.DeleteFunc(waiters, func(w *Waiter) bool {
 			late := w.arrived.Before(cutoff)
 			if late {
 				w.done <- err
@@ -189,9 +208,10 @@ func (o *outbox) abandon(cutoff time.Time) {
 	}
 }
 
-func (o *outbox) close() {
+// Close fails every write, now and from now on.
+func (o *Outbox) Close() {
 	o.mu.Lock()
 	o.closed = true
 	o.mu.Unlock()
-	o.abandon(time.Now().Add(time.Hour))
+	o.Abandon(time.Now().Add(time.Hour))
 }

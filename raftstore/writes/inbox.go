@@ -1,4 +1,4 @@
-package raftstore
+package writes
 
 import (
 	"sync"
@@ -9,9 +9,9 @@ import (
 	"github.com/corral-cache/corral/raftstore/peer"
 )
 
-// An inbox holds the batches that followers have sent to the leader: from each,
+// An Inbox holds the batches that followers have sent to the leader: from each,
 // at most one that is whole and one that is still arriving.
-type inbox struct {
+type Inbox struct {
 	mu       sync.Mutex
 	whole    map[raft.ServerID]entry.Rope
 	arriving map[raft.ServerID]arrival
@@ -22,8 +22,8 @@ type arrival struct {
 	pieces entry.Rope
 }
 
-// put refuses a piece that does not follow the one before.
-func (in *inbox) put(f peer.Forward) bool {
+// Put refuses a piece that does not follow the one before.
+func (in *Inbox) Put(f peer.Forward) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	from := raft.ServerID(f.From)
@@ -52,7 +52,8 @@ func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
 	return m
 }
 
-func (in *inbox) take() map[raft.ServerID]entry.Rope {
+// Take removes the batches that are whole, and returns them by sender.
+func (in *Inbox) Take() map[raft.ServerID]entry.Rope {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	whole := in.whole
@@ -60,7 +61,8 @@ func (in *inbox) take() map[raft.ServerID]entry.Rope {
 	return whole
 }
 
-func (in *inbox) discard() {
+// Discard empties the inbox.
+func (in *Inbox) Discard() {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	in.whole, in.arriving = nil, nil
