@@ -48,11 +48,9 @@ func (f *Filter) Has(item []byte) bool {
 	return f.has(f.locate(item, &buffer))
 }
 
-// MayContain is the gate: false only if the filter is complete and lacks item.
-func (f *Filter) MayContain(item []byte) bool { return !f.Gates() || f.Has(item) }
+// MayContain is false only if the filter is complete and lacks item.
+func (f *Filter) MayContain(item []byte) bool { return f.reason != Complete || f.Has(item) }
 
-// Gates reports whether the filter is complete, and so may rule items out.
-func (f *Filter) Gates() bool { return f.reason == Complete }
 
 // Add adds item, and reports whether it was new. It may grow the filter by up
 // to room bytes. A filter that has to refuse an item turns incomplete.

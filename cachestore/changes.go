@@ -1,6 +1,9 @@
 package cachestore
 
-import "github.com/corral-cache/corral/cachestore/object"
+import (
+	"github.com/corral-cache/corral/cachestore/kinds"
+	"github.com/corral-cache/corral/cachestore/object"
+)
 
 // A Change tells whoever waits on a key, or caches it, that something happened.
 type Change struct {
@@ -14,7 +17,23 @@ type Change struct {
 	Message []byte
 }
 
+// Redis's events that more than one command causes, or that Class treats apart. Any other is
+// named by its one handler, and has the class of its kind of value.
 const (
+	SetEvent      = "set"
+	DelEvent      = "del"
+	ExpireEvent   = "expire"
+	PersistEvent  = "persist"
+	ExpiredEvent  = "expired"
+	EvictedEvent  = "evicted"
+	RenameToEvent = "rename_to"
+	MoveToEvent   = "move_to"
+	CopyToEvent   = "copy_to"
+)
+
+const (
+	// InvalidateEvent means that the key's value was made stale.
+	InvalidateEvent = "invalidate"
 	// LoadEvent means that the key's lock or back-off changed, and its value did not.
 	LoadEvent = "load"
 	// AbsenceEvent means that the key may have become, or ceased to be, ABSENT.
@@ -26,6 +45,22 @@ const (
 	// ShardPublishEvent is PublishEvent for a shard channel.
 	ShardPublishEvent = "spublish"
 )
+
+// Class returns the letter of notify-keyspace-events that turns the change's notification
+// on, or "" if it has none.
+func (c *Change) Class() string {
+	switch c.Event {
+	case LoadEvent, AbsenceEvent, FlushEvent:
+		return ""
+	case ExpiredEvent:
+		return "x"
+	case EvictedEvent:
+		return "e"
+	case RenameToEvent, MoveToEvent, CopyToEvent:
+		return "g"
+	}
+	return kinds.Table[c.Kind].Class
+}
 
 type changeLog struct {
 	on      bool
@@ -59,6 +94,9 @@ func (log *changeLog) copy(b []byte) []byte {
 	return log.keys[len(log.keys)-len(b):]
 }
 
+// notify reports an event that changes no value, and so does not fail a WATCH.
+func (t *Txn) notify(key []byte, event string) { t.store.changes.add(t.index, key, object.None, event) }
+
 // Publish puts a message among the changes.
 func (t *Txn) Publish(event string, channel, message []byte) {
 	if log := &t.store.changes; log.on {
@@ -70,7 +108,7 @@ func (t *Txn) Publish(event string, channel, message []byte) {
 func (s *Store) changed(db int, key []byte, kind object.Kind, event string) {
 	s.Checksum.Add(key)
 	s.Checksum.addNumber(uint64(s.Used()))
-	s.dbs[db].tables[watches].Delete(key)
+	s.dbs[db].tables[watchSpace].Delete(key)
 	if event != "" {
 		s.changes.add(db, key, kind, event)
 	}

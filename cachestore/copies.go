@@ -2,8 +2,6 @@ package cachestore
 
 import (
 	"bytes"
-	"maps"
-	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
@@ -44,54 +42,12 @@ func (t *Txn) flagsFor(it *Item, isCopy bool) table.Flags {
 	return flags
 }
 
-// preferences holds the EVICT of each of a database's guards that has one. It is derived
-// from the guards, and so is the Preference in each record.
-type preferences struct {
-	byPrefix map[string]Preference
-	lengths  []int // of those prefixes, each once, shortest first
-}
-
-// of returns the EVICT of the longest prefix of key that has one.
-func (p *preferences) of(key []byte) Preference {
-	for _, n := range slices.Backward(p.lengths) {
-		if n <= len(key) {
-			if preference, ok := p.byPrefix[string(key[:n])]; ok {
-				return preference
-			}
-		}
-	}
-	return NoPreference
-}
-
-func (p *preferences) set(prefix string, preference Preference) {
-	if p.byPrefix[prefix] == preference {
-		return
-	}
-	if preference == NoPreference {
-		delete(p.byPrefix, prefix)
-		if len(p.byPrefix) == 0 {
-			p.lengths = nil // otherwise a length may stay, and costs only a lookup
-		}
-		return
-	}
-	if p.byPrefix == nil {
-		p.byPrefix = map[string]Preference{}
-	}
-	p.byPrefix[prefix] = preference
-	if i, found := slices.BinarySearch(p.lengths, len(prefix)); !found {
-		p.lengths = slices.Insert(p.lengths, i, len(prefix))
-	}
-}
-
-// PreferenceOf returns the EVICT that is in force for key.
-func (t *Txn) PreferenceOf(key []byte) Preference { return t.db.preferences.of(key) }
-
 // setPreference follows a change to the guard of a prefix, and returns how many keys it
 // had to read. That is none, unless the EVICT in force has changed.
 func (db *database) setPreference(prefix []byte, preference Preference) (read int) {
-	before := db.preferences.of(prefix)
-	db.preferences.set(string(prefix), preference)
-	if db.preferences.of(prefix) == before {
+	before := db.preferences.Longest(prefix)
+	db.preferences.Set(string(prefix), preference)
+	if db.preferences.Longest(prefix) == before {
 		return 0
 	}
 	return db.applyPreferences(prefix)
@@ -100,33 +56,22 @@ func (db *database) setPreference(prefix []byte, preference Preference) (read in
 // applyPreferences brings the keys under a prefix into line with the guards, and returns
 // how many keys it read.
 func (db *database) applyPreferences(prefix []byte) (read int) {
-	db.tables[values].Prefer(func(key []byte) (Preference, bool) {
+	db.tables[valueSpace].Prefer(func(key []byte) (Preference, bool) {
 		if !bytes.HasPrefix(key, prefix) {
 			return NoPreference, false
 		}
-		return db.preferences.of(key), true
+		return db.preferences.Longest(key), true
 	})
-	return db.tables[values].Len()
+	return db.tables[valueSpace].Len()
 }
 
 // swapPreferences follows an exchange of keys with another database, and returns how
 // many keys it had to read.
 func (db *database) swapPreferences(other *database) (read int) {
-	if maps.Equal(db.preferences.byPrefix, other.preferences.byPrefix) {
+	if db.preferences.Equal(&other.preferences) {
 		return 0
 	}
 	return db.applyPreferences(nil) + other.applyPreferences(nil)
-}
-
-// restorePreferences follows the reading of a snapshot, whose records hold none.
-func (db *database) restorePreferences() {
-	for _, e := range db.tables[guards].From(0) {
-		g := e.Item().Object.(*Guard)
-		db.preferences.set(g.Prefix, g.Evict)
-	}
-	if len(db.preferences.byPrefix) > 0 {
-		db.applyPreferences(nil)
-	}
 }
 
 // HasOldCopies reports whether a sample of the keys holds a copy that only rules 1 take
@@ -138,10 +83,10 @@ func (s *Store) HasOldCopies() bool {
 	}
 	for i := range s.dbs {
 		db, left := &s.dbs[i], sample
-		for _, e := range db.tables[values].From(0) {
+		for _, e := range db.tables[valueSpace].From(0) {
 			it := e.Item()
 			plain := it.Flags&table.Timed == 0 || it.Flags&table.Auto != 0
-			if plain && it.IsCopy() && db.preferences.of(e.Key()) == NoPreference {
+			if plain && it.IsCopy() && db.preferences.Longest(e.Key()) == NoPreference {
 				return true
 			}
 			left--

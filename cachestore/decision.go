@@ -35,12 +35,6 @@ const (
 	Overloaded       // the limit on locks
 )
 
-// A Screening is what can be told of a missing key without asking the origin.
-type Screening struct {
-	Cause  Cause  // why it cannot exist, or NoCause
-	passed []byte // as in Decision
-}
-
 // An Ask is a request for a value or, failing that, for the right to load it.
 type Ask struct {
 	Lock         int64

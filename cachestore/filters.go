@@ -8,41 +8,28 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 )
 
-// A Gate is what the keyspace needs of a filter.
-type Gate interface {
-	// MayContain is false only if item is certainly absent.
-	MayContain(item []byte) bool
-	// Gates is false while the filter is incomplete, and lets everything through.
-	Gates() bool
-}
+// Filters keeps the list of a database's filters, their rebuilds, and the names that have lost one.
+type Filters struct{ t *Txn }
+
+// Filters returns the filters of the selected database.
+func (t *Txn) Filters() Filters { return Filters{t} }
 
 // maxRetired is how many names of former filters each database remembers.
 const maxRetired = 10_000
 
-// consult asks what a key of this name holds whether item may exist. Anything but
-// a filter rules nothing out.
-func (t *Txn) consult(name []byte, held object.Value, item []byte) (s Screening) {
-	gate, ok := held.(Gate)
-	if !ok {
-		return s
-	}
-	if !gate.MayContain(item) {
-		s.Cause = Filtered
-	} else if gate.Gates() {
-		s.passed = name
-	}
-	if t.Checked != nil {
-		t.Checked(name, s.Cause == Filtered)
-	}
-	return s
+// Edit comes before a change to the filter of this name, and reports whether the key holds
+// anything. Unlike Txn.Edit it fences nothing.
+func (f Filters) Edit(name []byte) bool {
+	f.t.db.tables[valueSpace].Edit(name)
+	return f.t.ReadInto(name, new(Item))
 }
 
-// Filters yields the database's filters by name.
-func (t *Txn) Filters() iter.Seq2[[]byte, object.Value] {
+// All yields the database's filters by name.
+func (f Filters) All() iter.Seq2[[]byte, object.Value] {
 	return func(yield func([]byte, object.Value) bool) {
-		for name := range t.all(filterNames) {
+		for name := range f.t.all(filterNameSpace) {
 			var it Item
-			if t.db.tables[values].Get(name, &it, false); !t.passed(it.Deadline) && !yield(name, it.Object) {
+			if f.t.db.tables[valueSpace].Get(name, &it, false); !f.t.reached(it.Deadline) && !yield(name, it.Object) {
 				return
 			}
 		}
@@ -51,17 +38,17 @@ func (t *Txn) Filters() iter.Seq2[[]byte, object.Value] {
 
 // Retired reports whether name once held a filter that was deleted, flushed,
 // overwritten, renamed away or left to expire.
-func (t *Txn) Retired(name []byte) bool { return t.has(retired, name) }
+func (f Filters) Retired(name []byte) bool { return f.t.has(retiredSpace, name) }
 
-func (s *Store) retire(db int, name []byte) {
-	s.dbs[db].tables[filterNames].Delete(name)
-	s.rememberRetired(db, name)
+func (db *database) retire(name []byte) {
+	db.tables[filterNameSpace].Delete(name)
+	db.rememberRetired(name)
 }
 
-// rememberRetired keeps a ring of the last names: retiredOrder maps a place in
-// the ring to a name, and its empty key to the next place; retired maps back.
-func (s *Store) rememberRetired(db int, name []byte) {
-	names, ring := s.dbs[db].tables[retired], s.dbs[db].tables[retiredOrder]
+// rememberRetired keeps a ring of the last names: retiredOrderSpace maps a place in
+// the ring to a name, and its empty key to the next place; retiredSpace maps back.
+func (db *database) rememberRetired(name []byte) {
+	names, ring := db.tables[retiredSpace], db.tables[retiredOrderSpace]
 	var head, oldest, owner Item
 	n := uint16(0)
 	if ring.Get(nil, &head, false) {
@@ -78,29 +65,25 @@ func (s *Store) rememberRetired(db int, name []byte) {
 
 // Build returns the rebuild that is running for a filter. A caller that changes
 // it must then call PutBuild.
-func (t *Txn) Build(filter []byte) (object.Value, bool) {
-	if t.Writable {
-		t.db.tables[builds].Edit(filter)
+func (f Filters) Build(filter []byte) (object.Value, bool) {
+	if f.t.Writable {
+		f.t.db.tables[buildSpace].Edit(filter)
 	}
 	var it Item
-	ok := t.find(builds, filter, &it, false)
+	ok := f.t.find(buildSpace, filter, &it, false)
 	return it.Object, ok
 }
 
 // PutBuild stores a filter's rebuild, to be dropped at the deadline. A deadline
 // of 0 keeps the one that it has.
-func (t *Txn) PutBuild(filter []byte, build object.Value, deadline int64) {
+func (f Filters) PutBuild(filter []byte, build object.Value, deadline int64) {
 	if deadline == 0 {
 		var it Item
-		t.find(builds, filter, &it, false)
+		f.t.find(buildSpace, filter, &it, false)
 		deadline = it.Deadline
 	}
-	t.db.tables[builds].Put(filter, &Item{Kind: object.Build, Object: build, Deadline: deadline})
+	f.t.db.tables[buildSpace].Put(filter, &Item{Kind: object.Build, Object: build, Deadline: deadline})
 }
 
 // DropBuild cancels a filter's rebuild.
-func (t *Txn) DropBuild(filter []byte) { t.db.tables[builds].Delete(filter) }
-
-// ForgetWork drops the locks, rebuilds and watches of a database that came from
-// a backup: their owners dealt with another server.
-func (t *Txn) ForgetWork() { t.clear(loads, builds, watches) }
+func (f Filters) DropBuild(filter []byte) { f.t.db.tables[buildSpace].Delete(filter) }

@@ -1,6 +1,10 @@
 package cachestore
 
-import "math/rand/v2"
+import (
+	"math/rand/v2"
+
+	"github.com/corral-cache/corral/cachestore/table"
+)
 
 // A miss on a key that was held a moment ago means something else than a miss on
 // one that never was. So each node remembers which keys it has lost lately. That
@@ -52,11 +56,6 @@ func (g *generation) bits(db int, hash uint64, loss Loss) (word *uint64, mask ui
 	return &g.words[hash%lossWords], 1<<(r&63) | 1<<(r>>6&63) | 1<<(r>>12&63) | 1<<(r>>18&63) | 1<<(r>>24&63)
 }
 
-func (g *generation) add(db int, hash uint64, loss Loss) {
-	word, mask := g.bits(db, hash, loss)
-	*word |= mask
-}
-
 func (l *losses) find(now int64, db int, hash uint64) Loss {
 	for _, number := range []int64{now / lossMemory, now/lossMemory - 1} {
 		g := &l.generations[number&1]
@@ -75,32 +74,32 @@ func (l *losses) find(now int64, db int, hash uint64) Loss {
 	return NotLost
 }
 
-// lose remembers a key that was dropped with this event.
-func (s *Store) lose(db int, key []byte, event string) {
-	loss := Deleted
+// lossBy returns the loss that an event stands for.
+func lossBy(event string) Loss {
 	switch event {
-	case "expired":
-		loss = Expired
-	case "evicted":
-		loss = Evicted
+	case ExpiredEvent:
+		return Expired
+	case EvictedEvent:
+		return Evicted
 	}
-	s.losses.current(s.Now()).add(db, s.dbs[db].tables[values].Hash(key), loss)
+	return Deleted
 }
 
-// loseAll remembers the keys of a database that is about to be emptied.
-func (s *Store) loseAll(db int) {
-	t := s.dbs[db].tables[values]
-	if t.Len() > maxFlushed {
-		s.losses.current(s.Now()).unlisted[db] = true
+func (l *losses) add(now int64, db int, hash uint64, loss Loss) {
+	word, mask := l.current(now).bits(db, hash, loss)
+	*word |= mask
+}
+
+// addAll remembers the keys of a database that is about to be emptied.
+func (l *losses) addAll(now int64, db int, values *table.Table) {
+	if values.Len() > maxFlushed {
+		l.current(now).unlisted[db] = true
 		return
 	}
-	for hash := range t.From(0) {
-		s.losses.current(s.Now()).add(db, hash, Flushed)
+	for hash := range values.From(0) {
+		l.add(now, db, hash, Flushed)
 	}
 }
-
-// Hash identifies a key to Fate, on any node.
-func (t *Txn) Hash(key []byte) uint64 { return t.keyHash(key) }
 
 // A Fate is what has become of a key since it was missed.
 type Fate struct {
@@ -113,9 +112,9 @@ type Fate struct {
 // Fate looks a key up by its hash.
 func (s *Store) Fate(db int, hash uint64) (f Fate) {
 	tables := &s.dbs[db].tables
-	f.Item, _ = tables[values].ByHash(hash)
-	_, f.Marked = tables[markers].ByHash(hash)
-	_, f.Loading = tables[loads].ByHash(hash)
+	f.Item, _ = tables[valueSpace].ByHash(hash)
+	_, f.Marked = tables[markerSpace].ByHash(hash)
+	_, f.Loading = tables[loadSpace].ByHash(hash)
 	f.Loss = s.losses.find(s.Now(), db, hash)
 	return f
 }

@@ -22,7 +22,7 @@ func (s *Store) OOM() error {
 // valueUsage sums the values of all databases.
 func (s *Store) valueUsage() (sum table.Usage) {
 	for i := range s.dbs {
-		for tier, n := range s.dbs[i].tables[values].Usage() {
+		for tier, n := range s.dbs[i].tables[valueSpace].Usage() {
 			sum[tier] += n
 		}
 	}
@@ -52,7 +52,7 @@ func (s *Store) evictable(usage *table.Usage) (tiers table.Tiers, bytes int64) {
 
 // Unevictable is the part of Used that the policy does not let go.
 func (s *Store) Unevictable() int64 {
-	_, marked := s.sum(markers)
+	_, marked := s.sum(markerSpace)
 	usage := s.valueUsage()
 	_, evictable := s.evictable(&usage)
 	return s.Used() - marked - evictable
@@ -73,9 +73,7 @@ func (s *Store) overCeiling() bool {
 
 // Room is how many bytes a write may add, counting on the eviction of all that
 // may be evicted.
-func (t *Txn) Room() int64 { return t.store.room() }
-
-func (s *Store) room() int64 {
+func (s *Store) Room() int64 {
 	if s.Settings.MaxMemory == 0 {
 		return 1 << 40
 	}
@@ -90,5 +88,5 @@ func (t *Txn) Fits(size int) bool { return t.store.Fits(size) }
 
 // Fits is Txn.Fits, for the leader to ask before it evicts for a write.
 func (s *Store) Fits(size int) bool {
-	return s.Used()+int64(size) < s.Settings.MaxMemory || int64(size) < s.room()
+	return s.Used()+int64(size) < s.Settings.MaxMemory || int64(size) < s.Room()
 }

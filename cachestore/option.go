@@ -5,11 +5,11 @@ import "github.com/corral-cache/corral/cachestore/object"
 // Option returns one of the settings that clients make for the whole cluster, or "".
 func (s *Store) Option(name string) string {
 	var it Item
-	s.dbs[0].tables[options].Get([]byte(name), &it, false)
+	s.dbs[0].tables[optionSpace].Get([]byte(name), &it, false)
 	return string(it.Value)
 }
 
 // SetOption stores a setting.
 func (s *Store) SetOption(name, value []byte) {
-	s.dbs[0].tables[options].Put(name, &Item{Kind: object.String, Value: value})
+	s.dbs[0].tables[optionSpace].Put(name, &Item{Kind: object.String, Value: value})
 }

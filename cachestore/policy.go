@@ -1,6 +1,9 @@
 package cachestore
 
-import "github.com/corral-cache/corral/cachestore/table"
+import (
+	"github.com/corral-cache/corral/cachestore/eviction"
+	"github.com/corral-cache/corral/cachestore/table"
+)
 
 // A Policy says which keys may be evicted. Absent markers always may. Load locks,
 // filters, guards and the keys under EVICT NEVER never may.
@@ -17,22 +20,16 @@ const (
 	LastPolicy = EvictTTL
 )
 
-const (
-	copyTiers     table.Tiers = 1<<table.Copies | 1<<table.BriefCopies
-	expiringTiers table.Tiers = 1<<table.Expiring | 1<<table.BriefLocks
-	lastingTiers  table.Tiers = 1 << table.Lasting
-)
-
 var policies = [LastPolicy + 1]struct {
 	name, inRedis string
 	evicts        table.Tiers
 	cure          string
 }{
-	EvictCache: {"cache", "noeviction", copyTiers,
+	EvictCache: {"cache", "noeviction", eviction.Copies,
 		"Mark a cache's keys with GUARD.SET prefix EVICT FIRST, let every key with a ttl go with CONFIG SET maxmemory-policy volatile-lfu, or raise the limit with CONFIG SET maxmemory."},
-	EvictTTL: {"ttl", "volatile-lfu", copyTiers | expiringTiers,
+	EvictTTL: {"ttl", "volatile-lfu", eviction.Copies | eviction.Expiring,
 		"Give keys a ttl, let every key go with CONFIG SET maxmemory-policy allkeys-lfu, or raise the limit with CONFIG SET maxmemory."},
-	EvictAny: {"any", "allkeys-lfu", copyTiers | expiringTiers | lastingTiers,
+	EvictAny: {"any", "allkeys-lfu", eviction.Copies | eviction.Expiring | eviction.Lasting,
 		"Delete filters or keys under EVICT NEVER, or raise the limit with CONFIG SET maxmemory."},
 	EvictNone: {"none", "noeviction", 0,
 		"Delete keys, let copies go with CONFIG SET maxmemory-policy cache, or raise the limit with CONFIG SET maxmemory."},

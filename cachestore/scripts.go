@@ -10,19 +10,25 @@ import (
 // errScriptsFull refuses a SCRIPT LOAD.
 var errScriptsFull = errors.New("ERR the loaded scripts are at their limit of 16 MiB, or a sixteenth of maxmemory; SCRIPT FLUSH makes room")
 
-// scriptRoom bounds the pinned scripts, and apart from them the others.
-func (s *Store) scriptRoom() int64 {
-	if limit := s.Settings.MaxMemory; limit != 0 {
+// Scripts keeps the sources of scripts, which all databases share.
+type Scripts struct{ t *Txn }
+
+// Scripts returns the store's scripts.
+func (t *Txn) Scripts() Scripts { return Scripts{t} }
+
+// room bounds the pinned scripts, and apart from them the others.
+func (s Scripts) room() int64 {
+	if limit := s.t.store.Settings.MaxMemory; limit != 0 {
 		return min(16<<20, limit/16)
 	}
 	return 16 << 20
 }
 
-// Script returns the source of the script with this digest, or nil.
-func (t *Txn) Script(digest []byte) (source []byte, pinned bool) {
+// Source returns the source of the script with this digest, or nil.
+func (s Scripts) Source(digest []byte) (source []byte, pinned bool) {
 	var it Item
-	tables := &t.store.dbs[0].tables
-	if pinned = tables[pinnedScripts].Get(digest, &it, false); !pinned && !tables[scripts].Get(digest, &it, false) {
+	tables := &s.t.store.dbs[0].tables
+	if pinned = tables[pinnedScriptSpace].Get(digest, &it, false); !pinned && !tables[scriptSpace].Get(digest, &it, false) {
 		return nil, false
 	}
 	if it.Value == nil {
@@ -31,20 +37,20 @@ func (t *Txn) Script(digest []byte) (source []byte, pinned bool) {
 	return it.Value, pinned
 }
 
-// PutScript stores a script, for all databases. One that is not pinned came with
+// Put stores a script, for all databases. One that is not pinned came with
 // an EVAL, whose client can send it again, so it may be dropped for another.
-func (t *Txn) PutScript(digest, source []byte, pin bool) error {
-	tables := &t.store.dbs[0].tables
-	into, room := tables[scripts], t.store.scriptRoom()-int64(len(source))
+func (s Scripts) Put(digest, source []byte, pin bool) error {
+	tables := &s.t.store.dbs[0].tables
+	into, room := tables[scriptSpace], s.room()-int64(len(source))
 	if pin {
-		if into = tables[pinnedScripts]; into.Usage().Total() > room {
+		if into = tables[pinnedScriptSpace]; into.Usage().Total() > room {
 			return errScriptsFull
 		}
-		tables[scripts].Delete(digest)
+		tables[scriptSpace].Delete(digest)
 	}
 	for into.Len() > 0 && into.Usage().Total() > room {
 		var victim []byte
-		for e := range into.Around(t.Rand.Uint64()) {
+		for e := range into.Around(s.t.Rand.Uint64()) {
 			victim = slices.Clone(e.Key())
 			break
 		}
@@ -54,5 +60,5 @@ func (t *Txn) PutScript(digest, source []byte, pin bool) error {
 	return nil
 }
 
-// FlushScripts forgets every script.
-func (t *Txn) FlushScripts() { t.In(0).clear(scripts, pinnedScripts) }
+// Flush forgets every script.
+func (s Scripts) Flush() { s.t.In(0).clear(scriptSpace, pinnedScriptSpace) }

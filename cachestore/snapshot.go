@@ -2,12 +2,13 @@ package cachestore
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"sync"
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/corral-cache/corral/cachestore/guards"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
@@ -147,10 +148,10 @@ func encodeItem(e *object.Encoder, key []byte, it *Item) {
 	e.Bytes(it.Value)
 }
 
-// Decode reads a snapshot into a new Store. The decoders read the kinds that
-// other packages define.
-func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
-	s := &Store{rules: rules.V1, micros: d.Int()}
+// Decode reads a snapshot into a new Store.
+func Decode(d *object.Decoder) (*Store, error) {
+	s := New()
+	s.micros = d.Int()
 	if s.micros < 0 {
 		s.rules = rules.Version(min(uint64(-s.micros), math.MaxUint8))
 		if err := s.rules.Check(); err != nil {
@@ -160,11 +161,9 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 	}
 	s.reset(d.Uint())
 	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(LastPolicy)))}
-	decoders = maps.Clone(decoders)
-	decoders[object.Load], decoders[object.Guard] = decodeLoad, decodeGuard
 	for d.Bool() {
 		db := &s.dbs[d.Len(Databases-1)]
-		db.decodeTable(d, Space(d.Len(int(spaces)-1)), decoders)
+		db.decodeTable(d, Space(d.Len(int(spaces)-1)))
 	}
 	for i := range s.dbs {
 		s.dbs[i].checkFilterNames(d)
@@ -174,13 +173,25 @@ func Decode(d *object.Decoder, decoders object.Decoders) (*Store, error) {
 		return nil, err
 	}
 	for i := range s.dbs {
-		s.dbs[i].indexGuards()
-		s.dbs[i].restorePreferences()
+		s.restoreGuards(i)
 	}
 	return s, nil
 }
 
-func (db *database) decodeTable(d *object.Decoder, space Space, decoders object.Decoders) {
+// restoreGuards rebuilds what is derived from a database's guards, since no snapshot holds it.
+func (s *Store) restoreGuards(index int) {
+	db := &s.dbs[index]
+	for _, e := range db.tables[guardSpace].From(0) {
+		g := e.Item().Object.(*guards.Guard)
+		s.indexGuard(index, g)
+		db.preferences.Set(g.Prefix, g.Evict)
+	}
+	if db.preferences.Lookups() > 0 {
+		db.applyPreferences(nil)
+	}
+}
+
+func (db *database) decodeTable(d *object.Decoder, space Space) {
 	var key, value []byte
 	for {
 		it := Item{Kind: object.Kind(d.Len(255))}
@@ -188,12 +199,13 @@ func (db *database) decodeTable(d *object.Decoder, space Space, decoders object.
 			return
 		}
 		key, it.Deadline = d.Bytes(key), d.Int()
-		switch decode := decoders[it.Kind]; {
-		case len(key) > table.MaxKey || !space.holds(it.Kind) || it.Kind != object.String && decode == nil:
+		decode, allowed := space.decoder(it.Kind)
+		switch {
+		case len(key) > table.MaxKey || !allowed:
 			d.Failf("table %d cannot hold a value of kind %d under a key of %d bytes", space, it.Kind, len(key))
 		case it.Kind == object.String:
 			if it.Flags = table.Flags(d.Len(int(table.ItemFlags))); it.Flags&table.Timed != 0 {
-				it.FreshUntil, it.Window, it.Lead = d.Int(), int64(d.Len(Forever)), int64(d.Len(Forever))
+				it.FreshUntil, it.Window, it.Lead = d.Int(), int64(d.Len(loads.Forever)), int64(d.Len(loads.Forever))
 			}
 			value = d.Bytes(value)
 			it.Value = value

@@ -1,34 +1,39 @@
 package cachestore
 
 import (
+	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore/guards"
+	"github.com/corral-cache/corral/cachestore/kinds"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
 // The checks here are what the rest of the package takes for granted of a table.
 
-func (space Space) holds(kind object.Kind) bool {
-	switch space {
-	case values:
-		return kind <= object.Filter
-	case loads:
-		return kind == object.Load
-	case builds:
-		return kind == object.Build
-	case guards:
-		return kind == object.Guard
+// decoder returns the function that reads a kind of value, and whether the space may hold that kind.
+func (space Space) decoder(kind object.Kind) (object.DecodeFunc, bool) {
+	switch {
+	case space == valueSpace && kind <= object.MaxKind:
+		return kinds.Table[kind].Decode, kinds.Table[kind].Name != ""
+	case space == loadSpace:
+		return loads.Decode, kind == object.Load
+	case space == buildSpace:
+		return bloomstore.DecodeBuild, kind == object.Build
+	case space == guardSpace:
+		return guards.Decode, kind == object.Guard
 	}
-	return kind == object.String
+	return nil, kind == object.String
 }
 
 // fits reports whether an item of the right kind has the right content.
 func (space Space) fits(key []byte, it *Item) bool {
 	switch space {
-	case guards:
-		return it.Object.(*Guard).Prefix == string(key) && it.Deadline == 0
-	case watches:
+	case guardSpace:
+		return it.Object.(*guards.Guard).Prefix == string(key) && it.Deadline == 0
+	case watchSpace:
 		return len(it.Value) == 16
-	case retiredOrder:
+	case retiredOrderSpace:
 		return len(key) > 0 && len(it.Value) <= table.MaxKey || len(it.Value) == 2
 	}
 	return true
@@ -36,9 +41,9 @@ func (space Space) fits(key []byte, it *Item) bool {
 
 // checkFilterNames fails if a name in the list of filters leads to anything else.
 func (db *database) checkFilterNames(d *object.Decoder) {
-	for _, name := range db.tables[filterNames].From(0) {
+	for _, name := range db.tables[filterNameSpace].From(0) {
 		var it Item
-		if db.tables[values].Get(name.Key(), &it, false); it.Kind != object.Filter {
+		if db.tables[valueSpace].Get(name.Key(), &it, false); it.Kind != object.Filter {
 			d.Failf("the filter %.100q is missing", name.Key())
 		}
 	}

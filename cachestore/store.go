@@ -1,19 +1,21 @@
-// Package cachestore is the keyspace: values and their expiry, load locks,
-// guards, and eviction. It reads no clock and draws no random number of its own,
-// so the same calls leave the same state on every node.
+// Package cachestore is the keyspace. It reads no clock and draws no random number of its
+// own, so the same calls leave the same state on every node.
 //
-// All of that state lives in tables, several to a database, so that expiry,
-// accounting and snapshots are each written once.
+// A command sees the Store through a Txn, which reads and writes values. Loads, Guards, Filters,
+// Watches and Scripts are views of a Txn that keep the rest. All of that state lives in tables,
+// several to a database, so that expiry, accounting and snapshots are each written once.
 package cachestore
 
 import (
+	"github.com/corral-cache/corral/cachestore/eviction"
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
 // Databases is how many numbered databases there are.
-const Databases = 16
+const Databases = eviction.Databases
 
 // An Item is what a key holds.
 type Item = table.Item
@@ -23,26 +25,26 @@ type Item = table.Item
 type Space uint8
 
 const (
-	values        Space = iota
-	markers             // keys that the origin does not have
-	loads               // *load: tokens, the lock and back-off
-	builds              // filters that are being rebuilt
-	filterNames         // the keys in values that hold a filter
-	watches             // keys under WATCH
-	guards              // *Guard, by prefix
-	retired             // names that have lost their filter
-	retiredOrder        // the same, as a ring
-	scripts             // sources by digest, in database 0 alone
-	options             // the cluster's settings, in database 0 alone
-	pinnedScripts       // as scripts, but from SCRIPT LOAD
+	valueSpace        Space = iota
+	markerSpace             // keys that the origin does not have
+	loadSpace               // *loads.Load: tokens, the lock and back-off
+	buildSpace              // filters that are being rebuilt
+	filterNameSpace         // the keys in values that hold a filter
+	watchSpace              // keys under WATCH
+	guardSpace              // *guards.Guard, by prefix
+	retiredSpace            // names that have lost their filter
+	retiredOrderSpace       // the same, as a ring
+	scriptSpace             // sources by digest, in database 0 alone
+	optionSpace             // the cluster's settings, in database 0 alone
+	pinnedScriptSpace       // as scripts, but from SCRIPT LOAD
 	spaces
 )
 
 type database struct {
 	tables [spaces]*table.Table
-	// prefixLengths has the length of every guard's prefix once, longest first.
-	prefixLengths []int
-	preferences   preferences
+	// These are derived from the guards in the tables, as is the Preference in each record.
+	guards      guards.Index[*guards.Guard]
+	preferences guards.Index[Preference]
 }
 
 // Settings are the replicated choices of the operator.
@@ -54,6 +56,12 @@ type Settings struct {
 // A Store holds all the databases. Readers may share it; a writer must have it
 // alone.
 type Store struct {
+	replicated
+	local
+}
+
+// replicated is what is the same on every node. Only a log entry changes it.
+type replicated struct {
 	dbs       [Databases]database
 	tables    table.Group
 	seed      uint64 // of every table's hash; 0 until the first entry
@@ -63,15 +71,18 @@ type Store struct {
 	rules     rules.Version
 	Settings  Settings
 	Checksum  Checksum
+}
 
-	// The rest is this node's own.
-
+// local is this node's own. Readers change only the evictor, which has its own
+// lock, and the tallies' atomic counts.
+type local struct {
 	// Alone means that no other node has this store, which then keeps no checksum.
 	Alone   bool
-	changes changeLog
-	evictor evictor
-	losses  losses
 	Counts  Counts
+	changes changeLog
+	losses  losses
+	evictor eviction.Evictor
+	tallies map[*guards.Guard]*Tally
 }
 
 // Counts are totals since this node started.
@@ -79,7 +90,8 @@ type Counts struct{ Expired, Evicted uint64 }
 
 // New returns an empty Store.
 func New() *Store {
-	s := &Store{rules: rules.V1}
+	s := new(Store)
+	s.rules, s.tallies = rules.V1, map[*guards.Guard]*Tally{}
 	s.reset(0)
 	return s
 }
@@ -95,6 +107,14 @@ func (s *Store) reset(seed uint64) {
 
 // Release gives the store's memory back. It must not be used again.
 func (s *Store) Release() { s.eachTable(func(_ int, _ Space, t *table.Table) { t.Release() }) }
+
+// tablesOf returns one space's table from each database.
+func (s *Store) tablesOf(space Space) (all eviction.Tables) {
+	for i := range s.dbs {
+		all[i] = s.dbs[i].tables[space]
+	}
+	return all
+}
 
 func (s *Store) eachTable(do func(db int, space Space, t *table.Table)) {
 	for i := range s.dbs {
@@ -149,8 +169,8 @@ type Census struct{ Keys, Expiring, Markers, Loads, Guards, Watches int }
 func (s *Store) Census(db int) Census {
 	t := &s.dbs[db].tables
 	return Census{
-		Keys: t[values].Len(), Expiring: t[values].Expiring(), Markers: t[markers].Len(),
-		Loads: t[loads].Len(), Guards: t[guards].Len(), Watches: t[watches].Len(),
+		Keys: t[valueSpace].Len(), Expiring: t[valueSpace].Expiring(), Markers: t[markerSpace].Len(),
+		Loads: t[loadSpace].Len(), Guards: t[guardSpace].Len(), Watches: t[watchSpace].Len(),
 	}
 }
 
@@ -166,15 +186,15 @@ func (s *Store) sum(space Space) (count int, bytes int64) {
 // drop removes a key from one table, with all that follows from that.
 func (s *Store) drop(db int, space Space, key []byte, event string) {
 	was := s.dbs[db].tables[space].Delete(key)
-	if space == markers && was != object.None {
+	if space == markerSpace && was != object.None {
 		s.changes.add(db, key, object.None, AbsenceEvent)
 	}
-	if space != values || was == object.None {
+	if space != valueSpace || was == object.None {
 		return
 	}
 	if was == object.Filter {
-		s.retire(db, key)
+		s.dbs[db].retire(key)
 	}
-	s.lose(db, key, event)
+	s.losses.add(s.Now(), db, s.dbs[db].tables[valueSpace].Hash(key), lossBy(event))
 	s.changed(db, key, object.None, event)
 }

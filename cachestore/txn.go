@@ -34,8 +34,10 @@ type Txn struct {
 	// Steps adds up the calls of Work.
 	Steps int
 
-	horizon int64
-	parent  *Txn // of a view that In made
+	latestReached int64  // the latest deadline that reached has been true of
+	parent        *Txn   // of a view that In made
+	unwritten     []byte // the key of WillWrite, while owesFence is set
+	owesFence     bool
 }
 
 // Work counts steps, at the prices of the rules, for what takes longer than its arguments show.
@@ -45,7 +47,7 @@ func (t *Txn) Work(steps int) { cmp.Or(t.parent, t).Steps += steps }
 
 // Open points the Txn at one of a store's databases.
 func (t *Txn) Open(s *Store, db int) {
-	t.store, t.horizon, t.Hint = s, 0, table.Hint{}
+	t.store, t.latestReached, t.Hint, t.owesFence = s, 0, table.Hint{}, false
 	t.Select(db)
 }
 
@@ -69,19 +71,18 @@ func (t *Txn) In(db int) *Txn {
 	return &other
 }
 
-// passed judges a deadline on which a reply depends.
-func (t *Txn) passed(deadline int64) bool {
+// reached reports whether a deadline has come, where a reply depends on it. 0 is never.
+func (t *Txn) reached(deadline int64) bool {
 	if deadline == 0 || deadline > t.Now {
 		return false
 	}
-	t.horizon = max(t.horizon, deadline)
+	t.latestReached = max(t.latestReached, deadline)
 	return true
 }
 
-// Early reports whether the Txn has taken for passed a deadline that the log has
-// not reached. What it read must not be shown: on a node with a slower clock the
-// key would be back.
-func (t *Txn) Early() bool { return t.horizon != 0 && t.horizon > t.store.Now() }
+// Early reports whether a deadline was reached by this node's clock, but not yet by the log's.
+// What the Txn read must then not be shown: on a node with a slower clock the key would be back.
+func (t *Txn) Early() bool { return t.latestReached != 0 && t.latestReached > t.store.Now() }
 
 // NextToken returns a number above all before it, across restarts and restores.
 func (t *Txn) NextToken() uint64 {
@@ -93,11 +94,11 @@ func (t *Txn) NextToken() uint64 {
 func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 	if !t.db.tables[space].GetNear(t.Hint, key, it, use) {
 		if use {
-			t.store.missed(t.index, key)
+			t.store.evictor.Missed(t.index, t.db.tables[space], key)
 		}
 		return false
 	}
-	if !t.passed(it.Deadline) {
+	if !t.reached(it.Deadline) {
 		return true
 	}
 	if *it = (Item{}); t.Writable {
@@ -108,15 +109,18 @@ func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 
 func (t *Txn) has(space Space, key []byte) bool { return t.find(space, key, new(Item), false) }
 
+// Hash identifies a key, on any node.
+func (t *Txn) Hash(key []byte) uint64 { return t.db.tables[valueSpace].Hash(key) }
+
 // Warm prepares for lookups of these keys, and gives each a hint that is good until
 // the Txn is next opened.
 func (t *Txn) Warm(keys [][]byte, hints *[table.WarmBatch]table.Hint) {
-	t.db.tables[values].Warm(keys, hints)
+	t.db.tables[valueSpace].Warm(keys, hints)
 }
 
 // Get returns what key holds.
 func (t *Txn) Get(key []byte) (it Item, ok bool) {
-	ok = t.find(values, key, &it, false)
+	ok = t.find(valueSpace, key, &it, false)
 	return it, ok
 }
 
@@ -127,11 +131,11 @@ func (t *Txn) Read(key []byte) (it Item, ok bool) {
 }
 
 // ReadInto is Read into a zero Item, for GET, where copying one would show.
-func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(values, key, it, t.Local) }
+func (t *Txn) ReadInto(key []byte, it *Item) bool { return t.find(valueSpace, key, it, t.Local) }
 
 // Lasts reports whether the bytes of key's string stay as they are, whatever
 // becomes of the key.
-func (t *Txn) Lasts(key []byte) bool { return t.db.tables[values].Lasts(key) }
+func (t *Txn) Lasts(key []byte) bool { return t.db.tables[valueSpace].Lasts(key) }
 
 // Put replaces what key holds, for a plain write. The event names the change; with none, the caller
 // reports it through Announce.
@@ -142,45 +146,38 @@ func (t *Txn) Put(key []byte, it *Item, event string) {
 
 // PutAsIs is Put for an item that stays a copy if it is one, as when it changes its key.
 func (t *Txn) PutAsIs(key []byte, it *Item, event string) {
-	t.endPlainLoads(key)
-	t.void(key)
+	t.Loads().finishPlain(key)
+	t.fence(key)
 	t.put(key, it, event)
 }
 
 func (t *Txn) put(key []byte, it *Item, event string) {
-	s, tab := t.store, t.db.tables[values]
-	it.Preference = t.db.preferences.of(key)
+	s, tab := t.store, t.db.tables[valueSpace]
+	it.Preference = t.db.preferences.Longest(key)
 	was, deadline := tab.PutNear(t.Hint, key, it)
 	switch {
-	case was == object.None:
-		s.admit(t.index, key)
-	case t.passed(deadline):
+	case was == object.None && s.nearLimit():
+		s.evictor.Admit(t.index, tab, key, s.Settings.Evict.evicts(), s.Settings.MaxMemory)
+	case was != object.None && t.reached(deadline):
 		s.Counts.Expired++
-		s.lose(t.index, key, "expired")
-		s.changed(t.index, key, object.None, "expired")
+		s.losses.add(s.Now(), t.index, tab.Hash(key), Expired)
+		s.changed(t.index, key, object.None, ExpiredEvent)
 	}
 	if it.Kind == object.Filter {
-		t.db.tables[filterNames].Put(key, &Item{Kind: object.String})
+		t.db.tables[filterNameSpace].Put(key, &Item{Kind: object.String})
 	} else if was == object.Filter {
-		s.retire(t.index, key)
+		t.db.retire(key)
 	}
 	s.Checksum.addItem(it)
 	s.changed(t.index, key, it.Kind, event)
 }
 
-// Edit is Read for a caller that may change the Object, and will then call Edited.
-func (t *Txn) Edit(key []byte) (it Item, ok bool) {
-	t.db.tables[values].Edit(key)
-	ok = t.ReadInto(key, &it)
-	return it, ok
-}
-
 // Edited ends an Edit that changed something.
 func (t *Txn) Edited(key []byte, event string) {
-	v := t.db.tables[values].Edited(t.Hint, key)
+	v := t.db.tables[valueSpace].Edited(t.Hint, key)
 	t.store.Checksum.noteObject(v)
 	t.store.changed(t.index, key, v.Kind(), event)
-	t.void(key)
+	t.fence(key)
 }
 
 // Extend pads the string under key, or a new one, with zeros to at least size
@@ -192,49 +189,50 @@ func (t *Txn) Extend(key []byte, size int, event string) []byte {
 		t.put(key, &it, "")
 	}
 	if flags := t.flagsFor(&it, false); flags != it.Flags {
-		t.db.tables[values].Amend(key, it.Deadline, flags)
+		t.db.tables[valueSpace].Amend(key, it.Deadline, flags)
 	}
-	t.void(key)
+	t.fence(key)
 	t.store.changed(t.index, key, object.String, event)
-	return t.db.tables[values].Extend(key, size)
+	return t.db.tables[valueSpace].Extend(key, size)
 }
 
 // Delete removes key, its marker and its rebuild, and reports whether it held a
-// value. It voids the key's tokens either way.
+// value. It fences the key either way.
 func (t *Txn) Delete(key []byte, event string) bool {
-	held := t.has(values, key)
-	t.store.drop(t.index, values, key, event)
-	t.DropBuild(key)
-	t.Void(key)
+	held := t.has(valueSpace, key)
+	t.store.drop(t.index, valueSpace, key, event)
+	t.Filters().DropBuild(key)
+	t.fenceAndNotify(key)
 	return held
 }
 
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
 	var it Item
-	t.db.tables[values].GetNear(t.Hint, key, &it, false)
+	t.db.tables[valueSpace].GetNear(t.Hint, key, &it, false)
 	isCopy := it.IsCopy()
 	it.Deadline = deadline
-	t.db.tables[values].Amend(key, deadline, t.flagsFor(&it, isCopy))
+	t.db.tables[valueSpace].Amend(key, deadline, t.flagsFor(&it, isCopy))
 	t.store.Checksum.addNumber(uint64(deadline))
+	t.owesFence = false // the value stays, so its loads go on
 	t.Announce(key, object.None, event)
 }
 
 // Announce reports an event on key, to WATCH and to whoever listens. A kind of
-// None marks an event that can befall any key.
+// None marks an event that any kind of key can have.
 func (t *Txn) Announce(key []byte, kind object.Kind, event string) {
 	t.store.changed(t.index, key, kind, event)
 }
 
 // Len counts the keys, with any that have expired and are not yet swept.
-func (t *Txn) Len() int { return t.db.tables[values].Len() }
+func (t *Txn) Len() int { return t.db.tables[valueSpace].Len() }
 
 // Entry finds key's size and count of reads.
 func (t *Txn) Entry(key []byte) (table.Entry, bool) {
-	if !t.has(values, key) {
+	if !t.has(valueSpace, key) {
 		return table.Entry{}, false
 	}
-	return t.db.tables[values].Entry(key)
+	return t.db.tables[valueSpace].Entry(key)
 }
 
 // Scan visits the keys among the next count entries from cursor on, and returns
@@ -243,12 +241,12 @@ func (t *Txn) Entry(key []byte) (table.Entry, bool) {
 func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) uint64 {
 	var last uint64
 	var it Item
-	for hash, e := range t.db.tables[values].From(cursor) {
+	for hash, e := range t.db.tables[valueSpace].From(cursor) {
 		if count--; count < 0 && hash != last {
 			return hash
 		}
 		t.Work(rules.EntrySteps)
-		if last, it = hash, e.Item(); !t.passed(it.Deadline) {
+		if last, it = hash, e.Item(); !t.reached(it.Deadline) {
 			visit(e.Key(), &it)
 		}
 	}
@@ -257,7 +255,7 @@ func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) u
 
 // Shuffled yields the keys, starting at a random one.
 func (t *Txn) Shuffled() iter.Seq2[[]byte, Item] {
-	return t.live(t.db.tables[values].Around(t.Rand.Uint64()))
+	return t.live(t.db.tables[valueSpace].Around(t.Rand.Uint64()))
 }
 
 // all yields the content of one space.
@@ -267,7 +265,7 @@ func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 	return func(yield func([]byte, Item) bool) {
 		for e := range entries {
 			t.Work(rules.EntrySteps)
-			if it := e.Item(); !t.passed(it.Deadline) && !yield(e.Key(), it) {
+			if it := e.Item(); !t.reached(it.Deadline) && !yield(e.Key(), it) {
 				return
 			}
 		}
@@ -276,9 +274,9 @@ func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 
 // Flush empties the database, but for its guards.
 func (t *Txn) Flush() {
-	t.orphan(t)
-	t.store.loseAll(t.index)
-	t.clear(values, markers, filterNames)
+	t.beforeReplacing(t)
+	t.store.losses.addAll(t.store.Now(), t.index, t.db.tables[valueSpace])
+	t.clear(valueSpace, markerSpace, filterNameSpace)
 }
 
 // Swap exchanges the keys of two databases. Guards stay where they are.
@@ -286,35 +284,39 @@ func (t *Txn) Swap(other *Txn) {
 	if t.db == other.db {
 		return
 	}
-	t.orphan(other)
-	other.orphan(t)
-	for _, space := range []Space{values, markers, filterNames} {
+	t.beforeReplacing(other)
+	other.beforeReplacing(t)
+	for _, space := range []Space{valueSpace, markerSpace, filterNameSpace} {
 		t.db.tables[space], other.db.tables[space] = other.db.tables[space], t.db.tables[space]
 	}
 	t.Work(rules.EntrySteps * t.db.swapPreferences(other.db))
 }
 
-// orphan ends all that refers to the database's present keys, or to those that it
-// is about to take from another.
-func (t *Txn) orphan(other *Txn) {
-	for name := range t.all(filterNames) {
-		t.store.rememberRetired(t.index, name)
+// beforeReplacing comes before the database's keys are replaced by those of other, or flushed.
+// It retires the filters, fails the watches of either's keys, and ends all loads and rebuilds.
+func (t *Txn) beforeReplacing(other *Txn) {
+	for name := range t.all(filterNameSpace) {
+		t.db.rememberRetired(name)
 	}
 	var changed [][]byte
-	for key := range t.all(watches) {
+	for key := range t.all(watchSpace) {
 		if t.stores(key) || other.stores(key) {
 			changed = append(changed, bytes.Clone(key))
 		}
 	}
 	for _, key := range changed {
-		t.db.tables[watches].Delete(key)
+		t.db.tables[watchSpace].Delete(key)
 	}
-	t.clear(loads, builds)
-	t.store.changes.add(t.index, nil, object.None, FlushEvent)
+	t.clear(loadSpace, buildSpace)
+	t.notify(nil, FlushEvent)
 }
 
 // stores reports whether key has a value, even one that has expired.
-func (t *Txn) stores(key []byte) bool { return t.db.tables[values].Get(key, new(Item), false) }
+func (t *Txn) stores(key []byte) bool { return t.db.tables[valueSpace].Get(key, new(Item), false) }
+
+// ForgetWork drops the locks, rebuilds and watches of a database that came from
+// a backup: their owners dealt with another server.
+func (t *Txn) ForgetWork() { t.clear(loadSpace, buildSpace, watchSpace) }
 
 func (t *Txn) clear(all ...Space) {
 	for _, space := range all {

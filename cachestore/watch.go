@@ -21,48 +21,54 @@ const (
 
 var errTooManyWatches = errors.New("OVERLOADED the limit of 250000 watched keys is reached")
 
+// Watches keeps the watched keys of a database.
+type Watches struct{ t *Txn }
+
+// Watches returns the watches of the selected database.
+func (t *Txn) Watches() Watches { return Watches{t} }
+
 type watch struct{ since, watchers uint64 }
 
-func (t *Txn) watchOn(key []byte) (watch, bool) {
-	t.has(values, key) // a key that has expired is dropped now, which is a change
+func (ws Watches) get(key []byte) (watch, bool) {
+	ws.t.has(valueSpace, key) // a key that has expired is dropped now, which is a change
 	var it Item
-	if !t.find(watches, key, &it, false) {
+	if !ws.t.find(watchSpace, key, &it, false) {
 		return watch{}, false
 	}
 	return watch{binary.LittleEndian.Uint64(it.Value), binary.LittleEndian.Uint64(it.Value[8:])}, true
 }
 
-func (t *Txn) putWatch(key []byte, w watch) {
+func (ws Watches) put(key []byte, w watch) {
 	value := binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(nil, w.since), w.watchers)
-	t.db.tables[watches].Put(key, &Item{Kind: object.String, Value: value, Deadline: t.Now + WatchTime.Milliseconds()})
+	ws.t.db.tables[watchSpace].Put(key, &Item{Kind: object.String, Value: value, Deadline: ws.t.Now + WatchTime.Milliseconds()})
 }
 
 // Watch starts to watch keys, and returns the token to give to Unwatch.
-func (t *Txn) Watch(keys [][]byte) (uint64, error) {
-	if count, _ := t.store.sum(watches); count+len(keys) > MaxWatches || t.store.overCeiling() {
+func (ws Watches) Watch(keys [][]byte) (uint64, error) {
+	if count, _ := ws.t.store.sum(watchSpace); count+len(keys) > MaxWatches || ws.t.store.overCeiling() {
 		return 0, errTooManyWatches
 	}
-	token := t.NextToken()
+	token := ws.t.NextToken()
 	for _, key := range keys {
-		w, watched := t.watchOn(key)
+		w, watched := ws.get(key)
 		if w.watchers++; !watched {
 			w.since = token
 		}
-		t.putWatch(key, w)
+		ws.put(key, w)
 	}
 	return token, nil
 }
 
 // Unwatch ends a watch, and reports whether the key has stayed unchanged.
-func (t *Txn) Unwatch(key []byte, token uint64) bool {
-	w, watched := t.watchOn(key)
+func (ws Watches) Unwatch(key []byte, token uint64) bool {
+	w, watched := ws.get(key)
 	if !watched || w.since > token {
 		return false
 	}
 	if w.watchers--; w.watchers == 0 {
-		t.db.tables[watches].Delete(key)
+		ws.t.db.tables[watchSpace].Delete(key)
 	} else {
-		t.putWatch(key, w)
+		ws.put(key, w)
 	}
 	return true
 }

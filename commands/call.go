@@ -61,6 +61,7 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 	}
 	start := len(c.Buf)
 	err := cmd.Run(c)
+	c.DB.EndCommand(err == nil)
 	if err == ErrOOM { //nolint:errorlint // a wrapped one has its text already
 		return c.DB.Store().OOM()
 	}

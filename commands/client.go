@@ -39,7 +39,7 @@ func (c *Client) Granted(db *cachestore.Txn, key []byte, granted uint64) {
 	}
 }
 
-func (t token) canFill(db *cachestore.Txn) bool { return db.In(t.db).CanFill(t.key, t.token) }
+func (t token) canFill(db *cachestore.Txn) bool { return db.In(t.db).Loads().CanFill(t.key, t.token) }
 
 // OwesFill reports whether the client has a token that can still fill. It must
 // not wait then, or its fill would queue behind the wait.

@@ -51,16 +51,6 @@ var empty = [...]object.Value{
 // Empty is New without the allocation. Its result is shared, and may only be read.
 func Empty(kind object.Kind) object.Value { return empty[kind] }
 
-// Decoders returns the functions that read this package's values.
-func Decoders() object.Decoders {
-	return object.Decoders{
-		object.Hash:      decodeHash,
-		object.Set:       decodeSet,
-		object.SortedSet: decodeSortedSet,
-		object.List:      decodeList,
-	}
-}
-
 // decodeEach reads a count, and calls read that many times or until the data
 // proves damaged.
 func decodeEach(d *object.Decoder, read func()) {

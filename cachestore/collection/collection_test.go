@@ -31,7 +31,7 @@ func encode(t *testing.T, v object.Value) []byte {
 // restore passes v through a snapshot.
 func restore[T object.Value](t *testing.T, v T) T {
 	d := object.NewDecoder(bytes.NewReader(encode(t, v)))
-	restored := Decoders()[v.Kind()](d)
+	restored := decoders[v.Kind()](d)
 	require.NoError(t, d.Err())
 	return restored.(T)
 }
@@ -162,7 +162,7 @@ func TestDamagedSnapshotsAreRefusedOrHarmless(t *testing.T) {
 	for name, s := range shapes(5) {
 		for _, n := range []int{5, 600} {
 			v := s.build(n)
-			whole, decode := encode(t, v), Decoders()[v.Kind()]
+			whole, decode := encode(t, v), decoders[v.Kind()]
 			for range 50 {
 				d := object.NewDecoder(bytes.NewReader(whole[:rng.IntN(len(whole))]))
 				decode(d)
@@ -196,4 +196,8 @@ func BenchmarkMillion(b *testing.B) {
 			}
 		})
 	}
+}
+
+var decoders = map[object.Kind]object.DecodeFunc{
+	object.Hash: DecodeHash, object.Set: DecodeSet, object.SortedSet: DecodeSortedSet, object.List: DecodeList,
 }

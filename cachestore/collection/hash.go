@@ -17,7 +17,8 @@ func (h *Hash) Clone() object.Value { return &Hash{h.clone()} }
 // Set gives a field its value, and reports whether the field is new.
 func (h *Hash) Set(field, value []byte) bool { return h.put(field, value) }
 
-func decodeHash(d *object.Decoder) object.Value {
+// DecodeHash reads what Encode wrote.
+func DecodeHash(d *object.Decoder) object.Value {
 	h := NewHash()
 	h.decode(d)
 	return h

@@ -109,7 +109,8 @@ func (l *List) Encode(e *object.Encoder) {
 	}
 }
 
-func decodeList(d *object.Decoder) object.Value {
+// DecodeList reads what Encode wrote.
+func DecodeList(d *object.Decoder) object.Value {
 	l := NewList()
 	var element []byte
 	decodeEach(d, func() {

@@ -25,7 +25,8 @@ func (s *Set) Has(member []byte) bool {
 	return ok
 }
 
-func decodeSet(d *object.Decoder) object.Value {
+// DecodeSet reads what Encode wrote.
+func DecodeSet(d *object.Decoder) object.Value {
 	s := NewSet()
 	s.decode(d)
 	return s

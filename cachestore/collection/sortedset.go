@@ -222,7 +222,8 @@ func (z *SortedSet) Encode(e *object.Encoder) {
 	})
 }
 
-func decodeSortedSet(d *object.Decoder) object.Value {
+// DecodeSortedSet reads what Encode wrote.
+func DecodeSortedSet(d *object.Decoder) object.Value {
 	z := NewSortedSet()
 	if d.Bool() {
 		z.expand()

@@ -2,8 +2,8 @@
 // flat table, and the binary encoding that snapshots use for them.
 package object
 
-// Kind names the type of a stored value. Snapshots hold these numbers, so a
-// new kind goes at the end.
+// Kind names the type of a stored value. Snapshots hold these numbers, so a new kind
+// goes at the end. For a key to hold it, it also needs a row in the package kinds.
 type Kind uint8
 
 // The kinds of value.
@@ -18,6 +18,9 @@ const (
 	Build
 	Load
 	Guard
+
+	// MaxKind is the highest number that a table can store.
+	MaxKind Kind = 63
 )
 
 // A Value is a mutable structure that is stored under a key.
@@ -36,6 +39,6 @@ type Value interface {
 	Encode(e *Encoder)
 }
 
-// Decoders holds, for each kind, the function that reads what Encode wrote.
-// A function reports damage through the Decoder; its result is then ignored.
-type Decoders map[Kind]func(d *Decoder) Value
+// A DecodeFunc reads what a Value's Encode wrote. It reports damage through the
+// Decoder, and its result is then ignored.
+type DecodeFunc func(d *Decoder) Value

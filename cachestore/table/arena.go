@@ -32,6 +32,12 @@ type page struct {
 	number  int
 	class   uint8
 	ordinal int // its place among the class's pages
+	hints
+}
+
+// hints speed up this node's searches of a page, and are not replicated. A writer widens them.
+// Expired and Near narrow them beside readers, under their Group's lock.
+type hints struct {
 	// No record that starts in a block has a deadline before the block's entry
 	// here, so a sweep reads only the blocks where something may have expired.
 	earliest [blocksPerPage]int64

@@ -115,10 +115,11 @@ func (t *Table) Around(random uint64) iter.Seq[Entry] {
 	}
 }
 
-// Expired yields the keys whose deadline is not after now. It may run beside
-// readers, but not beside itself.
+// Expired yields the keys whose deadline is not after now. It may run beside readers.
 func (t *Table) Expired(now int64) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
+		t.group.hints.Lock()
+		defer t.group.hints.Unlock()
 		for _, p := range t.arena.pages {
 			for n := 0; p != nil && n < len(p.earliest); n++ {
 				if p.earliest[n] <= now && !t.expiredIn(p, n, now, yield) {

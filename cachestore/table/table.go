@@ -8,6 +8,7 @@ package table
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/zeebo/xxh3"
 
@@ -40,6 +41,7 @@ type Usage [tiers]int64
 type Group struct {
 	Usage
 	holed []*Table
+	hints sync.Mutex // guards those of all pages, while there is no writer
 }
 
 // New returns an empty table. Tables with the same seed and keys scan alike.

@@ -3,6 +3,7 @@ package table
 import (
 	"iter"
 
+	"github.com/corral-cache/corral/cachestore/kinds"
 	"github.com/corral-cache/corral/cachestore/object"
 )
 
@@ -70,7 +71,7 @@ func expires(flags Flags, deadline int64) bool { return deadline != 0 || flags&T
 func (r record) tier() Tier {
 	kind, flags, deadline, preference := r.kind(), r.flags(), r.deadline(), r.preference()
 	switch {
-	case kind >= object.Filter || preference == EvictNever:
+	case !kinds.Table[kind].Evictable || preference == EvictNever:
 		return Pinned
 	case !expires(flags, deadline):
 		return Lasting
@@ -112,10 +113,11 @@ func (p *page) noteTier(block int, tier Tier) {
 type Place struct{ page, offset int }
 
 // Near yields, in the order of memory, the entries of each block that may hold one of
-// the tiers. It starts at the place, and moves that past each entry. It may run beside
-// readers, but not beside itself.
+// the tiers. It starts at the place, and moves that past each entry. It may run beside readers.
 func (t *Table) Near(set Tiers, at *Place) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
+		t.group.hints.Lock()
+		defer t.group.hints.Unlock()
 		for ; at.page < len(t.arena.pages); *at = (Place{page: at.page + 1}) {
 			p := t.arena.pages[at.page]
 			if p == nil || p.tiers&set == 0 {

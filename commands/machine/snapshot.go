@@ -7,17 +7,10 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/collection"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/stampede"
 )
-
-func decoders() object.Decoders {
-	all := collection.Decoders()
-	all[object.Filter], all[object.Build] = bloomstore.DecodeFilter, bloomstore.DecodeBuild
-	return all
-}
 
 // A Snapshot is the machine's state at one moment.
 type Snapshot struct {
@@ -78,14 +71,14 @@ func (m *Machine) Restore(r io.Reader) error { return m.restore(r, func(*cachest
 func (m *Machine) RestoreBackup(r io.Reader) error {
 	return m.restore(r, func(db *cachestore.Txn) {
 		db.ForgetWork()
-		for _, filter := range db.Filters() {
+		for _, filter := range db.Filters().All() {
 			filter.(*bloomstore.Filter).MarkIncomplete(bloomstore.Restored)
 		}
 	})
 }
 
 func (m *Machine) restore(r io.Reader, amend func(db *cachestore.Txn)) error {
-	store, err := cachestore.Decode(object.NewDecoder(r), decoders())
+	store, err := cachestore.Decode(object.NewDecoder(r))
 	if err != nil {
 		return fmt.Errorf("reading the keyspace: %w", err)
 	}

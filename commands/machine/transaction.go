@@ -40,7 +40,7 @@ func (m *Machine) applyWatch(p payload, result *Result) {
 		keys[i] = key[:min(len(key), table.MaxKey)] // Resolve has refused longer ones
 	}
 	var err error
-	result.Token, err = c.DB.Watch(keys)
+	result.Token, err = c.DB.Watches().Watch(keys)
 	if err != nil {
 		c.Fail(err)
 	} else {
@@ -52,7 +52,7 @@ func (m *Machine) applyWatch(p payload, result *Result) {
 func (m *Machine) unwatch(p *payload, result *Result) bool {
 	for n := p.uint(); n > 0 && len(*p) > 0; n-- {
 		db, token := int(p.uint()%cachestore.Databases), p.uint()
-		if !m.writer.call.DB.In(db).Unwatch(p.bytes(), token) {
+		if !m.writer.call.DB.In(db).Watches().Unwatch(p.bytes(), token) {
 			result.Aborted = true
 		}
 	}

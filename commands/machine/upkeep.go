@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"sync"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
@@ -39,8 +38,6 @@ type upkeep struct {
 	lastSweep time.Time
 	behind    bool // the last sweep left expired keys
 	owed      int  // how many keys the writes since then could have brought
-	reporting sync.Mutex
-	reads     cachestore.Cursor
 }
 
 // Upkeep returns the payload to log ahead of the next writes, or nil. The leader
@@ -128,11 +125,9 @@ func (p *payload) victim() cachestore.Victim {
 // TakeReads returns some of the reads that this node has served, for the leader's
 // AddReads, or nil. Eviction would otherwise miss what is hot on a follower.
 func (m *Machine) TakeReads() []byte {
-	m.upkeep.reporting.Lock()
-	defer m.upkeep.reporting.Unlock()
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	return m.store.TakeReads(&m.upkeep.reads)
+	return m.store.TakeReads()
 }
 
 // AddReads counts the reads that a follower has reported.

@@ -67,13 +67,13 @@ func setBit(c *commands.Call) error {
 	if arg := string(c.Args[3]); arg != "0" && arg != "1" {
 		return commands.Error("ERR bit is not an integer or out of range")
 	}
+	c.DB.WillWrite(c.Args[1])
 	it, err := c.Lookup(c.Args[1], object.String)
 	if err != nil {
 		return err
 	}
 	old, bit := bitAt(it.Value, offset), c.Args[3][0]-'0'
 	if c.Count(int(old)); old == bit && offset/8 < len(it.Value) {
-		c.DB.Void(c.Args[1])
 		return nil
 	}
 	value, err := extend(c, c.Args[1], &it, int64(offset/8+1), "setbit")
@@ -205,12 +205,12 @@ func bitOp(c *commands.Call) error {
 	case total > maxBitopBytes:
 		return commands.Errorf("ERR the sources have %d bytes together, over the limit of 4 GiB", total)
 	case size == 0:
-		c.DB.Delete(c.Args[2], "del")
+		c.DB.Delete(c.Args[2], cachestore.DelEvent)
 	case !c.DB.Fits(size):
 		return commands.ErrOOM
 	default:
 		c.Allocated(size + total/2)
-		c.DB.Put(c.Args[2], &cachestore.Item{Kind: object.String, Value: combine.run(sources, size)}, "set")
+		c.DB.Put(c.Args[2], &cachestore.Item{Kind: object.String, Value: combine.run(sources, size)}, cachestore.SetEvent)
 	}
 	c.Count(size)
 	return nil

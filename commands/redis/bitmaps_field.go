@@ -135,6 +135,9 @@ func bitField(c *commands.Call) error {
 	if size > 0 && !c.Cmd.Is(commands.Writes) {
 		return commands.Error("ERR BITFIELD_RO only supports the GET subcommand")
 	}
+	if size > 0 {
+		c.DB.WillWrite(c.Args[1])
+	}
 	it, err := c.Lookup(c.Args[1], object.String)
 	// The string is opened for writing only if it changes, for the sake of WATCH.
 	opened := err == nil && size > len(it.Value)
@@ -152,9 +155,6 @@ func bitField(c *commands.Call) error {
 			it.Value, opened = c.DB.Extend(c.Args[1], size, "setbit"), true
 		}
 		op.change(it.Value, old, n)
-	}
-	if size > 0 && !opened {
-		c.DB.Void(c.Args[1])
 	}
 	return nil
 }

@@ -35,7 +35,6 @@ func editAs[T container](c *commands.Call, key []byte) (v T, err error) {
 	it, held := c.DB.Edit(key)
 	switch {
 	case !held:
-		c.DB.Void(key) // even if the command finds nothing to change
 		return collection.New(v.Kind()).(T), nil
 	case it.Kind != v.Kind():
 		return v, commands.ErrWrongType
@@ -51,7 +50,7 @@ func edited(c *commands.Call, key []byte, v container, had int, event string) {
 		c.DB.Put(key, &cachestore.Item{Kind: v.Kind(), Object: v}, event)
 	case v.Len() == 0:
 		c.DB.Announce(key, v.Kind(), event)
-		c.DB.Delete(key, "del")
+		c.DB.Delete(key, cachestore.DelEvent)
 	default:
 		c.DB.Edited(key, event)
 	}
@@ -69,7 +68,7 @@ func removed(c *commands.Call, key []byte, v container, had int, event string) {
 func storeResult(c *commands.Call, key []byte, v container, event string) error {
 	switch {
 	case v.Len() == 0:
-		c.DB.Delete(key, "del")
+		c.DB.Delete(key, cachestore.DelEvent)
 	case !c.DB.Fits(int(v.Size())):
 		return commands.ErrOOM
 	default:

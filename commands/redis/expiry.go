@@ -3,6 +3,7 @@ package redis
 import (
 	"math"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 )
 
@@ -126,12 +127,10 @@ func expire(form timeForm) func(*commands.Call) error {
 			return err
 		}
 		key := c.Args[1]
-		it, held := c.DB.Get(key)
+		it, held := c.DB.GetForWrite(key)
 		applies := held && !when.forbid(it.Deadline, deadline)
 		if applies {
 			expireAt(c, key, deadline)
-		} else if !held {
-			c.DB.Void(key)
 		}
 		c.Flag(applies)
 		return nil
@@ -140,16 +139,16 @@ func expire(form timeForm) func(*commands.Call) error {
 
 func expireAt(c *commands.Call, key []byte, deadline int64) {
 	if deadline <= c.DB.Now {
-		c.DB.Delete(key, "del")
+		c.DB.Delete(key, cachestore.DelEvent)
 	} else {
-		c.DB.SetDeadline(key, deadline, "expire")
+		c.DB.SetDeadline(key, deadline, cachestore.ExpireEvent)
 	}
 }
 
 func persist(c *commands.Call) error {
 	it, _ := c.DB.Get(c.Args[1])
 	if it.Deadline != 0 {
-		c.DB.SetDeadline(c.Args[1], 0, "persist")
+		c.DB.SetDeadline(c.Args[1], 0, cachestore.PersistEvent)
 	}
 	c.Flag(it.Deadline != 0)
 	return nil

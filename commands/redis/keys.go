@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/kinds"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 )
@@ -36,7 +36,7 @@ func keyCommands() []commands.Command {
 }
 
 func del(c *commands.Call) error {
-	c.Count(commands.CountKeys(c, func(key []byte) bool { return c.DB.Delete(key, "del") }))
+	c.Count(commands.CountKeys(c, func(key []byte) bool { return c.DB.Delete(key, cachestore.DelEvent) }))
 	return nil
 }
 
@@ -50,13 +50,9 @@ func touch(c *commands.Call) error {
 	return nil
 }
 
-func typeName(kind object.Kind) string {
-	return [...]string{"none", "string", "hash", "set", "zset", "list", "MBbloom--"}[kind]
-}
-
 func typeOf(c *commands.Call) error {
 	it, _ := c.DB.Get(c.Args[1])
-	c.Simple(typeName(it.Kind))
+	c.Simple(kinds.Table[it.Kind].Name)
 	return nil
 }
 
@@ -77,7 +73,6 @@ func renameKey(c *commands.Call, replace bool) (bool, error) {
 	_, taken := c.DB.Get(to)
 	it, held := c.DB.Edit(from)
 	if !held {
-		c.DB.Void(from)
 		return false, errNoKey
 	}
 	if bytes.Equal(from, to) || taken && !replace {
@@ -86,7 +81,7 @@ func renameKey(c *commands.Call, replace bool) (bool, error) {
 	it.Value = bytes.Clone(it.Value)
 	c.Allocated(2 * len(it.Value))
 	c.DB.Delete(from, "rename_from")
-	c.DB.PutAsIs(to, &it, "rename_to")
+	c.DB.PutAsIs(to, &it, cachestore.RenameToEvent)
 	return true, nil
 }
 
@@ -140,7 +135,7 @@ func copyKey(c *commands.Call) (err error) {
 	if c.Allocated(int(entry.Size())); it.Object != nil {
 		it.Object = it.Object.Clone()
 	}
-	target.PutAsIs(to, &it, "copy_to")
+	target.PutAsIs(to, &it, cachestore.CopyToEvent)
 	c.Flag(true)
 	return nil
 }
@@ -156,11 +151,11 @@ func move(c *commands.Call) error {
 	key, target := c.Args[1], c.DB.In(db)
 	_, taken := target.Get(key)
 	it, held := c.DB.Edit(key)
-	if !held || !taken {
+	if !held {
+		c.DB.Filters().DropBuild(key) // as a DEL of the missing key would
+	} else if !taken {
 		c.DB.Delete(key, "move_from")
-	}
-	if held && !taken {
-		target.PutAsIs(key, &it, "move_to")
+		target.PutAsIs(key, &it, cachestore.MoveToEvent)
 		c.Allocated(len(it.Value))
 	}
 	c.Flag(held && !taken)

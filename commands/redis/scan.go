@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/corral-cache/corral/cachestore/kinds"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/table"
 	"github.com/corral-cache/corral/commands"
@@ -93,7 +94,7 @@ func keys(c *commands.Call) error {
 
 func matchingKeys(c *commands.Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
 	next = c.DB.List(cursor, s.count, func(key []byte, kind object.Kind) {
-		if (s.kind == nil || strings.EqualFold(string(s.kind), typeName(kind))) && c.Matches(s.pattern, key) {
+		if (s.kind == nil || strings.EqualFold(string(s.kind), kinds.Table[kind].Name)) && c.Matches(s.pattern, key) {
 			found = append(found, key)
 		}
 	})

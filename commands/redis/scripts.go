@@ -56,7 +56,7 @@ func bySource(c *commands.Call) (*script.Script, error) {
 
 func byDigest(c *commands.Call) (*script.Script, error) {
 	digest := parseDigest(c.Args[1])
-	source, _ := c.DB.Script(digest[:])
+	source, _ := c.DB.Scripts().Source(digest[:])
 	if source == nil {
 		return nil, errNoScript
 	}
@@ -78,11 +78,11 @@ func parseDigest(arg []byte) (digest script.Digest) {
 // keepScript compiles source, and puts it in the replicated cache.
 func keepScript(c *commands.Call, source []byte, pin bool) (*script.Script, script.Digest, error) {
 	digest := script.DigestOf(source)
-	held, pinned := c.DB.Script(digest[:])
+	held, pinned := c.DB.Scripts().Source(digest[:])
 	s, err := c.Compile(digest, source)
 	if err == nil && (held == nil || pin && !pinned) {
 		if err = c.NeedLog(); err == nil {
-			err = c.DB.PutScript(digest[:], source, pin)
+			err = c.DB.Scripts().Put(digest[:], source, pin)
 		}
 	}
 	return s, digest, err
@@ -98,7 +98,7 @@ func scriptExists(c *commands.Call) error {
 	c.Array(len(c.Args) - 2)
 	for _, arg := range c.Args[2:] {
 		digest := parseDigest(arg)
-		source, _ := c.DB.Script(digest[:])
+		source, _ := c.DB.Scripts().Source(digest[:])
 		c.Flag(source != nil)
 	}
 	return nil
@@ -108,7 +108,7 @@ func scriptFlush(c *commands.Call) error {
 	if mode := c.Args[2:]; len(mode) > 1 || len(mode) == 1 && !commands.Is(mode[0], "sync") && !commands.Is(mode[0], "async") {
 		return commands.Error("ERR SCRIPT FLUSH only support SYNC|ASYNC option")
 	}
-	c.DB.FlushScripts()
+	c.DB.Scripts().Flush()
 	c.OK()
 	return nil
 }

@@ -62,28 +62,29 @@ func mget(c *commands.Call) error {
 // guardedValue writes what a plain read gets, with a guard's AUTO and ABSENTAS.
 func guardedValue(c *commands.Call, key []byte, it *cachestore.Item) error {
 	if it.Kind == object.None {
-		if g := c.DB.GuardOf(key); g != nil && g.HasAbsentAs {
+		if g := c.DB.Guards().Of(key); g != nil && g.HasAbsentAs {
 			if g.Filter != nil && c.MayConfirm() {
 				return c.Stop(commands.NeedsConfirm)
 			}
 			if err := c.CheckWork(); err != nil { // one MGET can bring a million items to a MATCH
 				return err
 			}
-			if cause := c.DB.Absence(key).Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.View.Current()) {
+			s, _ := c.DB.Loads().Screen(key, &cachestore.Ask{}) // it fails only on a FILTER of the caller's
+			if cause := s.Cause; cause != cachestore.NoCause && (cause != cachestore.Filtered || c.View.Current()) {
 				c.CountDecision(meter.Guarded, key, &cachestore.Decision{Status: cachestore.Absent, Cause: cause}, nil)
 				c.Text(g.AbsentAs)
 				return nil
 			}
 		}
 	}
-	if !c.DB.AutoStale(it) {
+	if !c.DB.Loads().AutoStale(it) {
 		if found := it.Kind != object.None; !found || !c.PassHit() {
 			c.CountRead(key, found, meter.Miss)
 		}
 		c.Value(key, it)
 		return nil
 	}
-	d := c.DB.AutoReload(key, it)
+	d := c.DB.Loads().AutoReload(key, it)
 	c.CountDecision(meter.Guarded, key, &d, nil)
 	switch {
 	case d.Grantable && c.View.Current():
@@ -104,7 +105,7 @@ func getDel(c *commands.Call) error {
 		return err
 	}
 	c.Value(c.Args[1], &it)
-	c.DB.Delete(c.Args[1], "del")
+	c.DB.Delete(c.Args[1], cachestore.DelEvent)
 	return nil
 }
 
@@ -130,13 +131,13 @@ func setRange(c *commands.Call) error {
 	if offset < 0 {
 		return commands.Error("ERR offset is out of range")
 	}
+	c.DB.WillWrite(c.Args[1])
 	it, err := c.Lookup(c.Args[1], object.String)
 	if err != nil {
 		return err
 	}
 	if len(c.Args[3]) == 0 {
 		c.Count(len(it.Value))
-		c.DB.Void(c.Args[1])
 		return nil
 	}
 	return overwrite(c, &it, offset, c.Args[3], "setrange")

@@ -79,8 +79,12 @@ func set(c *commands.Call) error {
 func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err error) {
 	it := cachestore.Item{Kind: object.String}
 	if s.nx || s.xx || s.get || s.keepTTL {
-		old, held := c.DB.Get(key)
-		if s.nx && c.DB.AutoStale(&old) {
+		lookUp := c.DB.Get
+		if s.xx {
+			lookUp = c.DB.GetForWrite
+		}
+		old, held := lookUp(key)
+		if s.nx && c.DB.Loads().AutoStale(&old) {
 			old, held = cachestore.Item{}, false
 		}
 		if s.get {
@@ -88,9 +92,6 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 				return false, commands.ErrWrongType
 			}
 			c.Value(key, &old)
-		}
-		if s.xx && !held {
-			c.DB.Void(key)
 		}
 		if s.nx && held || s.xx && !held {
 			return false, nil
@@ -108,18 +109,18 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 		it.Flags |= table.Exclusive
 	}
 	if s.deadline == 0 {
-		c.DB.Put(key, &it, "set")
+		c.DB.Put(key, &it, cachestore.SetEvent)
 		return true, nil
 	}
 	if it.Deadline = s.deadline; s.deadline <= c.DB.Now {
-		c.DB.Delete(key, "del")
+		c.DB.Delete(key, cachestore.DelEvent)
 		return true, nil
 	}
 	if it.Flags&table.Exclusive == 0 {
-		c.DB.AutoAge(key, &it)
+		c.DB.Loads().AutoAge(key, &it)
 	}
-	c.DB.Put(key, &it, "set")
-	c.DB.Announce(key, object.None, "expire")
+	c.DB.Put(key, &it, cachestore.SetEvent)
+	c.DB.Announce(key, object.None, cachestore.ExpireEvent)
 	return true, nil
 }
 
@@ -160,7 +161,7 @@ func msetNX(c *commands.Call) error {
 		return c.Cmd.ErrArity()
 	}
 	for key := range commands.KeyPairs.In(c.Args) {
-		if it, held := c.DB.Get(key); held && !c.DB.AutoStale(&it) {
+		if it, held := c.DB.Get(key); held && !c.DB.Loads().AutoStale(&it) {
 			c.Flag(false)
 			return nil
 		}
@@ -172,7 +173,7 @@ func msetNX(c *commands.Call) error {
 
 func storePairs(c *commands.Call, flags table.Flags) {
 	for i := 1; i < len(c.Args); i += 2 {
-		c.DB.Put(c.Args[i], &cachestore.Item{Kind: object.String, Flags: flags, Value: c.Args[i+1]}, "set")
+		c.DB.Put(c.Args[i], &cachestore.Item{Kind: object.String, Flags: flags, Value: c.Args[i+1]}, cachestore.SetEvent)
 	}
 }
 
@@ -182,6 +183,9 @@ func getEx(c *commands.Call) error {
 		return err
 	}
 	key := c.Args[1]
+	if when != nil {
+		c.DB.WillWrite(key)
+	}
 	it, err := c.Lookup(key, object.String)
 	if err == nil && it.Kind != object.None {
 		err = s.setDeadline(c, when)
@@ -193,10 +197,8 @@ func getEx(c *commands.Call) error {
 	switch {
 	case s.deadline != 0:
 		expireAt(c, key, s.deadline)
-	case when != nil:
-		c.DB.Void(key)
 	case s.persist && it.Deadline != 0:
-		c.DB.SetDeadline(key, 0, "persist")
+		c.DB.SetDeadline(key, 0, cachestore.PersistEvent)
 	}
 	return nil
 }

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/commands"
 )
 
@@ -28,9 +28,9 @@ type durationArg struct {
 }
 
 var (
-	ttlArg    = durationArg{"ttl", cachestore.MaxDuration, "10 years", false}
-	staleArg  = durationArg{"STALE", cachestore.MaxDuration, "10 years", true}
-	jitterArg = durationArg{"JITTER", cachestore.MaxDuration, "10 years", true}
+	ttlArg    = durationArg{"ttl", loads.MaxDuration, "10 years", false}
+	staleArg  = durationArg{"STALE", loads.MaxDuration, "10 years", true}
+	jitterArg = durationArg{"JITTER", loads.MaxDuration, "10 years", true}
 	lockArg   = durationArg{"LOCK", hour, "1h", false}
 	extendArg = durationArg{"duration", hour, "1h", false}
 	waitArg   = durationArg{"WAIT", minute, "60s", true}
@@ -134,33 +134,28 @@ func parseTTL(o *commands.Options) (int64, error) {
 	return ttlArg.check(arg, n*unit)
 }
 
-// parseAging reads STALE or JITTER into a, if one of them is next.
-func parseAging(o *commands.Options, a *cachestore.Aging) (found bool, err error) {
-	switch {
-	case o.Take("stale", 1):
-		a.HasStale, a.Stale = true, cachestore.Forever
-		if !o.Take("forever", 0) {
-			a.Stale, err = staleArg.parse(o.Next())
-		}
-	case o.Take("jitter", 1):
-		a.HasJitter = true
-		a.Jitter, a.JitterPPM, err = parseJitter(o.Next())
-	default:
-		return false, nil
+// parseStale reads the value of STALE into a.
+func parseStale(a *loads.Aging, arg []byte) (err error) {
+	a.HasStale, a.Stale = true, loads.Forever
+	if !commands.Is(arg, "forever") {
+		a.Stale, err = staleArg.parse(arg)
 	}
-	return true, err
+	return err
 }
 
-func parseJitter(arg []byte) (ms, ppm int64, err error) {
+// parseJitter reads the value of JITTER into a.
+func parseJitter(a *loads.Aging, arg []byte) (err error) {
+	a.HasJitter, a.Jitter, a.JitterPPM = true, 0, 0
 	if len(arg) == 0 || arg[len(arg)-1] != '%' {
-		ms, err = jitterArg.parse(arg)
-		return ms, 0, err
+		a.Jitter, err = jitterArg.parse(arg)
+		return err
 	}
 	percent, ok := parseDecimal(arg[:len(arg)-1])
 	if !ok || percent < 0 || percent > 100 {
-		return 0, 0, commands.Errorf("ERR JITTER %.40q is not a share from 0%% to 100%%", arg)
+		return commands.Errorf("ERR JITTER %.40q is not a share from 0%% to 100%%", arg)
 	}
-	return 0, int64(math.Round(percent * 1e4)), nil
+	a.JitterPPM = int64(math.Round(percent * 1e4))
+	return nil
 }
 
 // formatDuration writes ms in the largest unit that divides it.

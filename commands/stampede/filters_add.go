@@ -83,13 +83,13 @@ func reserveFilter(c *commands.Call) error {
 // createFilter stores a new filter. One that a guard or a rebuild is waiting for
 // must not gate while it is empty.
 func createFilter(c *commands.Call, key []byte, spec bloomstore.Spec, state bloomstore.Reason, event string) error {
-	filter, err := bloomstore.New(spec, c.DB.Room()-int64(len(key)))
+	filter, err := bloomstore.New(spec, c.DB.Store().Room()-int64(len(key)))
 	if err != nil {
 		return filterError(err)
 	}
 	c.Allocated(int(filter.Size()))
 	filter.MarkIncomplete(state)
-	if build(c, key) != nil || c.DB.GuardNames(key) {
+	if build(c, key) != nil || c.DB.Guards().UseFilter(key) {
 		filter.MarkIncomplete(bloomstore.Unloaded)
 	}
 	c.DB.Put(key, &cachestore.Item{Kind: object.Filter, Object: filter}, event)
@@ -161,7 +161,7 @@ func insert(c *commands.Call, in insertion) error {
 	// A refusal of its own is reported by its COMMIT.
 	if build := build(c, key); build != nil {
 		_, _ = addAll(c, build.Filter, in.items, nil)
-		c.DB.PutBuild(key, build, 0)
+		c.DB.Filters().PutBuild(key, build, 0)
 	}
 	filter, err := filterToAddTo(c, key, in)
 	if err != nil {
@@ -179,12 +179,13 @@ func insert(c *commands.Call, in insertion) error {
 }
 
 func filterToAddTo(c *commands.Call, key []byte, in insertion) (*bloomstore.Filter, error) {
-	if _, held := c.DB.Edit(key); !held {
+	held := c.DB.Filters().Edit(key)
+	if !held {
 		if in.noCreate {
 			return nil, errNoFilter
 		}
 		state := bloomstore.Complete
-		if c.DB.Retired(key) {
+		if c.DB.Filters().Retired(key) {
 			state = bloomstore.Recreated
 		}
 		if err := createFilter(c, key, in.spec, state, c.Cmd.Name); err != nil {
@@ -201,7 +202,7 @@ func addAll(c *commands.Call, filter *bloomstore.Filter, items [][]byte, fresh [
 	for _, item := range items {
 		var room int64
 		if filter.Count() == filter.Capacity() {
-			room = c.DB.Room() - (filter.Size() - counted)
+			room = c.DB.Store().Room() - (filter.Size() - counted)
 		}
 		added, err := filter.Add(item, room)
 		if err != nil {

@@ -27,7 +27,7 @@ func warnIfIncomplete(log *slog.Logger, db *cachestore.Txn, name []byte, filter 
 
 // WarnOfFilters names the incomplete filters of a database that was restored.
 func WarnOfFilters(log *slog.Logger, db *cachestore.Txn) {
-	for name, filter := range db.Filters() {
+	for name, filter := range db.Filters().All() {
 		warnIfIncomplete(log, db, name, filter.(*bloomstore.Filter))
 	}
 }

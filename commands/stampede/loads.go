@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/commands/resp"
@@ -54,7 +55,7 @@ func loadCommands() []commands.Command {
 }
 
 func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
-	ask.Lock = cachestore.DefaultLock
+	ask.Lock = loads.DefaultLock
 	for o := commands.Options(c.Args[2:]); len(o) > 0 && err == nil; {
 		switch {
 		case o.Take("lock", 1):
@@ -87,7 +88,7 @@ func getOrLock(c *commands.Call) error {
 		return serveCut(c, key, ask.Fresh)
 	}
 	var d cachestore.Decision
-	err = c.DB.Acquire(key, &ask, &d)
+	err = c.DB.Loads().Acquire(key, &ask, &d)
 	if d.Grantable {
 		return c.Stop(commands.NeedsLog)
 	}
@@ -151,15 +152,15 @@ func writeStatus(w *resp.Writer, writeStatus cachestore.Status, value []byte, le
 }
 
 func peek(c *commands.Call) error {
-	sight, err := c.DB.Peek(c.Args[1])
+	state, err := c.DB.Loads().Peek(c.Args[1])
 	if err != nil {
 		return err
 	}
-	writeStatus(&c.Writer, sight.Status, sight.Value, c.MayLend(c.Args[1], sight.Value))
-	switch left := sight.FreshUntil - c.DB.Now; {
-	case sight.FreshUntil == 0:
+	writeStatus(&c.Writer, state.Status, state.Value, c.MayLend(c.Args[1], state.Value))
+	switch left := state.FreshUntil - c.DB.Now; {
+	case state.FreshUntil == 0:
 		c.Null()
-	case sight.Status == cachestore.Stale:
+	case state.Status == cachestore.Stale:
 		c.BulkInt(min(left, -1))
 	default:
 		c.BulkInt(left)

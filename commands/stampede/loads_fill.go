@@ -3,7 +3,7 @@ package stampede
 import (
 	"strconv"
 
-	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
@@ -20,11 +20,15 @@ func parseToken(c *commands.Call) (uint64, error) {
 }
 
 // parseLife reads a ttl and what may follow it.
-func parseLife(c *commands.Call, o commands.Options) (ttl int64, a cachestore.Aging, err error) {
+func parseLife(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, err error) {
 	ttl, err = parseTTL(&o)
 	for len(o) > 0 && err == nil {
-		var found bool
-		if found, err = parseAging(&o, &a); !found {
+		switch {
+		case o.Take("stale", 1):
+			err = parseStale(&a, o.Next())
+		case o.Take("jitter", 1):
+			err = parseJitter(&a, o.Next())
+		default:
 			err = c.ErrUsage()
 		}
 	}
@@ -42,10 +46,10 @@ func fill(c *commands.Call) error {
 	}
 	key := c.Args[1]
 	if !c.DB.Fits(commands.SizeOf(c.Args)) {
-		c.DB.Unlock(key, token, false, nil) // or readers would wait out the lock
+		c.DB.Loads().Unlock(key, token, false, nil) // or readers would wait out the lock
 		return commands.ErrOOM
 	}
-	filled(c, token, c.DB.Fill(key, token, c.Args[3], ttl, aging), false)
+	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging), false)
 	return nil
 }
 
@@ -61,7 +65,7 @@ func fillAbsent(c *commands.Call) error {
 	case len(o) > 0:
 		return c.ErrUsage()
 	}
-	filled(c, token, c.DB.FillAbsent(c.Args[1], token, ttl), true)
+	filled(c, token, c.DB.Loads().FillAbsent(c.Args[1], token, ttl), true)
 	return nil
 }
 
@@ -79,10 +83,10 @@ func unlock(c *commands.Call) error {
 	if len(o) > 0 {
 		return c.ErrUsage()
 	}
-	if failed && c.DB.CanFill(c.Args[1], token) {
+	if failed && c.DB.Loads().CanFill(c.Args[1], token) {
 		c.Note(meter.Note{Kind: meter.Failed}, nil)
 	}
-	c.Flag(c.DB.Unlock(c.Args[1], token, failed, message))
+	c.Flag(c.DB.Loads().Unlock(c.Args[1], token, failed, message))
 	return nil
 }
 
@@ -95,7 +99,7 @@ func extendLock(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	c.Flag(c.DB.ExtendLock(c.Args[1], token, duration))
+	c.Flag(c.DB.Loads().ExtendLock(c.Args[1], token, duration))
 	return nil
 }
 
@@ -104,7 +108,7 @@ func setLogical(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	c.DB.SetLogical(c.Args[1], c.Args[2], ttl, aging)
+	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging)
 	c.OK()
 	return nil
 }
@@ -115,7 +119,7 @@ func invalidate(c *commands.Call) error {
 			return commands.ErrWrongType
 		}
 	}
-	c.Count(commands.CountKeys(c, c.DB.Invalidate))
+	c.Count(commands.CountKeys(c, c.DB.Loads().Invalidate))
 	return nil
 }
 

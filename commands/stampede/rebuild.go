@@ -39,7 +39,7 @@ func rebuildCommands() []commands.Command {
 
 // build returns the rebuild of the filter under key, or nil.
 func build(c *commands.Call, key []byte) *bloomstore.Build {
-	value, _ := c.DB.Build(key)
+	value, _ := c.DB.Filters().Build(key)
 	build, _ := value.(*bloomstore.Build)
 	return build
 }
@@ -55,7 +55,7 @@ func namedBuild(c *commands.Call) (*bloomstore.Build, error) {
 }
 
 func keepBuild(c *commands.Call, build *bloomstore.Build) {
-	c.DB.PutBuild(c.Args[2], build, c.DB.Now+buildIdleTime.Milliseconds())
+	c.DB.Filters().PutBuild(c.Args[2], build, c.DB.Now+buildIdleTime.Milliseconds())
 }
 
 func beginBuild(c *commands.Call) error {
@@ -67,7 +67,7 @@ func beginBuild(c *commands.Call) error {
 	if _, err := c.Filter(key); err != nil {
 		return err
 	}
-	room := c.DB.Room() - int64(len(key))
+	room := c.DB.Store().Room() - int64(len(key))
 	if cancelled := build(c, key); cancelled != nil {
 		room += cancelled.Size()
 	}
@@ -106,11 +106,11 @@ func commitBuild(c *commands.Call) error {
 	}
 	if c.DB.Rules() >= rules.V2 {
 		// A build that is refused stays, so that its owner can add to it and try again.
-		if err := c.DB.VetBuild(key, build.Filter); err != nil {
+		if err := c.DB.Guards().VetBuild(key, build.Filter); err != nil {
 			return err
 		}
 	}
-	c.DB.DropBuild(key)
+	c.DB.Filters().DropBuild(key)
 	if reason := build.Filter.Incomplete(); reason != bloomstore.Complete {
 		return commands.Errorf("ERR the build is dropped, since it lacks items: %v", reason)
 	}
@@ -127,7 +127,7 @@ func abortBuild(c *commands.Call) error {
 	if _, err := namedBuild(c); err != nil {
 		return err
 	}
-	c.DB.DropBuild(c.Args[2])
+	c.DB.Filters().DropBuild(c.Args[2])
 	c.OK()
 	return nil
 }

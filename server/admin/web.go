@@ -130,7 +130,7 @@ func (n *Node) runningLoads() (loads []liveKey) {
 	now := n.Clock(time.Now()).UnixMilli()
 	for db := range cachestore.Databases {
 		var running []cachestore.RunningLoad
-		n.Machine.View(func(view *cachestore.Txn) { running = view.In(db).RunningLoads(scannedLoads) })
+		n.Machine.View(func(view *cachestore.Txn) { running = view.In(db).Loads().Running(scannedLoads) })
 		for _, load := range running {
 			if load.Until > now {
 				loads = append(loads, liveKey{db, legible(string(load.Key)), float64(max(now-load.Granted, 0))})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/stampede"
 )
@@ -29,14 +30,14 @@ const (
 
 // ruleFor returns the rule to amend. GUARD.SET replaces a whole rule, and a longer
 // prefix would take keys away from the guard that they have.
-func (s *survey) ruleFor(p place) cachestore.Rule {
+func (s *survey) ruleFor(p place) guards.Rule {
 	if g := s.guardOf(p.db, p.prefix); g != nil {
 		return g.Rule
 	}
-	return cachestore.Rule{Prefix: p.prefix}
+	return guards.Rule{Prefix: p.prefix}
 }
 
-func setGuard(text string, db int, rule cachestore.Rule) Step {
+func setGuard(text string, db int, rule guards.Rule) Step {
 	step := Step{Text: text}
 	if db != 0 {
 		step.Commands = []string{fmt.Sprint("SELECT ", db)}
@@ -46,14 +47,14 @@ func setGuard(text string, db int, rule cachestore.Rule) Step {
 }
 
 // amend is setGuard, unless the rule is in force already.
-func (s *survey) amend(text string, db int, rule cachestore.Rule) []Step {
+func (s *survey) amend(text string, db int, rule guards.Rule) []Step {
 	if g := s.guardOf(db, rule.Prefix); g != nil && stampede.GuardCommand(&g.Rule) == stampede.GuardCommand(&rule) {
 		return nil
 	}
 	return []Step{setGuard(text, db, rule)}
 }
 
-func withStale(r cachestore.Rule, plain bool) cachestore.Rule {
+func withStale(r guards.Rule, plain bool) guards.Rule {
 	r.Auto = r.Auto || plain
 	if r.Stale == 0 {
 		r.HasStale, r.Stale = true, staleWindow
@@ -61,7 +62,7 @@ func withStale(r cachestore.Rule, plain bool) cachestore.Rule {
 	return r
 }
 
-func withJitter(r cachestore.Rule) cachestore.Rule {
+func withJitter(r guards.Rule) guards.Rule {
 	if r.Jitter == 0 && r.JitterPPM == 0 {
 		r.HasJitter, r.JitterPPM = true, jitterPPM
 	}
@@ -94,7 +95,7 @@ func (s *survey) cureBreakdown(h Herd) []Step {
 func (s *survey) cureAvalanche(f family, rate, usual float64) []Step {
 	plain := isPlain(f.examples)
 	rule := withJitter(withStale(s.ruleFor(f.place), plain))
-	budget := roundDown(clamp(max(2*usual, rate/4)*f.share, minRate, cachestore.MaxBudget))
+	budget := roundDown(clamp(max(2*usual, rate/4)*f.share, minRate, guards.MaxBudget))
 	budget = min(budget, roundDown(max(rate*f.share/2, 1)))
 	if rule.Rate == 0 || rule.Rate > budget {
 		rule.Rate = budget

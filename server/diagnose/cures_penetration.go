@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/inventory"
@@ -66,7 +66,7 @@ func (s *survey) curePenetration(f family) []Step {
 
 // addMatch gives the rule a MATCH that passes all held items, if that would stop
 // any misses, and returns the share that it stops.
-func addMatch(rule *cachestore.Rule, held []string, stops func(passes func(string) bool) float64) float64 {
+func addMatch(rule *guards.Rule, held []string, stops func(passes func(string) bool) float64) float64 {
 	if rule.HasMatch() || len(held) < minItems {
 		return 0
 	}
@@ -86,7 +86,7 @@ func addMatch(rule *cachestore.Rule, held []string, stops func(passes func(strin
 
 // filterFor returns the rule's filter, or one that has all the held items, or one
 // that is yet to be made.
-func (s *survey) filterFor(rule *cachestore.Rule, db int, held []string) *inventory.Filter {
+func (s *survey) filterFor(rule *guards.Rule, db int, held []string) *inventory.Filter {
 	name := string(rule.Filter)
 	if rule.Filter == nil {
 		name = "ids:" + cmp.Or(strings.Trim(rule.Prefix, ":/|_-.#="), "all")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/stampede"
 )
@@ -30,7 +31,7 @@ type Inventory struct {
 // A Guard is a rule and its counters.
 type Guard struct {
 	DB int
-	cachestore.Rule
+	guards.Rule
 	Running, Recent int
 	Open            bool
 	Granted, Failed uint64
@@ -67,16 +68,16 @@ func Take(machine *machine.Machine) *Inventory {
 }
 
 func (inv *Inventory) add(db *cachestore.Txn) {
-	for name := range db.Filters() {
+	for name := range db.Filters().All() {
 		if len(inv.Filters) >= MaxFilters {
 			break
 		}
 		inv.Filters = append(inv.Filters, describe(db, name))
 	}
-	for _, g := range db.Guards() {
+	for _, g := range db.Guards().All() {
 		inv.Guards = append(inv.Guards, Guard{
 			DB: db.Index(), Rule: g.Rule, Running: g.Running(db.Now), Recent: g.Recent(db.Now),
-			Open: g.Open(), Granted: g.Granted, Failed: g.Failed, Tally: g.Tally,
+			Open: g.Open(), Granted: g.Granted, Failed: g.Failed, Tally: db.Guards().Tally(g),
 		})
 		if g.Filter != nil {
 			inv.Filters = append(inv.Filters, describe(db, g.Filter))

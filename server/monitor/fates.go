@@ -71,7 +71,7 @@ func gather(draws []draw) []*miss {
 // look finds out what has become of a key, which was last missed at the given time.
 func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 	fate := view.Store().Fate(m.DB, m.Hash)
-	g := view.In(m.DB).GuardOf([]byte(m.Key))
+	g := view.In(m.DB).Guards().Of([]byte(m.Key))
 	if g != nil && (!m.Plain || m.refreshed || m.throttled > 0) { // no budget covers a GET that finds nothing
 		m.guard = &guardName{m.DB, g.Prefix}
 	}

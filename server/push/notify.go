@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
 )
 
@@ -35,24 +34,6 @@ func NormalizeEvents(letters string) (string, error) {
 	return strings.Replace(ordered, eventClasses, "A", 1), nil
 }
 
-// eventClass returns the letter that turns a change's notification on, or "" if
-// it has none.
-func eventClass(change cachestore.Change) string {
-	switch change.Event {
-	case cachestore.LoadEvent, cachestore.AbsenceEvent, cachestore.FlushEvent:
-		return ""
-	case "expired":
-		return "x"
-	case "evicted":
-		return "e"
-	case "rename_to", "move_to", "copy_to":
-		return "g"
-	}
-	return [...]string{
-		object.None: "g", object.String: "$", object.Hash: "h", object.Set: "s", object.SortedSet: "z", object.List: "l", object.Filter: "d",
-	}[change.Kind]
-}
-
 // Changed publishes the messages among changes, and the notifications of the rest.
 func (h *Hub) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 	if h.size.Load() == 0 {
@@ -75,7 +56,7 @@ func (h *Hub) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 }
 
 func (h *Hub) notify(change cachestore.Change, letters string) {
-	if class := eventClass(change); class == "" || !strings.ContainsAny(letters, class+"A") {
+	if class := change.Class(); class == "" || !strings.ContainsAny(letters, class+"A") {
 		return
 	}
 	if strings.Contains(letters, "K") {

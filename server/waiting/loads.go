@@ -54,7 +54,7 @@ func (w *Waiter) look(db *cachestore.Txn, shared answers) (wake bool) {
 	a := shared[w.wait.Fresh]
 	if a == nil {
 		a = new(answer)
-		a.err = db.Acquire(w.wait.Keys[0], &cachestore.Ask{Fresh: w.wait.Fresh, NoGrant: true}, &a.Decision)
+		a.err = db.Loads().Acquire(w.wait.Keys[0], &cachestore.Ask{Fresh: w.wait.Fresh, NoGrant: true}, &a.Decision)
 		a.Value = bytes.Clone(a.Value)
 		shared[w.wait.Fresh] = a
 	}
@@ -162,7 +162,7 @@ func (w *Waiter) joinedBy(req *commands.Request) (timeout time.Duration, joins b
 		return 0, false
 	}
 	var a answer
-	w.room.machine.View(func(keys *cachestore.Txn) { a.err = keys.In(w.db).Acquire(key, &ask, &a.Decision) })
+	w.room.machine.View(func(keys *cachestore.Txn) { a.err = keys.In(w.db).Loads().Acquire(key, &ask, &a.Decision) })
 	return time.Duration(millis) * time.Millisecond, a.running(w.wait.Holder)
 }
 

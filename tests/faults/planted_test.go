@@ -50,20 +50,20 @@ func plantedBugs() []bug {
 		}; reqs = reqs[:runLength(reqs)]`,
 	}, {
 		name: "fill without the token check", fault: "calm",
-		file: "cachestore/fill.go", old: "g, ok := t.spend(key, token)\n",
-		new: "g, ok := t.spend(key, token); ok = ok || PLANTED\n",
+		file: "cachestore/fill.go", old: "g, ok := l.spend(key, token)\n",
+		new: "g, ok := l.spend(key, token); ok = ok || PLANTED\n",
 	}, {
 		name: "fill of what was loaded before an invalidation", fault: "calm", focus: []string{"key1", "key3"},
-		file: "cachestore/fill.go", old: ".tainted = true",
-		new: ".tainted = !PLANTED",
+		file: "cachestore/loads/load.go", old: ".Invalidated = true",
+		new: ".Invalidated = !PLANTED",
 	}, {
 		name: "add that misses the rebuild", fault: "calm", focus: []string{"filter"},
 		file: "commands/stampede/filters_add.go", old: "build := build(c, key); build != nil",
 		new: "build := build(c, key); build != nil && !PLANTED",
 	}, {
 		name: "expiry by one node's clock", fault: "clock ahead", victim: follower, focus: []string{"key0", "key2"},
-		file: "cachestore/txn.go", old: "return t.horizon != 0 &&",
-		new: "return !PLANTED && t.horizon != 0 &&",
+		file: "cachestore/txn.go", old: "return t.latestReached != 0 &&",
+		new: "return !PLANTED && t.latestReached != 0 &&",
 	}}
 }
 

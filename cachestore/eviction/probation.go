@@ -1,6 +1,10 @@
-package cachestore
+package eviction
 
-import "sync/atomic"
+import (
+	"sync/atomic"
+
+	"github.com/corral-cache/corral/cachestore/table"
+)
 
 // headStart is a new key's count of reads. It lets the hand pass once.
 const headStart = 1
@@ -17,8 +21,8 @@ type probation struct {
 	lostByHand ghosts // as many of the hand's latest victims
 }
 
-// fit suits the ghosts to a full store. Until the first eviction there are none.
-func (p *probation) fit(keys int, bytes int64) {
+// Resize follows an eviction, and sizes the ghosts for the full store. Until the first there are none.
+func (p *probation) Resize(keys int, bytes int64) {
 	p.step = bytes / int64(keys)
 	if n := len(p.lostUnread); n <= keys/2 || n > 4*keys {
 		p.lostUnread, p.lostLately, p.lostByHand = make(ghosts, keys+1), make(ghosts, keys/8+1), make(ghosts, keys/8+1)
@@ -40,37 +44,28 @@ func (p *probation) wanted(a address) {
 	}
 }
 
-// missed follows a read that found nothing. Some keys, such as sessions, are never
+// Missed follows a read that found nothing. Some keys, such as sessions, are never
 // written again after that.
-func (s *Store) missed(db int, key []byte) {
-	if s.evictor.lostUnread != nil {
-		s.evictor.wanted(addressOf(db, s.dbs[db].tables[values].Hash(key)))
+func (p *probation) Missed(db int, values *table.Table, key []byte) {
+	if p.lostUnread != nil {
+		p.wanted(addressOf(db, values.Hash(key)))
 	}
 }
 
-// admit follows the writing of a new key.
-func (s *Store) admit(db int, key []byte) {
-	if !s.nearLimit() {
-		return
-	}
-	p, t := &s.evictor.probation, s.dbs[db].tables[values]
-	entry, _ := t.Entry(key)
+// Admit follows the writing of a new key to a store that is near its limit.
+func (e *Evictor) Admit(db int, values *table.Table, key []byte, allowed table.Tiers, limit int64) {
+	entry, _ := values.Entry(key)
 	entry.AddReads(headStart)
-	a := addressOf(db, t.Hash(key))
-	p.wanted(a) // the miss may have been on another node
-	q := &s.evictor.rankOf(entry.Tier()).queue
-	if !p.lostUnread.take(a) && s.Settings.Evict.evicts().Has(entry.Tier()) {
+	a := addressOf(db, values.Hash(key))
+	e.wanted(a) // the miss may have been on another node
+	q := &e.rankOf(entry.Tier()).queue
+	if !e.lostUnread.take(a) && allowed.Has(entry.Tier()) {
 		q.push(a, entry.Size())
 	}
-	// Only a leader that is evicting takes from the queue.
-	for q.bytes > max(p.target.Load(), 0)+s.Settings.MaxMemory/8 {
+	// Only a leader that is evicting takes from the queue, so it is bounded here too.
+	for q.bytes > max(e.target.Load(), 0)+limit/8 {
 		q.pop()
 	}
-}
-
-// nearLimit reports whether it is time to prepare for eviction.
-func (s *Store) nearLimit() bool {
-	return s.Settings.MaxMemory != 0 && s.Used() >= s.Settings.MaxMemory/4*3
 }
 
 // A queue holds addresses, each with its entry's size above it. It is in chunks,

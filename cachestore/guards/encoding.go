@@ -1,10 +1,12 @@
-package cachestore
+package guards
 
 import (
 	"slices"
 
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/cachestore/table"
 )
 
 // Kind implements object.Value.
@@ -46,11 +48,12 @@ func (g *Guard) Encode(e *object.Encoder) {
 	encodeAll(e, g.recent, func(b burst) { e.Int(b.at); e.Uint(b.before) })
 	encodeAll(e, g.breaker.failing, e.Uint)
 	g.breaker.probe.encode(e)
-	g.breaker.encode(e)
+	g.breaker.Encode(e)
 }
 
-func decodeGuard(d *object.Decoder) object.Value {
-	g := &Guard{Tally: new(Tally)}
+// Decode reads what Encode wrote.
+func Decode(d *object.Decoder) object.Value {
+	g := new(Guard)
 	g.Prefix = d.Text()
 	filter, pattern := d.Text(), d.Text()
 	g.AbsentAs = d.Text()
@@ -63,24 +66,24 @@ func decodeGuard(d *object.Decoder) object.Value {
 		}
 	}
 	g.HasAbsentAs, g.Auto, g.HasStale = d.Bool(), d.Bool(), d.Bool()
-	last := d.Len(int(EvictNever)<<1 | 1)
-	g.HasJitter, g.Evict = last&1 != 0, Preference(last>>1)
+	last := d.Len(int(table.EvictNever)<<1 | 1)
+	g.HasJitter, g.Evict = last&1 != 0, table.Preference(last>>1)
 	g.MaxLoads, g.Rate, g.Breaker = d.Len(MaxBudget), d.Len(MaxBudget), d.Len(MaxBreaker)
-	g.Stale, g.Jitter, g.JitterPPM = int64(d.Len(Forever)), int64(d.Len(MaxDuration)), int64(d.Len(1e6))
+	g.Stale, g.Jitter, g.JitterPPM = int64(d.Len(loads.Forever)), int64(d.Len(loads.MaxDuration)), int64(d.Len(1e6))
 	g.Granted, g.Failed = d.Uint(), d.Uint()
 	g.running = decodeAll(d, MaxBudget, func() place { return decodePlace(d) })
 	g.recent = decodeAll(d, rateWindow, func() burst { return burst{d.Int(), d.Uint()} })
-	g.breaker = breaker{decodeAll(d, MaxBreaker, d.Uint), decodePlace(d), decodeBackoff(d)}
+	g.breaker = breaker{decodeAll(d, MaxBreaker, d.Uint), decodePlace(d), loads.DecodeBackoff(d)}
 	return g
 }
 
 func (p place) encode(e *object.Encoder) {
-	e.Uint(p.token)
-	e.Uint(p.key)
+	e.Uint(p.Token)
+	e.Uint(p.Key)
 	e.Int(p.until)
 }
 
-func decodePlace(d *object.Decoder) place { return place{d.Uint(), d.Uint(), d.Int()} }
+func decodePlace(d *object.Decoder) place { return place{LoadID{d.Uint(), d.Uint()}, d.Int()} }
 
 func encodeAll[T any](e *object.Encoder, all []T, encode func(T)) {
 	e.Len(len(all))
