@@ -110,7 +110,7 @@ func New(rdb *redis.Client, opts Options) (*Client, error) {
 		opts:      opts,
 		server:    newServer(rdb, opts),
 		fallback:  newFallback(opts.MaxFallbacks),
-		flights:   flights{byRoute: make(map[route]*flight)},
+		flights:   flights{byKey: make(map[flightKey]*flight)},
 		refreshes: make(slots, opts.MaxRefreshes),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())

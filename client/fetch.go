@@ -33,25 +33,25 @@ func (c *Client) fetchRemote(ctx context.Context, key string, p policy, load fun
 	if err != nil {
 		return "", err
 	}
-	party, f := c.flights.join(key, req)
-	if f != nil && !c.spawn(func() { c.fly(f) }) {
-		c.fly(f) // closed: this only tells the callers so
+	group, f := c.flights.join(key, req)
+	if f != nil && !c.spawn(func() { c.serveFlight(f) }) {
+		c.serveFlight(f) // closed: this only tells the callers so
 	}
-	return party.wait(ctx)
+	return group.wait(ctx)
 }
 
-// fly serves a flight's callers until none is left.
-func (c *Client) fly(f *flight) {
+// serveFlight serves a flight's callers until none is left.
+func (c *Client) serveFlight(f *flight) {
 	var pause pauses
-	for c.flights.boardOrEnd(f) {
+	for c.flights.includeOrEnd(f) {
 		if c.life.Err() != nil {
 			f.deliver("", ErrClosed)
 			continue
 		}
-		req, began := f.aboard[0].request, time.Now()
+		req, began := f.included[0].request, time.Now()
 		a := c.server.ask(req, f.key)[0]
 		if a.status == retry {
-			c.flights.board(f)
+			c.flights.include(f)
 			a = c.server.park(req, f.key)
 		}
 		switch a.status {
@@ -59,7 +59,7 @@ func (c *Client) fly(f *flight) {
 			sleep(c.life, pause.next()-time.Since(began))
 		case unreachable:
 			if c.fallback.admit(c.life, pause.next()) {
-				c.flights.board(f)
+				c.flights.include(f)
 				found, err := c.loadUnlocked(req, []string{f.key})
 				f.deliver(pick(found, f.key, err))
 			}
@@ -93,14 +93,14 @@ func (c *Client) act(f *flight, req request, a answer) {
 // loadForFlight loads the key and fills it. Whoever came before the load began
 // can have its value in any case. Whoever came during the load may know of a
 // newer row; only a fill that the server accepts proves that there was none.
-// Otherwise those callers stay aboard, and the flight asks again.
+// Otherwise those callers go on waiting, and the flight asks again.
 func (c *Client) loadForFlight(f *flight, req request, grants []grant) {
-	c.flights.board(f)
-	served := len(f.aboard)
+	c.flights.include(f)
+	served := len(f.included)
 	found, err := c.loadLocked(req, grants)
-	c.flights.board(f)
+	c.flights.include(f)
 	if err != nil || c.fill(req, grants, found) {
-		served = len(f.aboard)
+		served = len(f.included)
 	}
 	value, err := pick(found, f.key, err)
 	f.deliverFirst(served, value, err)

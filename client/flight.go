@@ -11,23 +11,23 @@ import (
 // goroutine and one command at a time.
 //
 // It differs from a plain singleflight in one rule: an answer goes only to
-// those who were aboard before it was asked for. A caller who arrives later may
-// have just changed the row and deleted the key, so that an answer already on
-// its way is too old for it. Such callers gather, and board for the next step.
+// those who were included before it was asked for. A caller who arrives later
+// may have just changed the row and deleted the key, so that an answer already
+// on its way is too old for it. Such callers are included in the next step.
 type flight struct {
-	route
-	gathering *party   // guarded by flights.mu
-	aboard    []*party // oldest first; only the flight's goroutine touches it
+	flightKey
+	newcomers *group   // guarded by flights.mu
+	included  []*group // oldest first; only the flight's goroutine touches it
 }
 
-// A route names the callers who can share an answer.
-type route struct {
+// A flightKey names the callers who can share an answer.
+type flightKey struct {
 	key   string
 	fresh bool
 }
 
-// A party is the callers who arrived between two steps of a flight.
-type party struct {
+// A group is the callers who arrived between two steps of a flight.
+type group struct {
 	request // of the first of them
 	callers atomic.Int64
 
@@ -37,71 +37,71 @@ type party struct {
 }
 
 type flights struct {
-	mu      sync.Mutex
-	byRoute map[route]*flight
+	mu    sync.Mutex
+	byKey map[flightKey]*flight
 }
 
 // join adds a caller. If that makes a new flight, the caller must start it.
-func (fs *flights) join(key string, req request) (p *party, started *flight) {
-	r := route{key, req.fresh}
+func (fs *flights) join(key string, req request) (g *group, started *flight) {
+	name := flightKey{key, req.fresh}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	f := fs.byRoute[r]
+	f := fs.byKey[name]
 	if f == nil {
-		f = &flight{route: r}
-		fs.byRoute[r], started = f, f
+		f = &flight{flightKey: name}
+		fs.byKey[name], started = f, f
 	}
-	if f.gathering == nil {
-		f.gathering = &party{request: req, done: make(chan struct{})}
+	if f.newcomers == nil {
+		f.newcomers = &group{request: req, done: make(chan struct{})}
 	}
-	f.gathering.callers.Add(1)
-	return f.gathering, started
+	f.newcomers.callers.Add(1)
+	return f.newcomers, started
 }
 
-// board takes on the callers who have gathered.
-func (fs *flights) board(f *flight) {
+// include adds the callers who have come since it was last called.
+func (fs *flights) include(f *flight) {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	f.board()
+	f.include()
 }
 
-// boardOrEnd is board, but ends the flight and returns false if nobody is left.
-func (fs *flights) boardOrEnd(f *flight) bool {
+// includeOrEnd is include, but ends the flight and returns false if nobody is left.
+func (fs *flights) includeOrEnd(f *flight) bool {
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
-	f.board()
-	f.aboard = slices.DeleteFunc(f.aboard, func(p *party) bool { return p.callers.Load() == 0 })
-	if len(f.aboard) == 0 {
-		delete(fs.byRoute, f.route)
+	f.include()
+	f.included = slices.DeleteFunc(f.included, func(g *group) bool { return g.callers.Load() == 0 })
+	if len(f.included) == 0 {
+		delete(fs.byKey, f.flightKey)
 	}
-	return len(f.aboard) > 0
+	return len(f.included) > 0
 }
 
-func (f *flight) board() {
-	if f.gathering != nil {
-		f.aboard, f.gathering = append(f.aboard, f.gathering), nil
+func (f *flight) include() {
+	if f.newcomers != nil {
+		f.included, f.newcomers = append(f.included, f.newcomers), nil
 	}
 }
 
-// deliver answers everyone aboard.
-func (f *flight) deliver(value string, err error) { f.deliverFirst(len(f.aboard), value, err) }
+// deliver answers all who are included.
+func (f *flight) deliver(value string, err error) { f.deliverFirst(len(f.included), value, err) }
 
-// deliverFirst answers the n parties that boarded first.
+// deliverFirst answers the n groups that were included first.
 func (f *flight) deliverFirst(n int, value string, err error) {
-	for _, p := range f.aboard[:n] {
-		p.value, p.err = value, err
-		close(p.done)
+	for _, g := range f.included[:n] {
+		g.value, g.err = value, err
+		close(g.done)
 	}
-	f.aboard = slices.Delete(f.aboard, 0, n)
+	f.included = slices.Delete(f.included, 0, n)
 }
 
-// wait returns the party's answer. A caller who gives up leaves alone.
-func (p *party) wait(ctx context.Context) (string, error) {
+// wait returns the group's answer. A caller who gives up leaves alone.
+func (g *group) wait(ctx context.Context) (string, error) {
 	select {
-	case <-p.done:
-		return p.value, p.err
+	case <-g.done:
+		return g.value, g.err
 	case <-ctx.Done():
-		p.callers.Add(-1)
+		g.callers.Add(-1)
 		return "", ctx.Err()
 	}
 }

@@ -12,7 +12,7 @@ import (
 type counting struct {
 	recorder *monitor.Recorder
 	run      monitor.Run
-	began    time.Duration      // since the server's start; moved on by any wait
+	began    time.Duration      // the uptime when the step began, plus the time that it has waited
 	skipped  bool               // the command was refused, or only queued
 	executed []commands.Request // by EXEC
 }

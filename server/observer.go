@@ -39,7 +39,7 @@ func (s *Server) watchCluster() {
 			s.data.hub.Disconnect()
 		}
 		hadQuorum = status.Quorum
-		s.belongs.Store(status.Withheld == nil)
+		s.isMember.Store(status.Withheld == nil)
 		select {
 		case <-changed:
 		case <-s.life.Done():

@@ -23,7 +23,7 @@ func (c *conn) answer() {
 	for len(c.Pending) > 0 && !c.Closing {
 		c.push.Deliver()
 		if c.Replies != wire.RepliesOn {
-			c.Flush() // so that start stays right if the command flushes too
+			c.Flush() // start is then 0, which stays right even if the command flushes
 		}
 		start, mode, caching := len(c.Out.Buf), c.Replies, c.push.Caching()
 		n := c.countedStep()
@@ -93,11 +93,11 @@ func (c *conn) runLocal(req *commands.Request) {
 // them may need something else done, after which it is read again or goes another way.
 func (c *conn) read(reqs []commands.Request) int {
 	reqs, view := c.viewFor(reqs)
-	c.push.Deliver() // a reply shows that all earlier changes have been pushed
+	c.push.Deliver() // a client takes a reply to mean that it has the pushes of all earlier changes
 	for {
 		n, next := c.session.Read(reqs, c.srv.clock(c.batch.arrived), view)
 		if n > 0 {
-			return n // whatever stopped it comes up again
+			return n // the next step deals with the command at which it stopped
 		}
 		switch next {
 		case commands.NeedsLog:
@@ -130,7 +130,7 @@ func (c *conn) viewFor(reqs []commands.Request) ([]commands.Request, commands.Vi
 // not extend to the commands that keep callers from the origin: an old filter would
 // hide a row that exists.
 func (c *conn) acceptsOld(req *commands.Request) bool {
-	mayLag := c.readOnly && c.srv.belongs.Load()
+	mayLag := c.readOnly && c.srv.isMember.Load()
 	return req.Cmd != nil && (req.Cmd.Is(commands.Stateless) || mayLag && !req.Cmd.Is(commands.Fallback))
 }
 

@@ -85,8 +85,9 @@ type Server struct {
 	waiting *waiting.Room
 	herds   waiting.Herds
 
-	// belongs is false on a stray node, whose data not even READONLY may see.
-	belongs atomic.Bool
+	// isMember is false while the node withholds its data, since that may not be the
+	// cluster's. Not even READONLY may then read it.
+	isMember atomic.Bool
 
 	// life ends when the server starts to drain.
 	life    context.Context

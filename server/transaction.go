@@ -22,7 +22,7 @@ const (
 // A transaction is a connection's MULTI and WATCH.
 type transaction struct {
 	open    bool
-	spoiled bool // a command was refused, so EXEC must be
+	refused bool // a command could not be queued, so EXEC fails
 	running bool
 	queued  []commands.Request
 	watches []machine.Watch
@@ -48,7 +48,7 @@ func (c *conn) refuse(err error) {
 		c.endTransaction()
 		err = commands.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR "))
 	}
-	c.tx.spoiled = c.tx.open
+	c.tx.refused = c.tx.open
 	c.reject(err)
 }
 
@@ -69,7 +69,7 @@ func (c *conn) queue(req *commands.Request) {
 		c.refuse(commands.Error("ERR Command not allowed inside a transaction"))
 		return
 	}
-	if !c.tx.spoiled {
+	if !c.tx.refused {
 		if err := c.reserve(req.Size() + requestOverhead); err != nil {
 			c.refuse(err)
 			return
@@ -95,7 +95,8 @@ func (c *conn) takeTransaction() transaction {
 // endTransaction drops the queue and the watches. Watches that cannot be ended
 // now run out by themselves.
 func (c *conn) endTransaction() {
-	if tx := c.takeTransaction(); len(tx.watches) > 0 {
+	tx := c.takeTransaction()
+	if len(tx.watches) > 0 {
 		_ = c.srv.backend.Write(c.session.PackTransaction(tx.watches, nil), time.Now())
 	}
 }
@@ -136,8 +137,8 @@ func watch(c *conn, args [][]byte) error {
 	if err != nil {
 		result = new(machine.Result)
 	}
-	// A watch that failed has no token, and fails the EXEC: a client that pipelines
-	// has sent that already.
+	// A client that pipelines has sent its EXEC already. So a watch that failed is
+	// kept, without a token, and makes that EXEC fail.
 	for _, key := range req.Args {
 		c.tx.watches = append(c.tx.watches, machine.Watch{DB: c.session.DB, Key: string(key), Token: result.Token})
 	}
@@ -149,7 +150,7 @@ func exec(c *conn, _ [][]byte) error {
 	switch {
 	case !c.tx.open:
 		return commands.Error("ERR EXEC without MULTI")
-	case c.tx.spoiled:
+	case c.tx.refused:
 		c.endTransaction()
 		return commands.Error("EXECABORT Transaction discarded because of previous errors.")
 	}

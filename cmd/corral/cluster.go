@@ -108,7 +108,8 @@ func (f *connectFlags) operate(ctx context.Context, do func(*redis.Conn) error) 
 	defer context.AfterFunc(ctx, func() { client.Close() })()
 	conn := client.WithTimeout(operationTime).Conn()
 	defer conn.Close()
-	if err = do(conn); err != nil && ctx.Err() != nil {
+	err = do(conn)
+	if err != nil && ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	return err

@@ -60,7 +60,7 @@ func (p *pacer) measure() (use memoryUse) {
 }
 
 // pace sets how much garbage may gather before a collection. Indexes and long strings
-// have no pointers and cost one next to nothing, so they earn little.
+// have no pointers, so a collection hardly reads them, and they allow little garbage.
 func (p *pacer) pace(use memoryUse) {
 	room, live := max(use.limit-use.stored, 0)/2+use.limit/8, max(use.liveHeap, 4<<20)
 	earned := min(live, 4*use.pointerHeap+live/8)

@@ -34,7 +34,8 @@ func (f *connectFlags) connect(ctx context.Context, db int) (client *redis.Clien
 	}
 	logging.Disable() // go-redis would print the errors that it also returns
 	client = redis.NewClient(options)
-	if err = client.Ping(ctx).Err(); err == nil {
+	err = client.Ping(ctx).Err()
+	if err == nil {
 		return client, nil
 	}
 	client.Close()

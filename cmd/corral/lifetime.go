@@ -4,6 +4,9 @@ import (
 	"log/slog"
 	"time"
 
+	"os/signal"
+	"syscall"
+
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
@@ -67,3 +70,7 @@ func stopInTime(log *slog.Logger, stop func() error) error {
 		return nil
 	}
 }
+
+// surviveHangUp keeps a server running when its terminal closes or a log rotator
+// signals it, and when the program that reads its log goes away. Redis does the same.
+func surviveHangUp() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }

@@ -78,7 +78,8 @@ func (l *localCmd) plan() (nodes []*localNode, err error) {
 	if err := os.MkdirAll(l.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	if _, err = os.Stat(l.secretFile()); errors.Is(err, os.ErrNotExist) {
+	_, err = os.Stat(l.secretFile())
+	if errors.Is(err, os.ErrNotExist) {
 		err = os.WriteFile(l.secretFile(), []byte(rand.Text()+"\n"), 0o600)
 	}
 	return nodes, err

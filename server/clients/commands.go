@@ -139,7 +139,10 @@ func clientKill(c *Client, args [][]byte) (err error) {
 		}
 		if commands.Is(filter[0], "skipme") {
 			skipMe = !commands.Is(filter[1], "no")
-		} else if conns, err = narrow(conns, filter[0], filter[1]); err != nil {
+			continue
+		}
+		conns, err = narrow(conns, filter[0], filter[1])
+		if err != nil {
 			return err
 		}
 	}

@@ -56,7 +56,7 @@ func (j *Judge) Judge(now time.Time, reported []Tick) *Judgement {
 	at := func(i int64) Tick { return ticks[i].Merge(Tick{Index: i}) }
 
 	if j.settled.usual.weight == 0 {
-		j.settled.usual = unseen()
+		j.settled.usual = assumed()
 	}
 	for i := max(j.settled.previous.Index+1, open-2*Span); i <= open-Span; i++ {
 		j.settled.step(at(i))

@@ -31,11 +31,11 @@ type usual struct {
 	weight         float64 // the ticks that it rests on
 }
 
-// unseen is assumed of traffic that has not been seen healthy.
-func unseen() usual { return usual{known: 0.25, missing: 0.25, weight: 0.2} }
+// assumed is what counts as usual until healthy traffic has been seen.
+func assumed() usual { return usual{known: 0.25, missing: 0.25, weight: 0.2} }
 
 // learn averages over the last minute. In an incident it takes ten, so that a
-// lasting change becomes the new normal in the end; the caps keep a bad one from it.
+// lasting change becomes the new normal in the end; the caps keep a harmful one from that.
 func (u *usual) learn(t *Tick, calm bool) {
 	const memory, slowMemory, fullReads, maxKnown, maxMissing = 120, 1200, 100, 0.35, 0.25
 	known, missing := t.known(), t.Groups[Missing].Loads

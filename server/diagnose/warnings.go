@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/machine"
 )
 
 const (
@@ -130,4 +131,31 @@ func (s *survey) steadyMisses(j *Judgement) (warnings []Advice) {
 		})
 	}
 	return warnings
+}
+
+// WarnOfClock adds a warning if the clock of the node that was asked is not the cluster's.
+func (d *Diagnosis) WarnOfClock(skew time.Duration) {
+	if skew.Abs() > machine.MaxSkew {
+		d.Warnings = append(d.Warnings, Advice{
+			Title: "a clock is wrong", Subject: "this node",
+			Evidence: fmt.Sprintf("it is off by %v from the cluster's time of day, and is not used", skew.Round(time.Second)),
+			Steps:    []Step{{Text: "Check NTP on every node."}},
+		})
+	}
+}
+
+// IsFilling reports whether what cannot be evicted takes 80% of the memory limit or more.
+func IsFilling(unevictable, limit int64) bool { return limit != 0 && unevictable >= limit/5*4 }
+
+// fillingMemory warns before writes get OOM.
+func (s *survey) fillingMemory() []Advice {
+	limit := s.Settings.MaxMemory
+	if !IsFilling(s.Unevictable, limit) {
+		return nil
+	}
+	return []Advice{{
+		Title: "the memory is filling with keys that cannot be evicted", Subject: "policy " + s.Settings.Evict.String(),
+		Evidence: fmt.Sprintf("they take %.0f%% of the limit of %s, and writes get OOM at 100%%", 100*float64(s.Unevictable)/float64(limit), commands.FormatSize(limit)),
+		Steps:    []Step{{Text: s.Settings.Evict.Cure()}},
+	}}
 }

@@ -42,7 +42,8 @@ func (p *Parser) Next(buf []byte, args [][]byte) ([][]byte, int, error) {
 		return p.inline(buf, args)
 	}
 	if p.checked > 0 {
-		if _, size, err := p.bulks(buf, p.checked, p.left, nil, false); size == 0 {
+		_, size, err := p.bulks(buf, p.checked, p.left, nil, false)
+		if size == 0 {
 			return args, 0, err
 		}
 		*p = Parser{}

@@ -21,7 +21,7 @@ type Recorder struct {
 // A Run is what a connection has done since it last recorded anything.
 type Run struct {
 	Requests []commands.Request // answered together
-	Took     time.Duration      // not counting:
+	Took     time.Duration      // without the time that they waited
 	Waited   time.Duration      // for another caller's load
 	In, Out  int                // bytes
 }

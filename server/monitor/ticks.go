@@ -51,8 +51,8 @@ func (m *Monitor) collect(now time.Time) {
 	}
 }
 
-// openTick returns the tick in which the last collection was made, and so in which
-// all that has happened since began.
+// openTick returns the tick in which the last collection was made. All that has
+// happened since is counted in it.
 func (m *Monitor) openTick() *tick {
 	index := diagnose.TickAt(m.collected)
 	m.ticks = slices.DeleteFunc(m.ticks, func(t *tick) bool { return t.exact.Index <= index-keptTicks || t.exact.Index > index })

@@ -182,7 +182,7 @@ func (h *Hub) audience(kind topic, channel []byte) iter.Seq2[set[*Client], []str
 }
 
 // overworked reports whether the rest of the entry's messages are to be left out.
-// Subscriptions are a node's own, so no command can be refused for them.
+// The command cannot be refused in their place, since other nodes have other subscribers.
 func (h *Hub) overworked() bool { return h.effort.Load() > maxEffort }
 
 // Publish posts a message. It copies the text once, however many patterns match.

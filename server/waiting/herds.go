@@ -12,7 +12,8 @@ type Herds struct {
 // afterwards. If another is asking, it waits for that and returns nil.
 func (h *Herds) Lead(db int, key []byte) (done func()) {
 	name, answered := dbKey{db, string(key)}, make(chan struct{})
-	if others, found := h.asking.LoadOrStore(name, answered); found {
+	others, found := h.asking.LoadOrStore(name, answered)
+	if found {
 		<-others.(chan struct{})
 		return nil
 	}

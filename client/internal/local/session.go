@@ -160,7 +160,8 @@ func (s *session) answered(reply frame) error {
 	if len(s.sent) == 0 {
 		return errors.New("the server sent a reply that nobody asked for")
 	}
-	switch q := <-s.sent; {
+	q := <-s.sent
+	switch {
 	case !q.heartbeat:
 		s.keep(q.key, peeked(reply.items, q.sent))
 	case reply.kind == '-':

@@ -45,7 +45,7 @@ func (j Job) Run(ctx context.Context, client *redis.Client, out io.Writer) error
 
 	read, err := j.copy(ctx, b, in)
 	// Ctrl-C also ends whatever fills a pipe, which looks like a clean end.
-	if err = cmp.Or(context.Cause(ctx), err); err != nil {
+	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return b.abort(ctx, err)
 	}
 	if err := b.commit(ctx); err != nil {
