@@ -44,8 +44,8 @@ func plantedBugs() []bug {
 		file: "server/route.go", old: "reqs = reqs[:runLength(reqs)]",
 		new: `if PLANTED && commands.Is(reqs[0].Args[0], "setlogical") {
 			payload := append([]byte(nil), c.session.Pack(reqs[:1]).Encoded().Payload...)
-			go c.srv.backend.Write(commands.Write{Payload: payload}, c.arrived)
-			c.out.OK()
+			go c.srv.backend.Write(machine.Write{Payload: payload}, c.batch.arrived)
+			c.Out.OK()
 			return 1
 		}; reqs = reqs[:runLength(reqs)]`,
 	}, {
