@@ -35,12 +35,16 @@ type upgrader struct {
 
 func (u upgrader) run(ctx context.Context) {
 	for ; ctx.Err() == nil; signal.Sleep(ctx, askVersionsEvery) {
-		servers := u.view.Servers()
-		known := peer.AskAll(servers, func(s raft.Server) rules.Version { return u.ask(ctx, s) })
-		u.fsm.machine.SetOutdated(u.outdated(servers, known))
-		if term := u.view.Term(); term.Leads() {
-			u.raise(term.Ctx, servers, slices.Min(known))
-		}
+		u.round(ctx, u.view.Servers())
+	}
+}
+
+// round greets the servers, of which there are none until the node has a cluster.
+func (u upgrader) round(ctx context.Context, servers []raft.Server) {
+	known := peer.AskAll(servers, func(s raft.Server) rules.Version { return u.ask(ctx, s) })
+	u.fsm.machine.SetOutdated(u.outdated(servers, known))
+	if term := u.view.Term(); term.Leads() && len(known) > 0 {
+		u.raise(term.Ctx, servers, slices.Min(known))
 	}
 }
 

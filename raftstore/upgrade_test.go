@@ -40,6 +40,13 @@ func TestALoneNodeIsRaisedBeforeItServes(t *testing.T) {
 	require.Equal(t, rules.Latest, n.start().machine.Rules())
 }
 
+// A new node may found its cluster and be elected after a round has read the servers.
+func TestARoundFromBeforeTheFoundingIsHarmless(t *testing.T) {
+	t.Parallel()
+	n := newNode(t).start()
+	require.NotPanics(t, func() { n.upgrader.round(t.Context(), nil) })
+}
+
 func TestEveryNodeNamesTheMemberThatHoldsTheRulesBack(t *testing.T) {
 	t.Parallel()
 	c, absent := testCluster{newPeer(t), newPeer(t)}, harness.FreeAddr(t)
