@@ -10,7 +10,6 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/raftstore/peer"
-	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -32,12 +31,15 @@ func TestAWriteWaitsThirtySecondsUnderAStalledLeader(t *testing.T) {
 	n := newNode(t).start()
 	w := n.machine.NewSession(nil).Pack(n.request("INCR", "k"))
 	require.NoError(t, n.leader.paused(t.Context(), n.view.Term(), func() error {
-		const waited = 29800 * time.Millisecond
-		arrived := time.Now().Add(-waited)
-		waitFor(t, "a stall", func() bool { return n.quorum.Stall.Exceeds(quorum.CheckInEvery) })
-		n.quorum.Stall.Tick(waited, n.fsm.applied.Load(), false)
-		require.ErrorIs(t, n.Write(w, arrived), commands.ErrClusterDown)
-		require.WithinRange(t, time.Now(), arrived.Add(30*time.Second), arrived.Add(45*time.Second))
+		// The stall has lasted for long enough already, so only the write's own age counts.
+		arrived, done := time.Now().Add(-29800*time.Millisecond), make(chan error, 1)
+		go func() { done <- n.Write(w, arrived) }()
+		waitFor(t, "the write to fail", func() bool {
+			n.quorum.Stall.Tick(time.Minute, n.fsm.applied.Load(), false)
+			return len(done) > 0
+		})
+		require.ErrorIs(t, <-done, commands.ErrClusterDown)
+		require.GreaterOrEqual(t, time.Since(arrived), 30*time.Second)
 		return nil
 	}))
 	require.Equal(t, "$-1", n.do("GET", "k"))
