@@ -78,8 +78,6 @@ func (n *Node) resolve(name string) (id string, err error) {
 	return "", fmt.Errorf("no member has the id or address %q", name)
 }
 
-func (n *Node) clockSkew() time.Duration { return n.machine.Clock().Skew(n.options.Now()) }
-
 // Status returns this node's view of the cluster, without asking any other.
 func (n *Node) Status() commands.Status {
 	if !n.recovery.running.Load() {
@@ -93,7 +91,7 @@ func (n *Node) Status() commands.Status {
 		Applied:   n.fsm.applied.Load(),
 		Elections: n.view.Elections.Load(),
 		Snapshots: n.snapshots.taken.Load(),
-		ClockSkew: n.clockSkew(),
+		ClockSkew: n.machine.Clock().Skew(n.options.Now()),
 	}
 	s.Committed = max(n.view.Raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()

@@ -75,12 +75,12 @@ func readClock(clock *machine.Clock, at time.Time) timeofday.Reading {
 
 // warnOfSkew says when this node's clock is not the cluster's. It looks twice, since a
 // step that all clocks take together needs a moment to be agreed on.
-func warnOfSkew(ctx context.Context, skew func() time.Duration, warn func(error)) {
+func warnOfSkew(ctx context.Context, clock *machine.Clock, now func() time.Time, log *logger) {
 	for wasWrong := false; ctx.Err() == nil; signal.Sleep(ctx, 2*askTimeEvery) {
-		by := skew()
+		by := clock.Skew(now())
 		wrong := by.Abs() > machine.MaxSkew
 		if wrong && wasWrong {
-			warn(fmt.Errorf("this node's clock is off by %v from the cluster's time of day, and is not used: check NTP on every node", by.Round(time.Second)))
+			log.recurring(fmt.Errorf("this node's clock is off by %v from the cluster's time of day, and is not used: check NTP on every node", by.Round(time.Second)))
 		}
 		wasWrong = wrong
 	}

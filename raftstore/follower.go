@@ -28,7 +28,8 @@ type follower struct {
 func (f *follower) confirmReads(term *cluster.Term) {
 	link := f.view.Network.Link()
 	defer link.Close()
-	for f.quorum.Wanted.Until(term.Ctx, func() bool { return !f.quorum.Readable.Covers(f.quorum.Wanted.Time()) }) == nil && term.Ctx.Err() == nil {
+	readWaits := func() bool { return !f.quorum.Readable.Covers(f.quorum.Wanted.Time()) }
+	for f.quorum.Wanted.Until(term.Ctx, readWaits) == nil && term.Ctx.Err() == nil {
 		asked := time.Now()
 		index, err := f.check(term, link, peer.Check{})
 		if err == nil {

@@ -66,7 +66,8 @@ func (h handover) chooseSuccessor(ctx context.Context, term *cluster.Term, to ra
 		err = fmt.Errorf("node %s is down, or has no vote yet", to)
 	}
 	for _, m := range candidates {
-		if err = link.Connect(ctx, h.view.Target(raft.ServerID(m.ID))); err == nil {
+		err = link.Connect(ctx, h.view.Target(raft.ServerID(m.ID)))
+		if err == nil {
 			return raft.ServerID(m.ID), nil
 		}
 	}

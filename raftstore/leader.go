@@ -36,9 +36,9 @@ type leader struct {
 func (l *leader) run(term *cluster.Term, times *timekeeper) {
 	defer l.inbox.Discard() // their senders turn to the next leader
 	// Raft announces a leader before it has applied its predecessors' entries.
-	// Any entry of its own is a barrier. A stamp must come before the first read too: it
-	// sets the clock by which reads judge deadlines, applies a raise of the rules, and
-	// in a new cluster keys the hash.
+	// Once an entry of its own is applied, so are they. A stamp must come before the first
+	// read too: it sets the clock by which reads judge deadlines, applies a raise of the
+	// rules, and in a new cluster seeds the hash of the keys.
 	if l.commit(term, entry.EncodeMember(l.own.get())) != nil || times.begin(term.Ctx) != nil || l.commitStamp(term, times) != nil {
 		return
 	}

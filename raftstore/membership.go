@@ -34,7 +34,7 @@ type membership struct {
 	changing chan struct{} // held during a change
 }
 
-// operate has the leader make a change, and waits for one as a command would.
+// operate has the leader make a change. Like a command, it waits for a leader to be elected.
 func (m *membership) operate(ctx context.Context, verb peer.Verb, subject string) error {
 	ctx, cancel := context.WithTimeout(ctx, maxOperation)
 	defer cancel()

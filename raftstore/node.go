@@ -1,9 +1,9 @@
-// Package raftstore drives a commands.Machine through Raft. A single node is a
+// Package raftstore drives a machine.Machine through Raft. A single node is a
 // cluster of one voter, and can grow.
 //
 // A Node wires the parts together. A write goes through the package writes to the leader
 // (leader.go), and from the log to each node's machine (fsm.go). The package quorum says
-// when a read is safe.
+// when a read is safe. The packages replication, logstore and cluster bend hashicorp/raft.
 package raftstore
 
 import (
@@ -72,14 +72,12 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.Log = cmp.Or(o.Log, slog.Default())
 	o.Census = cmp.Or(o.Census, new(pubsub.Census))
+	o.Disk = cmp.Or(o.Disk, vfs.Default)
 	if o.Report == nil {
 		o.Report = func() []byte { return nil }
 	}
 	if o.Now == nil {
 		o.Now = time.Now
-	}
-	if o.Disk == nil {
-		o.Disk = vfs.Default
 	}
 	if o.Fatal == nil {
 		o.Fatal = func(err error) { panic(err) }
@@ -212,7 +210,7 @@ func (n *Node) startRaft() (err error) {
 	n.running.Go(func() { watch(n.ctx, n.view, n.quorum, n.fsm, n.log) })
 	n.running.Go(func() { n.upgrader.run(n.ctx) })
 	n.running.Go(n.snapshots.run)
-	n.running.Go(func() { warnOfSkew(n.ctx, n.clockSkew, n.log.recurring) })
+	n.running.Go(func() { warnOfSkew(n.ctx, n.machine.Clock(), n.options.Now, n.log) })
 	return n.view.Network.Serve(service{n})
 }
 

@@ -32,8 +32,9 @@ type recovery struct {
 
 	// spent is the time that went into loading and applying. A wait for a leader
 	// does not count, so a node with little data is never said to be loading.
-	spent      atomic.Int64
-	read, size atomic.Int64 // of the snapshot, in bytes
+	spent atomic.Int64
+	size  atomic.Int64 // of the snapshot, in bytes
+	read  byteCounter
 }
 
 func (r *recovery) isOver() bool {
@@ -92,17 +93,12 @@ func (r *recovery) logProgress() {
 func (r *recovery) restore() error {
 	defer r.loaded.Store(true)
 	r.size.Store(r.fsm.storage.snapshots.Latest().Size)
-	return r.fsm.storage.restore(func(source io.Reader) error { return r.fsm.Restore(io.NopCloser(meteredReader{source, &r.read})) })
+	return r.fsm.storage.restore(func(source io.Reader) error { return r.fsm.Restore(io.NopCloser(io.TeeReader(source, &r.read))) })
 }
 
-// A meteredReader counts the bytes that are read.
-type meteredReader struct {
-	io.Reader
-	read *atomic.Int64
-}
+type byteCounter struct{ atomic.Int64 }
 
-func (r meteredReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	r.read.Add(int64(n))
-	return n, err
+func (c *byteCounter) Write(p []byte) (int, error) {
+	c.Add(int64(len(p)))
+	return len(p), nil
 }

@@ -67,7 +67,7 @@ type snapshotter struct {
 }
 
 func (s *snapshotter) run() {
-	// Each node is early by its own share, so that they do not all do it at once.
+	// Each node acts at a random share of the limits, so that they do not all do it at once.
 	share := 0.75 + rand.Float64()/4
 	for ; s.ctx.Err() == nil; signal.Sleep(s.ctx, 100*time.Millisecond) {
 		weight := s.uncut.Load() + s.fsm.backlog.Load()

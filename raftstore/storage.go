@@ -58,41 +58,31 @@ func rootCause(err error) error {
 
 func (s *storage) close() error { return errors.Join(s.log.Close(), s.dir.Close()) }
 
+// withCure adds to an error of the storage what the operator can do about it.
 func withCure(err error) error {
 	_, newerFormat := errors.AsType[*datadir.FormatError](err)
 	_, newerRules := errors.AsType[*rules.UnknownError](err)
-	if newerFormat || newerRules {
-		return err // nothing is damaged, and it names its own cure
+	if err == nil || newerFormat || newerRules {
+		return err // nothing is damaged
 	}
 	return fmt.Errorf("%w; if the disk is full, make room; if the data is damaged, move the directory away, and "+
 		"the node will copy the data from its cluster (a lone node needs `corral restore`)", err)
 }
 
 // restore loads the last snapshot, and checks that the log goes on from it.
-func (s *storage) restore(into func(io.Reader) error) (err error) {
+func (s *storage) restore(into func(io.Reader) error) error {
 	latest := s.snapshots.Latest()
 	if latest.Index > 0 {
-		err = s.load(latest, into)
+		_, source, err := s.snapshots.Open(latest.ID)
+		if err != nil {
+			return withCure(err)
+		}
+		defer source.Close()
+		if err := into(source); err != nil {
+			return withCure(fmt.Errorf("the snapshot %s: %w", s.snapshots.Path(latest.ID), err))
+		}
 	}
-	if err == nil {
-		err = s.alignLog(latest)
-	}
-	if err != nil {
-		return withCure(err)
-	}
-	return nil
-}
-
-func (s *storage) load(meta *raft.SnapshotMeta, into func(io.Reader) error) error {
-	_, source, err := s.snapshots.Open(meta.ID)
-	if err != nil {
-		return err
-	}
-	defer source.Close()
-	if err := into(source); err != nil {
-		return fmt.Errorf("the snapshot %s: %w", s.snapshots.Path(meta.ID), err)
-	}
-	return nil
+	return withCure(s.alignLog(latest))
 }
 
 // alignLog empties a log that a leader's snapshot has superseded, as Raft would

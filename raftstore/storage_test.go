@@ -110,7 +110,7 @@ func TestLogThatASnapshotSupersedesIsEmptied(t *testing.T) {
 	t.Parallel()
 	for snapshot, kept := range map[[2]uint64]uint64{{2, 1}: 3, {2, 2}: 0, {9, 2}: 0} {
 		s := new(storage)
-	err := s.open(Options{Dir: t.TempDir()}.withDefaults(), func(err error) { panic(err) })
+		err := s.open(Options{Dir: t.TempDir()}.withDefaults(), func(err error) { panic(err) })
 		require.NoError(t, err)
 		require.NoError(t, s.log.StoreLogs([]*raft.Log{{Index: 1, Term: 1}, {Index: 2, Term: 1}, {Index: 3, Term: 1}}))
 		require.NoError(t, s.alignLog(&raft.SnapshotMeta{Index: snapshot[0], Term: snapshot[1]}))

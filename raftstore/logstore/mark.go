@@ -22,8 +22,8 @@ func (p position) before(other position) bool {
 }
 
 // A mark is a file that holds a position that has been synced. Pebble can take
-// damage near the end of its write-ahead log for a torn write, and drop what
-// follows without a word; the mark shows that up. It is not synced itself, so it
+// damage near the end of its write-ahead log for a torn write, and silently
+// drop what follows; the mark reveals that. It is not synced itself, so it
 // can lag, but it never runs ahead.
 type mark struct{ file vfs.File }
 

@@ -74,7 +74,8 @@ func Open(fs vfs.FS, dir string, fatal func(error)) (*Store, error) {
 		return nil, fmt.Errorf("the log in %s: %w", dir, err)
 	}
 	s := &Store{db: db, fail: report}
-	if err = s.findEnds(); err == nil {
+	err = s.findEnds()
+	if err == nil {
 		s.mark, err = openMark(fs, dir, s.position())
 	}
 	if err != nil {
@@ -133,11 +134,7 @@ func (s *Store) FirstIndex() (uint64, error) {
 }
 
 // LastIndex returns the index of the newest entry, or 0 if there is none.
-func (s *Store) LastIndex() (uint64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.last, nil
-}
+func (s *Store) LastIndex() (uint64, error) { return s.position().last, nil }
 
 // GetLog reads one entry.
 func (s *Store) GetLog(index uint64, log *raft.Log) error {

@@ -116,7 +116,8 @@ func (n *Network) call(ctx context.Context, credentials *tls.Config, ours Greeti
 	conn := tls.Client(n.own(raw), credentials)
 	inTime := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var theirs Greeting
-	if err = send(conn, ours); err == nil {
+	err = send(conn, ours)
+	if err == nil {
 		theirs, err = n.receive(conn)
 	}
 	if !inTime() {
@@ -161,7 +162,8 @@ func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 	if err := errors.Join(send(conn, ours), conn.SetDeadline(time.Time{})); err != nil {
 		return conn, "", err
 	}
-	if err = agree(theirs, ours); err == nil && theirs.Purpose != forNothing {
+	err = agree(theirs, ours)
+	if err == nil && theirs.Purpose != forNothing {
 		n.claims.put(theirs.ID, theirs.Addr)
 	}
 	return conn, theirs.Purpose, err

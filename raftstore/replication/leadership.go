@@ -37,8 +37,8 @@ type follower struct {
 	match       uint64        // it holds the leader's log up to here
 	told        uint64        // it knows of the commits up to here
 	wanted      uint64        // it is waiting for the commits up to here
-	pending     signal.Wakeup // it has commits to learn of
-	urgent      signal.Wakeup // and is waiting for them
+	pending     signal.Wakeup // sent when it has commits to learn of
+	urgent      signal.Wakeup // sent instead when it is waiting for them
 	stop        context.CancelFunc
 }
 

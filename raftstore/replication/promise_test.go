@@ -26,7 +26,7 @@ func TestPromise(t *testing.T) {
 	p.made = time.Now().Add(-Timeout)
 	require.True(t, p.allowVote(6, false))
 
-	p.handOver(6)
+	p.handed.Store(6)
 	require.True(t, p.handedOver(7))
 	require.False(t, p.handedOver(8), "the request came too late")
 }

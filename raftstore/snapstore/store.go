@@ -61,7 +61,7 @@ func Open(fs vfs.FS, dir string, failed func(error)) (*Store, error) {
 	return s, nil
 }
 
-// adopt makes a file's name durable too, since a crash may have come before that.
+// adopt makes a file the last snapshot. It syncs the folder, which a crash may have prevented.
 func (s *Store) adopt(id string) error {
 	f, err := s.fs.Open(s.Path(id))
 	if err != nil {

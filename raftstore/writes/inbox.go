@@ -26,6 +26,12 @@ type arrival struct {
 func (in *Inbox) Put(f peer.Forward) bool {
 	in.mu.Lock()
 	defer in.mu.Unlock()
+	if in.whole == nil {
+		in.whole = map[raft.ServerID]entry.Rope{}
+	}
+	if in.arriving == nil {
+		in.arriving = map[raft.ServerID]arrival{}
+	}
 	from := raft.ServerID(f.From)
 	a := in.arriving[from]
 	if f.Index == 0 {
@@ -37,19 +43,11 @@ func (in *Inbox) Put(f peer.Forward) bool {
 	a.pieces = append(a.pieces, f.Piece)
 	if f.Last {
 		delete(in.arriving, from)
-		in.whole = with(in.whole, from, a.pieces)
+		in.whole[from] = a.pieces
 	} else {
-		in.arriving = with(in.arriving, from, a)
+		in.arriving[from] = a
 	}
 	return true
-}
-
-func with[K comparable, V any](m map[K]V, key K, value V) map[K]V {
-	if m == nil {
-		m = map[K]V{}
-	}
-	m[key] = value
-	return m
 }
 
 // Take removes the batches that are whole, and returns them by sender.
