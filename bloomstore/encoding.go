@@ -67,7 +67,8 @@ func (f *Filter) decodeLayer(d *object.Decoder) {
 	}
 	chunk := make([]byte, 8*min(want.words, chunkWords))
 	for words := range slices.Chunk(f.last().bloom.BitSet().Words(), chunkWords) {
-		if d.Raw(chunk[:8*len(words)]); d.Err() != nil {
+		d.Raw(chunk[:8*len(words)])
+		if d.Err() != nil {
 			return
 		}
 		for i := range words {

@@ -76,7 +76,8 @@ func exactLRU(entries int) func(key int) bool {
 			order.MoveToFront(place)
 			return true
 		}
-		if places[key] = order.PushFront(key); order.Len() > entries {
+		places[key] = order.PushFront(key)
+		if order.Len() > entries {
 			delete(places, order.Remove(order.Back()).(int))
 		}
 		return false
@@ -130,7 +131,8 @@ func TestKeysThatAreReadLateDisplaceDeadOnes(t *testing.T) {
 	cache, hits := newFullCache(entries), 0
 	defer cache.txn.store.Release()
 	for key := range 10 * entries {
-		if cache.set(key); cache.get(key-entries/4) && key >= 9*entries {
+		cache.set(key)
+		if cache.get(key-entries/4) && key >= 9*entries {
 			hits++
 		}
 	}

@@ -29,7 +29,8 @@ func (f Filters) All() iter.Seq2[[]byte, object.Value] {
 	return func(yield func([]byte, object.Value) bool) {
 		for name := range f.t.all(filterNameSpace) {
 			var it Item
-			if f.t.db.tables[valueSpace].Get(name, &it, false); !f.t.reached(it.Deadline) && !yield(name, it.Object) {
+			f.t.db.tables[valueSpace].Get(name, &it, false)
+			if !f.t.reached(it.Deadline) && !yield(name, it.Object) {
 				return
 			}
 		}

@@ -6,7 +6,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
-// A miss on a key that was held a moment ago means something else than a miss on
+// A miss on a key that was held a moment ago means something other than a miss on
 // one that never was. So each node remembers which keys it has lost lately. That
 // is for the diagnosis alone: no reply and no replicated state depends on it.
 

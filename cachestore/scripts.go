@@ -28,7 +28,8 @@ func (s Scripts) room() int64 {
 func (s Scripts) Source(digest []byte) (source []byte, pinned bool) {
 	var it Item
 	tables := &s.t.store.dbs[0].tables
-	if pinned = tables[pinnedScriptSpace].Get(digest, &it, false); !pinned && !tables[scriptSpace].Get(digest, &it, false) {
+	pinned = tables[pinnedScriptSpace].Get(digest, &it, false)
+	if !pinned && !tables[scriptSpace].Get(digest, &it, false) {
 		return nil, false
 	}
 	if it.Value == nil {
@@ -43,7 +44,8 @@ func (s Scripts) Put(digest, source []byte, pin bool) error {
 	tables := &s.t.store.dbs[0].tables
 	into, room := tables[scriptSpace], s.room()-int64(len(source))
 	if pin {
-		if into = tables[pinnedScriptSpace]; into.Usage().Total() > room {
+		into = tables[pinnedScriptSpace]
+		if into.Usage().Total() > room {
 			return errScriptsFull
 		}
 		tables[scriptSpace].Delete(digest)

@@ -204,7 +204,8 @@ func (db *database) decodeTable(d *object.Decoder, space Space) {
 		case len(key) > table.MaxKey || !allowed:
 			d.Failf("table %d cannot hold a value of kind %d under a key of %d bytes", space, it.Kind, len(key))
 		case it.Kind == object.String:
-			if it.Flags = table.Flags(d.Len(int(table.ItemFlags))); it.Flags&table.Timed != 0 {
+			it.Flags = table.Flags(d.Len(int(table.ItemFlags)))
+			if it.Flags&table.Timed != 0 {
 				it.FreshUntil, it.Window, it.Lead = d.Int(), int64(d.Len(loads.Forever)), int64(d.Len(loads.Forever))
 			}
 			value = d.Bytes(value)

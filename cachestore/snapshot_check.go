@@ -43,7 +43,8 @@ func (space Space) fits(key []byte, it *Item) bool {
 func (db *database) checkFilterNames(d *object.Decoder) {
 	for _, name := range db.tables[filterNameSpace].From(0) {
 		var it Item
-		if db.tables[valueSpace].Get(name.Key(), &it, false); it.Kind != object.Filter {
+		db.tables[valueSpace].Get(name.Key(), &it, false)
+		if it.Kind != object.Filter {
 			d.Failf("the filter %.100q is missing", name.Key())
 		}
 	}

@@ -101,7 +101,8 @@ func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 	if !t.reached(it.Deadline) {
 		return true
 	}
-	if *it = (Item{}); t.Writable {
+	*it = (Item{})
+	if t.Writable {
 		t.store.expire(t.index, space, key)
 	}
 	return false
@@ -242,11 +243,13 @@ func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) u
 	var last uint64
 	var it Item
 	for hash, e := range t.db.tables[valueSpace].From(cursor) {
-		if count--; count < 0 && hash != last {
+		count--
+		if count < 0 && hash != last {
 			return hash
 		}
 		t.Work(rules.EntrySteps)
-		if last, it = hash, e.Item(); !t.reached(it.Deadline) {
+		last, it = hash, e.Item()
+		if !t.reached(it.Deadline) {
 			visit(e.Key(), &it)
 		}
 	}

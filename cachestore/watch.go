@@ -51,7 +51,8 @@ func (ws Watches) Watch(keys [][]byte) (uint64, error) {
 	token := ws.t.NextToken()
 	for _, key := range keys {
 		w, watched := ws.get(key)
-		if w.watchers++; !watched {
+		w.watchers++
+		if !watched {
 			w.since = token
 		}
 		ws.put(key, w)
@@ -65,7 +66,8 @@ func (ws Watches) Unwatch(key []byte, token uint64) bool {
 	if !watched || w.since > token {
 		return false
 	}
-	if w.watchers--; w.watchers == 0 {
+	w.watchers--
+	if w.watchers == 0 {
 		ws.t.db.tables[watchSpace].Delete(key)
 	} else {
 		ws.put(key, w)

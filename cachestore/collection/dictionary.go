@@ -86,7 +86,8 @@ func (d *dictionary) all(yield func(field, value []byte) bool) {
 	}
 	for off := 0; off < len(d.pack); {
 		var field, value []byte
-		if field, value, off = d.next(off); !yield(field, value) {
+		field, value, off = d.next(off)
+		if !yield(field, value) {
 			return
 		}
 	}
@@ -204,7 +205,8 @@ func (d *dictionary) find(field []byte) (off int, ok bool) {
 		if sameItem(p[off+1:end-1], field) {
 			return off, true
 		}
-		if off = end; d.valued {
+		off = end
+		if d.valued {
 			off += int(p[off]) + 2
 		}
 	}

@@ -117,7 +117,8 @@ func newPage(n int32) page {
 func (p *page) home(hash uint32) int { return int(uint64(hash) * uint64(len(p.items)) >> 32) }
 
 func (p *page) after(i int) int {
-	if i++; i == len(p.items) {
+	i++
+	if i == len(p.items) {
 		return 0
 	}
 	return i

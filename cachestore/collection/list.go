@@ -87,7 +87,8 @@ func (l *List) DeleteEqual(element []byte, limit int, reverse bool) int {
 	var found []int
 	passed := l.Len()
 	for i := range l.Find(element, 0, l.Len(), reverse) {
-		if found = append(found, i); len(found) == limit {
+		found = append(found, i)
+		if len(found) == limit {
 			passed = l.Distance(i, reverse)
 			break
 		}

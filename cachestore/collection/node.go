@@ -79,7 +79,8 @@ func (n *node) locate(i int) (k, within int) {
 	}
 	for k, i = len(n.kids), i-n.count; ; {
 		k--
-		if i += n.kids[k].count; i >= 0 {
+		i += n.kids[k].count
+		if i >= 0 {
 			return k, i
 		}
 	}
@@ -105,7 +106,8 @@ func (n *node) forward(from, to int, yield func([]byte) bool) bool {
 	if n.isLeaf() {
 		for off := n.offset(from); left > 0; left-- {
 			var item []byte
-			if item, off = n.pack.next(off); !yield(item) {
+			item, off = n.pack.next(off)
+			if !yield(item) {
 				return false
 			}
 		}
@@ -126,7 +128,8 @@ func (n *node) backward(from, to int, yield func([]byte) bool) bool {
 	if n.isLeaf() {
 		for off := n.offset(to); left > 0; left-- {
 			var item []byte
-			if item, off = n.pack.previous(off); !yield(item) {
+			item, off = n.pack.previous(off)
+			if !yield(item) {
 				return false
 			}
 		}
@@ -137,7 +140,8 @@ func (n *node) backward(from, to int, yield func([]byte) bool) bool {
 		if !n.kids[k].backward(last+1-take, last+1, yield) {
 			return false
 		}
-		if left -= take; left == 0 {
+		left -= take
+		if left == 0 {
 			return true
 		}
 	}
@@ -151,11 +155,13 @@ func (n *node) insert(at path, head, body []byte) (parts []node) {
 	n.own()
 	k := at[0]
 	n.count++
-	if parts = n.kids[k].insert(at[1:], head, body); parts != nil {
+	parts = n.kids[k].insert(at[1:], head, body)
+	if parts != nil {
 		n.kids = slices.Replace(n.kids, k, k+1, parts...)
 		n.mend(k, k+len(parts), maxWeight-slack)
 	}
-	if n.updateLead(); n.weight() <= maxWeight {
+	n.updateLead()
+	if n.weight() <= maxWeight {
 		return nil
 	}
 	half := len(n.kids) / 2
@@ -171,7 +177,8 @@ func (n *node) insertInLeaf(off int, head, body []byte) (parts []node) {
 	if n.count == 0 || len(n.pack)+size <= limit {
 		n.own()
 		n.pack = n.pack.insert(off, head, body)
-		if n.count++; off == 0 {
+		n.count++
+		if off == 0 {
 			n.updateLead()
 		}
 		return nil
@@ -209,7 +216,8 @@ func (n *node) remove(from path, count int) (removed, freed int) {
 	} else {
 		removed, freed = n.removeInKids(start, from, count)
 	}
-	if n.count -= removed; start == 0 {
+	n.count -= removed
+	if start == 0 {
 		n.updateLead()
 	}
 	return removed, freed

@@ -112,12 +112,14 @@ func (n *node) kidFor(member []byte, score float64) (k int) {
 func (n *node) findMember(member []byte) (item []byte, rank int) {
 	for i := range n.kids {
 		item, before := n.kids[i].findMember(member)
-		if rank += before; item != nil {
+		rank += before
+		if item != nil {
 			return item, rank
 		}
 	}
 	for off := 0; off < len(n.pack); rank++ {
-		if item, off = n.pack.next(off); sameItem(item[scoreSize:], member) {
+		item, off = n.pack.next(off)
+		if sameItem(item[scoreSize:], member) {
 			return item, rank
 		}
 	}

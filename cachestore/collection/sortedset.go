@@ -82,7 +82,8 @@ func (z *SortedSet) Get(member []byte) (score float64, ok bool) {
 // Rank returns a member's rank and score.
 func (z *SortedSet) Rank(member []byte) (rank int, score float64, ok bool) {
 	if z.scores != nil {
-		if score, ok = z.Get(member); ok {
+		score, ok = z.Get(member)
+		if ok {
 			rank = z.rankOf(member, score)
 		}
 		return rank, score, ok

@@ -6,7 +6,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
-// headStart is a new key's count of reads. It lets the hand pass once.
+// headStart is a new key's count of reads, so that the hand spares it the first time round.
 const headStart = 1
 
 // probation sizes the queues of keys that have yet to show their worth. It adapts to
@@ -29,12 +29,13 @@ func (p *probation) Resize(keys int, bytes int64) {
 	}
 }
 
-// bound leaves each side enough room to show that it could use more.
+// bound keeps the target from either extreme, where the queue or the hand would have
+// too few keys to show that it needs more.
 func (p *probation) bound(evictable int64) {
 	p.target.Store(min(max(p.target.Load(), evictable/20), evictable/4*3))
 }
 
-// wanted learns from a key that is not held. It may run beside readers.
+// wanted moves the target if a missing key was evicted lately. It may run beside readers.
 func (p *probation) wanted(a address) {
 	if p.lostLately.take(a) {
 		p.target.Add(p.step)

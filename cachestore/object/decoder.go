@@ -47,7 +47,8 @@ func varint[T any](d *Decoder, read func(io.ByteReader) (T, error)) (zero T) {
 		return zero
 	}
 	n, err := read(d.r)
-	if d.err = err; err != nil {
+	d.err = err
+	if err != nil {
 		return zero
 	}
 	return n

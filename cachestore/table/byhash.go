@@ -8,7 +8,8 @@ func (t *Table) ByHash(hash uint64) (it Item, ok bool) {
 		return it, false
 	}
 	i := s.seek(tag)
-	if ok = s.matches(i, tag); ok {
+	ok = s.matches(i, tag)
+	if ok {
 		t.read(t.arena.at(ref(s.slots[i]&refMask)), &it)
 	}
 	return it, ok

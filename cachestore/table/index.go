@@ -77,7 +77,8 @@ func (s *shard) remove(i int) {
 		s.slots[i] = s.slots[i+1]
 	}
 	s.slots[i] = vacant
-	if s.count--; s.homes > 64 && s.count < s.homes/8 {
+	s.count--
+	if s.homes > 64 && s.count < s.homes/8 {
 		s.resize(max(s.count*2, 8))
 	}
 }

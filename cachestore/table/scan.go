@@ -56,7 +56,8 @@ func (e Entry) Reads() int { return int(e.rec[readsAt]) }
 //
 //go:norace
 func (e Entry) AddReads(n int) {
-	if n = min(e.Reads()+n, MaxReads); n != e.Reads() {
+	n = min(e.Reads()+n, MaxReads)
+	if n != e.Reads() {
 		e.rec[readsAt] = byte(max(n, 0))
 	}
 }
@@ -134,7 +135,8 @@ func (t *Table) expiredIn(p *page, block int, now int64, yield func([]byte) bool
 	earliest := int64(math.MaxInt64)
 	for rec := range t.arena.block(p, block) {
 		if deadline := rec.deadline(); deadline != 0 {
-			if earliest = min(earliest, deadline); deadline <= now && !yield(rec.key()) {
+			earliest = min(earliest, deadline)
+			if deadline <= now && !yield(rec.key()) {
 				return false
 			}
 		}

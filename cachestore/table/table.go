@@ -52,7 +52,8 @@ func (t *Table) Release() {
 	for tier, n := range t.usage {
 		t.group.Usage[tier] -= n
 	}
-	if t.released = true; t.walk == nil && len(t.arena.pages) > 0 {
+	t.released = true
+	if t.walk == nil && len(t.arena.pages) > 0 {
 		go t.arena.release() // unmapping gigabytes would stall the readers
 	}
 }
@@ -100,7 +101,8 @@ func (t *Table) lookup(key []byte) record {
 }
 
 func (t *Table) read(rec record, it *Item) {
-	if rec.read(it); rec.flags()&boxed != 0 {
+	rec.read(it)
+	if rec.flags()&boxed != 0 {
 		t.boxes.all[rec.box()].read(it)
 	}
 }
@@ -113,7 +115,8 @@ func (t *Table) Get(key []byte, it *Item, use bool) bool { return t.GetNear(Hint
 func (t *Table) GetNear(h Hint, key []byte, it *Item, use bool) bool {
 	rec := t.hinted(h, key)
 	if rec == nil {
-		if rec = t.lookup(key); rec == nil {
+		rec = t.lookup(key)
+		if rec == nil {
 			return false
 		}
 	}
@@ -156,7 +159,8 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	reads := byte(0)
 	if old != nil {
 		was, deadline, reads = old.kind(), old.deadline(), old[readsAt]
-		if t.forget(old); from != at {
+		t.forget(old)
+		if from != at {
 			t.free(from)
 		}
 	}
@@ -180,7 +184,8 @@ func (t *Table) place(key []byte, class uint8) (at, from ref, old record) {
 		return at, at, nil
 	}
 	from = ref(s.slots[i] & refMask)
-	if at = from; old[classAt] != class {
+	at = from
+	if old[classAt] != class {
 		at = t.arena.alloc(class)
 		s.slots[i] = tagOf(hash) | uint64(at)
 	}

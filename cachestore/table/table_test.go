@@ -104,7 +104,8 @@ func TestTableFollowsAMapAndAWalkSeesItsStart(t *testing.T) {
 		var rebuiltGroup Group
 		rebuilt := New(7, &rebuiltGroup)
 		for key, it := range model {
-			if rebuilt.Put([]byte(key), &it); it.Deadline != 0 && it.Deadline <= 10 {
+			rebuilt.Put([]byte(key), &it)
+			if it.Deadline != 0 && it.Deadline <= 10 {
 				expired--
 			}
 		}

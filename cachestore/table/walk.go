@@ -59,7 +59,8 @@ func (w *Walk) Next(b *Batch) (more bool) {
 				w.t.preserve(rec)
 			}
 		}
-		if w.block++; w.block == pageSize/blockSize {
+		w.block++
+		if w.block == pageSize/blockSize {
 			w.page, w.block = w.page+1, 0
 		}
 	}
@@ -68,7 +69,8 @@ func (w *Walk) Next(b *Batch) (more bool) {
 	if w.page < len(a.pages) {
 		return true
 	}
-	if w.t.walk = nil; w.t.released {
+	w.t.walk = nil
+	if w.t.released {
 		go a.release()
 	}
 	return false
@@ -81,7 +83,8 @@ func (b *Batch) All() iter.Seq2[[]byte, *Item] {
 		boxes := b.boxes
 		for rec := record(b.records); len(rec) > 0; rec = rec[rec.size():] {
 			it = Item{}
-			if rec.read(&it); rec.flags()&boxed != 0 {
+			rec.read(&it)
+			if rec.flags()&boxed != 0 {
 				boxes[0].read(&it)
 				boxes = boxes[1:]
 			}

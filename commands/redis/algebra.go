@@ -66,7 +66,7 @@ func readFormula(c *commands.Call, keys [][]byte, takesSorted bool) (formula, er
 	return f, nil
 }
 
-// orZero stands in for the NaN that infinite scores can come to.
+// orZero turns NaN, which a sum or product of infinite scores can be, into 0.
 func orZero(score float64) float64 {
 	if math.IsNaN(score) {
 		return 0

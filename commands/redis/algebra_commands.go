@@ -113,7 +113,8 @@ func (f *formula) parseOption(o *commands.Options) error {
 	if o.Take("weights", len(f.operands)) {
 		for i := range f.operands {
 			var ok bool
-			if f.operands[i].weight, ok = parseDouble(o.Next()); !ok {
+			f.operands[i].weight, ok = parseDouble(o.Next())
+			if !ok {
 				return commands.Error("ERR weight value is not a float")
 			}
 		}
@@ -214,7 +215,8 @@ func countCommon(c *commands.Call, f formula, limit int) error {
 	}
 	n := 0
 	for range members {
-		if n++; n == limit {
+		n++
+		if n == limit {
 			break
 		}
 	}

@@ -56,7 +56,8 @@ func indexRange(start, stop, n int) (from, to int) {
 	if stop < 0 {
 		stop += n
 	}
-	if stop = min(stop, n-1); start > stop {
+	stop = min(stop, n-1)
+	if start > stop {
 		return 0, 0
 	}
 	return start, stop + 1
@@ -72,7 +73,8 @@ func parseDouble(arg []byte) (float64, bool) {
 // parseLooseDouble reads what Redis takes for a bound or a sort key: a C string
 // that may start with spaces, and is zero if it is empty.
 func parseLooseDouble(arg []byte) (f float64, inRange, ok bool) {
-	if arg, _, _ = bytes.Cut(arg, []byte{0}); len(arg) == 0 {
+	arg, _, _ = bytes.Cut(arg, []byte{0})
+	if len(arg) == 0 {
 		return 0, true, true
 	}
 	return scanDouble(bytes.TrimLeft(arg, " \t\n\v\f\r"))

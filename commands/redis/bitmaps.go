@@ -73,7 +73,8 @@ func setBit(c *commands.Call) error {
 		return err
 	}
 	old, bit := bitAt(it.Value, offset), c.Args[3][0]-'0'
-	if c.Count(int(old)); old == bit && offset/8 < len(it.Value) {
+	c.Count(int(old))
+	if old == bit && offset/8 < len(it.Value) {
 		return nil
 	}
 	value, err := extend(c, c.Args[1], &it, int64(offset/8+1), "setbit")
@@ -110,7 +111,8 @@ func bitCount(c *commands.Call) error {
 		return commands.ErrSyntax
 	default:
 		// As in Redis, the unit of a range that runs backwards is not looked at.
-		if start, end, err = parseTwoInts(c.Args[2:]); err == nil && (start >= 0 || start <= end) {
+		start, end, err = parseTwoInts(c.Args[2:])
+		if err == nil && (start >= 0 || start <= end) {
 			unit, err = parseBitUnit(c.Args[4:])
 		}
 	}
@@ -163,7 +165,8 @@ func parseBitPosRange(b []byte, args [][]byte) (from, to int, err error) {
 		start, err = commands.ParseInt(args[0])
 	}
 	if err == nil && len(args) > 1 {
-		if unit, err = parseBitUnit(args[2:]); err == nil {
+		unit, err = parseBitUnit(args[2:])
+		if err == nil {
 			end, err = commands.ParseInt(args[1])
 		}
 	}
@@ -245,7 +248,7 @@ func (op bitOperator) run(sources [][]byte, size int) []byte {
 		copy(result, sources[0])
 		sources = sources[1:]
 	}
-	live := result // under AND, all that follows this is zero for good
+	live := result // under AND, the bytes past this slice are already zero, and stay so
 	for _, source := range sources {
 		if op == bitAnd && len(source) < len(live) {
 			clear(live[len(source):])

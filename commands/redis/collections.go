@@ -30,7 +30,7 @@ func readAs[T container](c *commands.Call, key []byte) (v T, err error) {
 }
 
 // editAs returns the collection under key, to be changed and then passed to
-// edited. For a missing key, that is a new one.
+// edited. A missing key gets a new one, and is fenced even if that stays empty.
 func editAs[T container](c *commands.Call, key []byte) (v T, err error) {
 	it, held := c.DB.Edit(key)
 	switch {

@@ -65,7 +65,7 @@ func (f timeForm) deadline(c *commands.Call, n int64) (int64, error) {
 }
 
 // shift adds to a time, and keeps the sum from overflowing and from being 0, which means
-// no deadline. Every time before 1 is as long past as 1.
+// no deadline. A time before 1 becomes 1, which is also in the past.
 func shift(millis, by int64) int64 {
 	switch {
 	case by > 0 && millis > math.MaxInt64-by:

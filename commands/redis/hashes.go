@@ -92,7 +92,8 @@ func hincrBy(c *commands.Call) error {
 	if held && err != nil {
 		return commands.Error("ERR hash value is not an integer")
 	}
-	if n, err = addInts(n, by); err != nil {
+	n, err = addInts(n, by)
+	if err != nil {
 		return err
 	}
 	var digits [20]byte
@@ -115,7 +116,8 @@ func hincrByFloat(c *commands.Call) error {
 	}
 	n := new(big.Float)
 	if old, held := h.Get(c.Args[2]); held {
-		if n, ok = parseLongDouble(old); !ok {
+		n, ok = parseLongDouble(old)
+		if !ok {
 			return commands.Error("ERR hash value is not a float")
 		}
 	}

@@ -107,7 +107,8 @@ func copyKey(c *commands.Call) (err error) {
 		case o.Take("replace", 0):
 			replace = true
 		case o.Take("db", 1):
-			if db, err = parseDB(o.Next()); err != nil {
+			db, err = parseDB(o.Next())
+			if err != nil {
 				return err
 			}
 		default:
@@ -132,7 +133,8 @@ func copyKey(c *commands.Call) (err error) {
 	if v, ok := it.Object.(container); ok {
 		c.Worked(rules.VisitSteps * v.Len())
 	}
-	if c.Allocated(int(entry.Size())); it.Object != nil {
+	c.Allocated(int(entry.Size()))
+	if it.Object != nil {
 		it.Object = it.Object.Clone()
 	}
 	target.PutAsIs(to, &it, cachestore.CopyToEvent)

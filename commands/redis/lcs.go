@@ -71,7 +71,8 @@ func commonSubsequence(a, b []byte) (common []byte, runs []commonRun) {
 	for i := range a {
 		above, row := best[i*width:], best[(i+1)*width:]
 		for j := range b {
-			if row[j+1] = max(above[j+1], row[j]); a[i] == b[j] {
+			row[j+1] = max(above[j+1], row[j])
+			if a[i] == b[j] {
 				row[j+1] = above[j] + 1
 			}
 		}

@@ -50,7 +50,8 @@ func linsert(c *commands.Call) error {
 	}
 	had := l.Len()
 	for i := range l.Find(c.Args[3], 0, had, false) {
-		if searched(c, l, i, c.Args[3]); after {
+		searched(c, l, i, c.Args[3])
+		if after {
 			i++
 		}
 		l.Insert(i, c.Args[4])
@@ -63,7 +64,7 @@ func linsert(c *commands.Call) error {
 	return nil
 }
 
-// searched is worked for so many of a list's elements, compared with one.
+// searched counts the steps of comparing so many of a list's elements with a given one.
 func searched(c *commands.Call, l *collection.List, passed int, element []byte) {
 	c.Worked(rules.PassSteps * passed)
 	c.Copied(min(passed*len(element), int(l.Size())))
@@ -73,7 +74,8 @@ func searched(c *commands.Call, l *collection.List, passed int, element []byte) 
 // list has it.
 func parseIndex(arg []byte, l *collection.List) (i int, ok bool, err error) {
 	n, err := commands.ParseInt(arg)
-	if i = int(n); i < 0 {
+	i = int(n)
+	if i < 0 {
 		i += l.Len()
 	}
 	return i, err == nil && i >= 0 && i < l.Len(), err
@@ -181,7 +183,8 @@ func parseListSearch(o commands.Options) (s listSearch, err error) {
 	for s.rank, s.count = 1, -1; err == nil && len(o) > 0; {
 		switch {
 		case o.Take("rank", 1):
-			if s.rank, err = parseSigned(o.Next()); err == nil && s.rank == 0 {
+			s.rank, err = parseSigned(o.Next())
+			if err == nil && s.rank == 0 {
 				err = commands.Error("ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... or use negative to start from the end of the list")
 			}
 		case o.Take("count", 1):
@@ -200,10 +203,12 @@ func (s listSearch) run(l *collection.List, element []byte) (found []int, passed
 	from, to := endRange(l.Len(), min(orAll(s.maxLen), l.Len()), s.rank < 0)
 	skip := max(s.rank, -s.rank) - 1
 	for i := range l.Find(element, from, to, s.rank < 0) {
-		if skip--; skip >= 0 {
+		skip--
+		if skip >= 0 {
 			continue
 		}
-		if found = append(found, i); len(found) >= orAll(s.count) {
+		found = append(found, i)
+		if len(found) >= orAll(s.count) {
 			return found, l.Distance(i, s.rank < 0)
 		}
 	}

@@ -89,7 +89,8 @@ func lmove(c *commands.Call) error {
 func moveElement(c *commands.Call, fromLast, toLast bool) (err error) {
 	waits, timeout := c.Cmd.Is(commands.Blocks), time.Duration(0)
 	if waits {
-		if timeout, err = parseTimeout(c, c.Args[len(c.Args)-1]); err != nil {
+		timeout, err = parseTimeout(c, c.Args[len(c.Args)-1])
+		if err != nil {
 			return err
 		}
 	}

@@ -45,7 +45,7 @@ func lookUp[T keyed[V], V any](write func(*commands.Call, V)) func(*commands.Cal
 	}
 }
 
-// removeMembers serves the commands whose event has their own name.
+// removeMembers is HDEL, SREM and ZREM. The event is named after the command.
 func removeMembers[T keyed[V], V any](c *commands.Call) error {
 	v, err := editAs[T](c, c.Args[1])
 	if err != nil {
@@ -79,7 +79,8 @@ func scanMembers[T keyed[V], V any](text func(V) []byte) func(*commands.Call) er
 			if !c.Matches(s.pattern, member) {
 				return
 			}
-			if found = append(found, member); text != nil {
+			found = append(found, member)
+			if text != nil {
 				found = append(found, text(value))
 			}
 		})
@@ -111,7 +112,8 @@ func randomMembers[T keyed[V], V any](keyword string, write func(*commands.Call,
 		}
 		pairs(c, n, withValues)
 		for member, value := range v.Sample(c.DB.Rand, n, count < 0) {
-			if pair(c, member, withValues); withValues {
+			pair(c, member, withValues)
+			if withValues {
 				write(c, value)
 			}
 		}
@@ -133,10 +135,12 @@ func parsePicks(o commands.Options, keyword string) (count int, withValues bool,
 	if keyword == "" && len(o) > 1 {
 		return 0, false, commands.ErrSyntax
 	}
-	if count, err = parseSigned(o.Next()); err != nil {
+	count, err = parseSigned(o.Next())
+	if err != nil {
 		return 0, false, err
 	}
-	switch withValues = o.Take(keyword, 0); {
+	withValues = o.Take(keyword, 0)
+	switch {
 	case len(o) > 0:
 		err = commands.ErrSyntax
 	case withValues && max(count, -count) > math.MaxInt64/2:

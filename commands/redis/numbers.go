@@ -15,7 +15,8 @@ func incr(sign int64) func(*commands.Call) error {
 	return func(c *commands.Call) (err error) {
 		by := int64(1)
 		if len(c.Args) == 3 {
-			if by, err = commands.ParseInt(c.Args[2]); err != nil {
+			by, err = commands.ParseInt(c.Args[2])
+			if err != nil {
 				return err
 			}
 		}
@@ -61,7 +62,8 @@ func incrByFloat(c *commands.Call) error {
 	if !ok || !byOK {
 		return errNotFloat
 	}
-	if it.Value, err = addLongDoubles(c, n, by); err != nil {
+	it.Value, err = addLongDoubles(c, n, by)
+	if err != nil {
 		return err
 	}
 	it.Kind = object.String

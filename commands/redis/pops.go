@@ -12,7 +12,7 @@ import (
 
 const errNumKeys = commands.Error("ERR numkeys should be greater than 0")
 
-// The ends of a list or a sorted set, as the argument that says "last".
+// The ends of a list or a sorted set. They are the values of each parameter named last.
 const firstEnd, lastEnd = false, true
 
 var keysThenTimeout = commands.Keys{First: 1, Last: -2, Step: 1}
@@ -52,7 +52,8 @@ func parseTimeout(c *commands.Call, arg []byte) (time.Duration, error) {
 // command that Blocks then waits.
 func popFirst[T container](c *commands.Call, keys [][]byte, timeout time.Duration, replyLen int) (key []byte, v T, err error) {
 	for _, key := range keys {
-		if v, err = readAs[T](c, key); err == nil && v.Len() > 0 {
+		v, err = readAs[T](c, key)
+		if err == nil && v.Len() > 0 {
 			err = c.NeedLog()
 		}
 		if err != nil {
@@ -65,7 +66,8 @@ func popFirst[T container](c *commands.Call, keys [][]byte, timeout time.Duratio
 			return key, v, err
 		}
 	}
-	if c.NullArray(); c.Cmd.Is(commands.Blocks) {
+	c.NullArray()
+	if c.Cmd.Is(commands.Blocks) {
 		c.Block(keys, v.Kind(), timeout)
 	}
 	return nil, v, nil

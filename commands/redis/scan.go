@@ -48,7 +48,8 @@ func parseScanOptions(c *commands.Call, o commands.Options, takesType bool) (sca
 			if err != nil {
 				return s, err
 			}
-			if s.count = int(n); n < 1 {
+			s.count = int(n)
+			if n < 1 {
 				return s, commands.ErrSyntax
 			}
 		default:
@@ -60,7 +61,8 @@ func parseScanOptions(c *commands.Call, o commands.Options, takesType bool) (sca
 }
 
 func setPattern(c *commands.Call, s *scanOptions, pattern []byte) (err error) {
-	if s.pattern, err = commands.CompileGlob(pattern); err == nil {
+	s.pattern, err = commands.CompileGlob(pattern)
+	if err == nil {
 		c.Worked(s.pattern.CompileSteps)
 	}
 	return err

@@ -146,7 +146,8 @@ func (q *sortQuery) elements(c *commands.Call) (items [][]byte, err error) {
 			return nil, commands.ErrWrongType
 		}
 	}
-	if c.Worked(rules.PassSteps * len(items)); q.unsorted {
+	c.Worked(rules.PassSteps * len(items))
+	if q.unsorted {
 		skip, n := window(len(items), q.offset, q.limit)
 		return items[skip : skip+n], nil
 	}
@@ -160,7 +161,8 @@ func (q *sortQuery) narrow(length int) (from, to int) {
 		return 0, length
 	}
 	skip, n := window(length, q.offset, q.limit)
-	if q.offset = 0; q.descending {
+	q.offset = 0
+	if q.descending {
 		return length - skip - n, length - skip
 	}
 	return skip, skip + n
@@ -185,7 +187,8 @@ func (q *sortQuery) store(c *commands.Call, elements [][]byte) error {
 		for i := range q.gets {
 			value, _ := q.lookUp(c, &q.gets[i], element)
 			// GET can name one long value again and again.
-			if l.Insert(l.Len(), value); l.Size() > MaxString {
+			l.Insert(l.Len(), value)
+			if l.Size() > MaxString {
 				return commands.Error("ERR the result is over the limit of 512 MiB")
 			}
 		}

@@ -49,19 +49,25 @@ func (q *sortQuery) weigh(c *commands.Call, elements [][]byte) (items []sortItem
 	size := 0 // BY can name one long value again and again
 	for i, text := range elements {
 		ok := true
-		if items[i].place = i; q.by != nil {
+		items[i].place = i
+		if q.by != nil {
 			text, ok = q.lookUp(c, q.by, text)
 		}
 		c.Worked(rules.RankSteps + len(text)/rules.BytesCopied)
-		if size += len(q.space) + len(text); size > MaxString {
+		size += len(q.space) + len(text)
+		if size > MaxString {
 			return nil, nil, commands.Error("ERR the values to sort by are over the limit of 512 MiB")
 		}
 		if !q.alpha {
-			if items[i].score, ok, _ = parseLooseDouble(text); !ok {
+			items[i].score, ok, _ = parseLooseDouble(text)
+			if !ok {
 				return nil, nil, commands.Error("ERR One or more scores can't be converted into double")
 			}
-		} else if texts[i] = text; !ok {
-			items[i].score = -1 // before any text
+		} else {
+			texts[i] = text
+			if !ok {
+				items[i].score = -1 // before any text
+			}
 		}
 	}
 	if q.alpha {

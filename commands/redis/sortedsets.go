@@ -108,7 +108,8 @@ func (r scoreRule) apply(z *collection.SortedSet, member []byte, score float64) 
 	if held && (r.nx || r.gt && score <= old || r.lt && score >= old) || !held && r.xx {
 		return 0, false, false
 	}
-	if changed = !math.IsNaN(score) && (!held || score != old); changed {
+	changed = !math.IsNaN(score) && (!held || score != old)
+	if changed {
 		z.Set(member, score)
 	}
 	return score, true, changed
@@ -232,7 +233,8 @@ func (nested scoredPop) pop(c *commands.Call, key []byte, z *collection.SortedSe
 	had := z.Len()
 	from, to := endRange(had, n, last)
 	for member, score := range z.Range(from, to, last) {
-		if size.add(member); nested {
+		size.add(member)
+		if nested {
 			c.Array(2)
 		}
 		c.Bulk(member)
@@ -248,7 +250,8 @@ func (nested scoredPop) pop(c *commands.Call, key []byte, z *collection.SortedSe
 
 // scored writes one of the members that pairs announced.
 func scored(c *commands.Call, member []byte, score float64, withScore bool) {
-	if pair(c, member, withScore); withScore {
+	pair(c, member, withScore)
+	if withScore {
 		c.Double(score)
 	}
 }

@@ -32,7 +32,8 @@ type bound struct {
 }
 
 func parseSpan(by axis, low, high []byte) (s span, err error) {
-	if s.by = by; by == byRank {
+	s.by = by
+	if by == byRank {
 		s.low.rank, s.high.rank, err = parseTwoInts([][]byte{low, high})
 	} else if err = s.low.parse(by, low); err == nil {
 		err = s.high.parse(by, high)
@@ -42,9 +43,11 @@ func parseSpan(by axis, low, high []byte) (s span, err error) {
 
 func (b *bound) parse(by axis, arg []byte) error {
 	var ok bool
-	switch arg, b.exclusive = bytes.CutPrefix(arg, []byte("(")); {
+	arg, b.exclusive = bytes.CutPrefix(arg, []byte("("))
+	switch {
 	case by == byScore:
-		if b.score, _, ok = parseLooseDouble(arg); !ok {
+		b.score, _, ok = parseLooseDouble(arg)
+		if !ok {
 			return commands.Error("ERR min or max is not a float")
 		}
 	case b.exclusive:
@@ -52,7 +55,8 @@ func (b *bound) parse(by axis, arg []byte) error {
 	case string(arg) == "-" || string(arg) == "+":
 		b.infinite = arg[0]
 	default:
-		if b.member, ok = bytes.CutPrefix(arg, []byte("[")); !ok {
+		b.member, ok = bytes.CutPrefix(arg, []byte("["))
+		if !ok {
 			return commands.Error("ERR min or max not valid string range item")
 		}
 	}

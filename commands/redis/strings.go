@@ -195,7 +195,8 @@ func stringRange(start, end, size int64) (from, to int64) {
 	if end < 0 {
 		end = max(size+end, 0)
 	}
-	if end = min(end, size-1); start > end {
+	end = min(end, size-1)
+	if start > end {
 		return 0, 0
 	}
 	return start, end + 1

@@ -97,7 +97,8 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 			return false, nil
 		}
 		if s.keepTTL {
-			if it.Deadline = old.Deadline; old.Flags&table.Auto != 0 {
+			it.Deadline = old.Deadline
+			if old.Flags&table.Auto != 0 {
 				it = old // the application's own ttl is the freshness
 			}
 		}
@@ -105,14 +106,16 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 			it.Flags |= old.Flags & table.Exclusive // a lock that is renewed is still a lock
 		}
 	}
-	if it.Value = value; s.nx {
+	it.Value = value
+	if s.nx {
 		it.Flags |= table.Exclusive
 	}
 	if s.deadline == 0 {
 		c.DB.Put(key, &it, cachestore.SetEvent)
 		return true, nil
 	}
-	if it.Deadline = s.deadline; s.deadline <= c.DB.Now {
+	it.Deadline = s.deadline
+	if s.deadline <= c.DB.Now {
 		c.DB.Delete(key, cachestore.DelEvent)
 		return true, nil
 	}

@@ -61,7 +61,8 @@ func (a *durationArg) parse(arg []byte) (int64, error) {
 		}
 		// The conversion keeps the product from being fused into the sum, which
 		// only some processors would do.
-		if ms, rest = ms+float64(n*unit), after; len(rest) == 0 || n < 0 {
+		ms, rest = ms+float64(n*unit), after
+		if len(rest) == 0 || n < 0 {
 			return a.check(arg, math.Copysign(ms, n))
 		}
 	}

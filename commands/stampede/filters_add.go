@@ -26,13 +26,15 @@ func filterError(err error) error {
 // is the helpful error where the two were swapped.
 func parseSpec(rate, capacity []byte) (spec bloomstore.Spec, err error) {
 	spec = bloomstore.DefaultSpec()
-	if spec.ErrorRate, err = strconv.ParseFloat(string(rate), 64); err != nil {
+	spec.ErrorRate, err = strconv.ParseFloat(string(rate), 64)
+	if err != nil {
 		return spec, commands.Error("ERR bad error rate")
 	}
 	if err := spec.Validate(); err != nil {
 		return spec, filterError(err)
 	}
-	if spec.Capacity, err = commands.ParseInt(capacity); err != nil {
+	spec.Capacity, err = commands.ParseInt(capacity)
+	if err != nil {
 		return spec, commands.Error("ERR bad capacity")
 	}
 	return spec, filterError(spec.Validate())
@@ -49,7 +51,8 @@ func parseReserve(args [][]byte) (bloomstore.Spec, error) {
 		case o.Take("nonscaling", 0):
 			fixed = true
 		case o.Take("expansion", 1):
-			if spec.Expansion, err = commands.ParseInt(o.Next()); err != nil {
+			spec.Expansion, err = commands.ParseInt(o.Next())
+			if err != nil {
 				return spec, commands.Error("ERR bad expansion")
 			}
 			expands = spec.Expansion != 0
@@ -81,7 +84,7 @@ func reserveFilter(c *commands.Call) error {
 }
 
 // createFilter stores a new filter. One that a guard or a rebuild is waiting for
-// must not gate while it is empty.
+// starts incomplete, or it would rule out every key while it is empty.
 func createFilter(c *commands.Call, key []byte, spec bloomstore.Spec, state bloomstore.Reason, event string) error {
 	filter, err := bloomstore.New(spec, c.DB.Store().Room()-int64(len(key)))
 	if err != nil {
@@ -135,11 +138,13 @@ func parseInsert(c *commands.Call) (in insertion, err error) {
 				return in, commands.Error("Bad error rate")
 			}
 		case o.Take("capacity", 1):
-			if spec.Capacity, err = commands.ParseInt(o.Next()); err != nil || errors.Is(spec.Validate(), bloomstore.ErrCapacity) {
+			spec.Capacity, err = commands.ParseInt(o.Next())
+			if err != nil || errors.Is(spec.Validate(), bloomstore.ErrCapacity) {
 				return in, commands.Error("Bad capacity")
 			}
 		case o.Take("expansion", 1):
-			if spec.Expansion, err = commands.ParseInt(o.Next()); err != nil || errors.Is(spec.Validate(), bloomstore.ErrExpansion) {
+			spec.Expansion, err = commands.ParseInt(o.Next())
+			if err != nil || errors.Is(spec.Validate(), bloomstore.ErrExpansion) {
 				return in, commands.Error("Bad expansion")
 			}
 		case len(o) <= 1:

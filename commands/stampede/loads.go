@@ -54,6 +54,7 @@ func loadCommands() []commands.Command {
 	}
 }
 
+// ParseAsk reads the options of GETORLOCK into ask, and returns its WAIT.
 func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
 	ask.Lock = loads.DefaultLock
 	for o := commands.Options(c.Args[2:]); len(o) > 0 && err == nil; {
@@ -63,7 +64,8 @@ func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
 		case o.Take("wait", 1):
 			wait, err = waitArg.parse(o.Next())
 		case o.Take("id", 1):
-			if ask.Call = o.Next(); len(ask.Call) > maxCallID {
+			ask.Call = o.Next()
+			if len(ask.Call) > maxCallID {
 				err = commands.Errorf("ERR ID of %d bytes is over the limit of %d", len(ask.Call), maxCallID)
 			}
 		case o.Take("filter", 2):
@@ -85,7 +87,7 @@ func getOrLock(c *commands.Call) error {
 	}
 	key := c.Args[1]
 	if c.View.CutOff() {
-		return serveCut(c, key, ask.Fresh)
+		return serveWithoutQuorum(c, key, ask.Fresh)
 	}
 	var d cachestore.Decision
 	err = c.DB.Loads().Acquire(key, &ask, &d)
@@ -113,9 +115,9 @@ func getOrLock(c *commands.Call) error {
 	return nil
 }
 
-// serveCut answers without quorum. Only a value whose readers have said that they
-// can take an old one is served, since it may have been deleted elsewhere.
-func serveCut(c *commands.Call, key []byte, fresh bool) error {
+// serveWithoutQuorum serves only a value whose readers have said that they can take an old
+// one, since it may have been deleted elsewhere.
+func serveWithoutQuorum(c *commands.Call, key []byte, fresh bool) error {
 	it, _ := c.DB.Get(key)
 	if fresh || it.Window == 0 || !c.View.ServesStale {
 		return c.Stop(commands.NeedsQuorum)
@@ -137,14 +139,14 @@ func WriteDecision(w *resp.Writer, d *cachestore.Decision, lend bool) {
 }
 
 // writeStatus starts the reply of GETORLOCK or PEEK.
-func writeStatus(w *resp.Writer, writeStatus cachestore.Status, value []byte, lend bool) {
-	if writeStatus == cachestore.Hit {
+func writeStatus(w *resp.Writer, status cachestore.Status, value []byte, lend bool) {
+	if status == cachestore.Hit {
 		w.Raw("*3\r\n$3\r\nHIT\r\n")
 	} else {
 		w.Array(3)
-		w.Text(writeStatus.String())
+		w.Text(status.String())
 	}
-	if writeStatus <= cachestore.Refresh {
+	if status <= cachestore.Refresh {
 		w.BulkOrLend(value, lend)
 	} else {
 		w.Null()

@@ -19,8 +19,8 @@ func parseToken(c *commands.Call) (uint64, error) {
 	return token, nil
 }
 
-// parseLife reads a ttl and what may follow it.
-func parseLife(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, err error) {
+// parseTTLAndAging reads a ttl and what may follow it.
+func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, err error) {
 	ttl, err = parseTTL(&o)
 	for len(o) > 0 && err == nil {
 		switch {
@@ -40,7 +40,7 @@ func fill(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	ttl, aging, err := parseLife(c, c.Args[4:])
+	ttl, aging, err := parseTTLAndAging(c, c.Args[4:])
 	if err != nil {
 		return err
 	}
@@ -104,7 +104,7 @@ func extendLock(c *commands.Call) error {
 }
 
 func setLogical(c *commands.Call) error {
-	ttl, aging, err := parseLife(c, c.Args[3:])
+	ttl, aging, err := parseTTLAndAging(c, c.Args[3:])
 	if err != nil {
 		return err
 	}
@@ -123,7 +123,8 @@ func invalidate(c *commands.Call) error {
 	return nil
 }
 
-// filled answers and counts the end of a load. A token is the time of its grant.
+// filled answers and counts the end of a load. A token is also the time of its grant, in
+// microseconds, which gives the load's duration.
 func filled(c *commands.Call, token uint64, stored, absent bool) {
 	c.Flag(stored)
 	filter, passed := c.Host.Screenings.Take(token)
