@@ -10,9 +10,9 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/quorum"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // Write returns once w has been applied on this node, with its Result filled.

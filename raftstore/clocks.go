@@ -12,8 +12,8 @@ import (
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
-	"github.com/corral-cache/corral/raftstore/signal"
 	"github.com/corral-cache/corral/raftstore/timeofday"
 )
 

@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/quorum"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // A follower makes a node's reads safe, and keeps it in touch, while another node leads.

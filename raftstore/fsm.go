@@ -13,10 +13,10 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
-	"github.com/corral-cache/corral/raftstore/signal"
 	"github.com/corral-cache/corral/raftstore/writes"
 )
 

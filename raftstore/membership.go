@@ -9,10 +9,10 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/quorum"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 const (

@@ -24,7 +24,7 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"

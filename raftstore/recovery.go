@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/quorum"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // progressEvery is how often a node that is loading says how far it has got.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/quorum"
 	"github.com/corral-cache/corral/raftstore/replication"

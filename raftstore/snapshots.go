@@ -14,8 +14,8 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
-	"github.com/corral-cache/corral/raftstore/signal"
 	"github.com/corral-cache/corral/raftstore/snapstore"
 )
 

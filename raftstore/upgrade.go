@@ -9,9 +9,9 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // askVersionsEvery is how often the members of a cluster on old rules greet each other.

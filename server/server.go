@@ -18,7 +18,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands/machine"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/server/admin"
 	"github.com/corral-cache/corral/server/clients"
 	"github.com/corral-cache/corral/server/local"

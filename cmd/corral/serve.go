@@ -10,7 +10,7 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/raftstore"
 	"github.com/corral-cache/corral/server"
 	"github.com/corral-cache/corral/server/monitor"

@@ -15,9 +15,9 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // A Term is the part of one of Raft's terms in which this node knows the leader, or

@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/founding"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // MaxWait bounds a write under a leader that is in touch but gets nothing done.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
-	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 // forever is the lease of a lone voter.

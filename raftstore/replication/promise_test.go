@@ -7,7 +7,7 @@ import (
 	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
-	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 func TestPromise(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/quorum"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // Forward sends the outbox to the leader, until the term is over. A batch that the

@@ -16,8 +16,8 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/entry"
-	"github.com/corral-cache/corral/raftstore/signal"
 )
 
 // fullBatch is the size at which a batch takes no further write.

@@ -15,7 +15,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/server/diagnose"
 	"github.com/corral-cache/corral/server/inventory"
 	"github.com/corral-cache/corral/server/local"

@@ -11,7 +11,7 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/server/local"
 	"github.com/corral-cache/corral/server/push"
 	"github.com/corral-cache/corral/server/wire"

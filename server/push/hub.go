@@ -11,9 +11,9 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/commands/redis"
 	"github.com/corral-cache/corral/commands/resp"
-	"github.com/corral-cache/corral/pubsub"
 )
 
 const (

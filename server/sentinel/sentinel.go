@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/pubsub"
+	"github.com/corral-cache/corral/commands/pubsub"
 	"github.com/corral-cache/corral/server/local"
 	"github.com/corral-cache/corral/server/push"
 )

@@ -16,7 +16,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 // A Topic is a kind of thing to subscribe to.

@@ -6,7 +6,7 @@ import (
 	"math/rand/v2"
 	"time"
 
-	"github.com/corral-cache/corral/raftstore/signal"
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 // retryPause is the time between calls to a member that does not answer.
