@@ -51,7 +51,6 @@ func (f *Filter) Has(item []byte) bool {
 // MayContain is false only if the filter is complete and lacks item.
 func (f *Filter) MayContain(item []byte) bool { return f.reason != Complete || f.Has(item) }
 
-
 // Add adds item, and reports whether it was new. It may grow the filter by up
 // to room bytes. A filter that has to refuse an item turns incomplete.
 func (f *Filter) Add(item []byte, room int64) (bool, error) {

@@ -9,7 +9,7 @@ import (
 // for each length that is in use. The zero value of V stands for none.
 type Index[V comparable] struct {
 	values  map[string]V
-	lengths []int       // of the prefixes, each once, shortest first
+	lengths []int       // of the prefixes, each once, longest first
 	counts  map[int]int // of the prefixes of each length
 }
 
@@ -18,8 +18,8 @@ func (x *Index[V]) Get(prefix string) V { return x.values[prefix] }
 
 // Longest returns the value of the longest prefix of key that has one.
 func (x *Index[V]) Longest(key []byte) (none V) {
-	for i := len(x.lengths) - 1; i >= 0; i-- {
-		if n := x.lengths[i]; n <= len(key) {
+	for _, n := range x.lengths {
+		if n <= len(key) {
 			if v, ok := x.values[string(key[:n])]; ok {
 				return v
 			}
@@ -40,7 +40,7 @@ func (x *Index[V]) Set(prefix string, v V) {
 		delete(x.values, prefix)
 	}
 	x.counts[n] += len(x.values) - before
-	i, listed := slices.BinarySearch(x.lengths, n)
+	i, listed := slices.BinarySearchFunc(x.lengths, n, func(a, b int) int { return b - a })
 	if listed && x.counts[n] == 0 {
 		x.lengths = slices.Delete(x.lengths, i, i+1)
 	} else if !listed && x.counts[n] > 0 {

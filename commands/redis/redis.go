@@ -1,3 +1,4 @@
+// Package redis has the handlers of Redis's commands, with a file for each family.
 package redis
 
 import "github.com/corral-cache/corral/commands"

@@ -1,3 +1,5 @@
+// Package stampede has the handlers of loads, guards and filters. They parse and reply,
+// and cachestore decides.
 package stampede
 
 import "github.com/corral-cache/corral/commands"
