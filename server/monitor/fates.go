@@ -44,8 +44,8 @@ type guardName struct {
 	prefix string
 }
 
-// gather sums a tick's draws by key.
-func gather(draws []draw) []*miss {
+// sumByKey sums a tick's draws by key.
+func sumByKey(draws []draw) []*miss {
 	var all []*miss
 	byID := make(map[diagnose.ID]*miss, len(draws))
 	for _, d := range draws {

@@ -43,7 +43,7 @@ func (m *Monitor) collect(now time.Time) {
 	t := m.openTick()
 	m.countInto(&t.exact, &before)
 	if drawn {
-		t.misses, t.last = gather(m.misses.draws), now
+		t.misses, t.last = sumByKey(m.misses.draws), now
 	}
 	m.collected = now
 	if diagnose.TickAt(now) != t.exact.Index {

@@ -181,9 +181,9 @@ func (h *Hub) audience(kind topic, channel []byte) iter.Seq2[set[*Client], []str
 	}
 }
 
-// overworked reports whether the rest of the entry's messages are to be left out.
+// overEffort reports whether the rest of the entry's messages are to be left out.
 // The command cannot be refused in their place, since other nodes have other subscribers.
-func (h *Hub) overworked() bool { return h.effort.Load() > maxEffort }
+func (h *Hub) overEffort() bool { return h.effort.Load() > maxEffort }
 
 // Publish posts a message. It copies the text once, however many patterns match.
 func (h *Hub) Publish(kind topic, channel, text []byte) {
@@ -208,7 +208,7 @@ func (h *Hub) Receivers(event string, channel []byte) int {
 		kind = shardChannels
 	}
 	n := h.census.ReceiversElsewhere(kind, channel)
-	if h.overworked() {
+	if h.overEffort() {
 		return n
 	}
 	for group := range h.audience(kind, channel) {

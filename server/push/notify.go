@@ -42,7 +42,7 @@ func (h *Hub) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 	letters := keys.Store().Option(NotifyOption)
 	for _, change := range changes {
 		switch {
-		case h.overworked():
+		case h.overEffort():
 			h.dropSubscribers()
 			return
 		case change.Event == cachestore.PublishEvent:

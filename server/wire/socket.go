@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 const (
@@ -42,11 +44,11 @@ type socket struct {
 	backlog  [][]byte
 	size     int
 	err      error
-	progress chan struct{}
+	progress signal.Wakeup
 }
 
 func newSocket(nc *net.TCPConn, a *Quota) *socket {
-	s := &socket{TCPConn: nc, quota: a, progress: make(chan struct{}, 1)}
+	s := &socket{TCPConn: nc, quota: a, progress: signal.NewWakeup()}
 	s.raw, _ = nc.SyscallConn() // it fails only on a nil connection
 	s.tryUnsent = func(fd uintptr) bool {
 		n, _ := rawWrite(fd, s.unsent) // an error comes again in send
@@ -155,10 +157,7 @@ func (s *socket) send() {
 			s.err = errors.Join(s.err, err)
 		}
 		s.grow(-len(chunk))
-		select {
-		case s.progress <- struct{}{}:
-		default:
-		}
+		s.progress.Send()
 	}
 }
 
