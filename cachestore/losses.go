@@ -32,6 +32,7 @@ const (
 // Overfilled, it takes keys for lost that are not, and never forgets one that is.
 type losses struct {
 	generations [2]generation
+	settings    *Settings
 }
 
 type generation struct {
@@ -45,7 +46,12 @@ func (l *losses) current(now int64) *generation {
 	number := now / lossMemory
 	g := &l.generations[number%2]
 	if g.number != number || g.words == nil {
-		*g = generation{number: number, words: make([]uint64, lossWords)}
+		words := lossWords
+		// A small node loses few keys, and has no memory to spare: it gives an eighth of its limit.
+		for limit := l.settings.MaxMemory; limit != 0 && int64(8*words) > limit/8 && words > lossWords/16; {
+			words /= 2
+		}
+		*g = generation{number: number, words: make([]uint64, words)}
 	}
 	return g
 }
@@ -53,7 +59,7 @@ func (l *losses) current(now int64) *generation {
 // bits keeps a key's losses in the same word, so that one cache miss finds all.
 func (g *generation) bits(db int, hash uint64, loss Loss) (word *uint64, mask uint64) {
 	r := rand.NewPCG(hash, uint64(db)<<8|uint64(loss)).Uint64()
-	return &g.words[hash%lossWords], 1<<(r&63) | 1<<(r>>6&63) | 1<<(r>>12&63) | 1<<(r>>18&63) | 1<<(r>>24&63)
+	return &g.words[hash&uint64(len(g.words)-1)], 1<<(r&63) | 1<<(r>>6&63) | 1<<(r>>12&63) | 1<<(r>>18&63) | 1<<(r>>24&63)
 }
 
 func (l *losses) find(now int64, db int, hash uint64) Loss {

@@ -97,7 +97,7 @@ func New() *Store {
 }
 
 func (s *Store) reset(seed uint64) {
-	s.seed = seed
+	s.seed, s.losses.settings = seed, &s.Settings
 	for i := range s.dbs {
 		for space := range spaces {
 			s.dbs[i].tables[space] = table.New(seed, &s.tables)

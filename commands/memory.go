@@ -22,9 +22,9 @@ const MinMemory = 1_000_000
 // Memory is what a member has room for, or the least of that over a cluster.
 type Memory struct {
 	// Limit is --maxmemory or its default, and 0 for none.
-	Limit int64 `json:"max_memory"`
+	Limit int64
 	// Capacity is the most that CONFIG SET may give the member, if that is over Limit.
-	Capacity int64 `json:"capacity,omitempty"`
+	Capacity int64
 }
 
 // Most is the highest limit that m can hold, or 0 for any.

@@ -111,7 +111,7 @@ func (n *Node) Status() commands.Status {
 			record = n.own.get()
 		}
 		versions, _ := n.view.Network.VersionsOf(m.ID)
-		m.Addr, m.SentinelAddr, m.Memory, m.Version = record.Addr, record.SentinelAddr, record.Memory, versions.Release
+		m.Addr, m.SentinelAddr, m.Memory, m.Version = record.Addr, record.SentinelAddr, record.Memory(), versions.Release
 		m.Leader = m.Leader && s.Quorum
 		s.Members = append(s.Members, m)
 	}

@@ -156,7 +156,7 @@ func (f *fsm) advance(index uint64) {
 // memory returns what every member has room for.
 func (f *fsm) memory() (least commands.Memory) {
 	for _, m := range *f.members.Load() {
-		least = least.Least(m.Memory)
+		least = least.Least(m.Memory())
 	}
 	return least
 }

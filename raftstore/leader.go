@@ -148,16 +148,16 @@ func (l *leader) record(m entry.Member) {
 // amend returns a member's record as it should be logged. Where it names no memory
 // limit, or one that is too small for the data, the member keeps the one that it had.
 func (l *leader) amend(m entry.Member) entry.Member {
-	recorded := (*l.fsm.members.Load())[m.ID].Memory
-	if m.Memory == recorded {
+	recorded := (*l.fsm.members.Load())[m.ID].Memory()
+	if m.Memory() == recorded {
 		return m
 	}
-	err := l.machine.CheckMemory(m.Memory)
+	err := l.machine.CheckMemory(m.Memory())
 	if err != nil {
 		l.log.recurring(fmt.Errorf("the memory limit of member %s is ignored, since it is under half of the data: correct its --maxmemory, or shrink on purpose with CONFIG SET maxmemory", m.ID))
 	}
-	if err != nil || m.Limit == 0 {
-		m.Memory = recorded
+	if err != nil || m.MaxMemory == 0 {
+		m.SetMemory(recorded)
 	}
 	return m
 }

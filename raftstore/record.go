@@ -28,7 +28,7 @@ func (o *ownRecord) get() entry.Member {
 	host, _, _ := net.SplitHostPort(o.view.Target(o.view.ID).Addr)
 	m := entry.Member{ID: string(o.view.ID), Addr: withHost(o.addr, host), SentinelAddr: withHost(o.sentinelAddr, host)}
 	if o.checked.Load() {
-		m.Memory = o.machine.Memory()
+		m.SetMemory(o.machine.Memory())
 	}
 	return m
 }

@@ -52,7 +52,20 @@ type Member struct {
 	ID           string `json:"id"`
 	Addr         string `json:"addr"`
 	SentinelAddr string `json:"sentinel_addr"`
-	commands.Memory
+	// These are a commands.Memory. Peers send the record as gob, which needs the field's
+	// name and place to be those of release 0.1.0.
+	MaxMemory int64 `json:"max_memory"`
+	Capacity  int64 `json:"capacity,omitempty"`
+}
+
+// Memory is what the member has room for.
+func (m Member) Memory() commands.Memory {
+	return commands.Memory{Limit: m.MaxMemory, Capacity: m.Capacity}
+}
+
+// SetMemory is the reverse of Memory.
+func (m *Member) SetMemory(memory commands.Memory) {
+	m.MaxMemory, m.Capacity = memory.Limit, memory.Capacity
 }
 
 // EncodeMember returns the entry that records m.
