@@ -39,7 +39,7 @@ func riggedBinary(t *testing.T) string {
 	rigged.Do(func() {
 		patches := hooks()
 		for _, bug := range append(plantedBugs(), miscount()) {
-			patches = append(patches, bug.patch())
+			patches = append(patches, bug.patches()...)
 		}
 		var overlay string
 		if overlay, rigged.err = writeOverlay(root, dir, patches); rigged.err == nil {

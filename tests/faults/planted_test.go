@@ -17,13 +17,18 @@ import (
 type bug struct {
 	name           string
 	file, old, new string
+	also           []patch // where one patch is not enough to show the bug
 	fault          string
 	victim         role
 	focus          []string
 }
 
-func (b bug) patch() patch {
-	return patch{b.file, b.old, strings.ReplaceAll(b.new, "PLANTED", fmt.Sprintf("rig.Planted(%q)", b.name))}
+func (b bug) patches() []patch {
+	all := append([]patch{{b.file, b.old, b.new}}, b.also...)
+	for i := range all {
+		all[i].new = strings.ReplaceAll(all[i].new, "PLANTED", fmt.Sprintf("rig.Planted(%q)", b.name))
+	}
+	return all
 }
 
 func plantedBugs() []bug {
@@ -63,7 +68,8 @@ func plantedBugs() []bug {
 	}, {
 		name: "expiry by one node's clock", fault: "clock ahead", victim: follower, focus: []string{"key0", "key2"},
 		file: "cachestore/txn.go", old: "return t.latestReached != 0 &&",
-		new: "return !PLANTED && t.latestReached != 0 &&",
+		new:  "return !PLANTED && t.latestReached != 0 &&",
+		also: []patch{{"commands/machine/clock.go", "base != 0 {", "base != 0 && !PLANTED {"}},
 	}}
 }
 
