@@ -9,6 +9,9 @@ import (
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
+// hasHold is a bit beside EVICT, which says that HOLD follows.
+const hasHold = 1 << 3
+
 // Kind implements object.Value.
 func (g *Guard) Kind() object.Kind { return object.Guard }
 
@@ -38,7 +41,13 @@ func (g *Guard) Encode(e *object.Encoder) {
 	if g.HasJitter {
 		last |= 1
 	}
+	if g.Hold != 0 {
+		last |= hasHold
+	}
 	e.Len(last)
+	if g.Hold != 0 {
+		e.Len(int(g.Hold))
+	}
 	for _, n := range []int64{int64(g.MaxLoads), int64(g.Rate), int64(g.Breaker), g.Stale, g.Jitter, g.JitterPPM} {
 		e.Uint(uint64(n))
 	}
@@ -66,7 +75,10 @@ func Decode(d *object.Decoder) object.Value {
 		}
 	}
 	g.HasAbsentAs, g.Auto, g.HasStale = d.Bool(), d.Bool(), d.Bool()
-	last := d.Len(int(table.EvictNever)<<1 | 1)
+	last := d.Len(hasHold | int(table.EvictNever)<<1 | 1)
+	if last&hasHold != 0 {
+		g.Hold, last = int64(d.Len(MaxHold)), last&^hasHold
+	}
 	g.HasJitter, g.Evict = last&1 != 0, table.Preference(last>>1)
 	g.MaxLoads, g.Rate, g.Breaker = d.Len(MaxBudget), d.Len(MaxBudget), d.Len(MaxBreaker)
 	g.Stale, g.Jitter, g.JitterPPM = int64(d.Len(loads.Forever)), int64(d.Len(loads.MaxDuration)), int64(d.Len(1e6))

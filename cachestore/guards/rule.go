@@ -17,6 +17,7 @@
 package guards
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"regexp/syntax"
@@ -31,7 +32,11 @@ const (
 	MaxPrefix  = 256       // bytes, which also bounds the lookups on a miss
 	MaxBudget  = 1_000_000 // for MAXLOADS and RATE
 	MaxBreaker = 10_000
+	MaxHold    = 60_000
 )
+
+// defaultHold is under the shortest timeout that clients usually have.
+const defaultHold = 900
 
 // A Rule is what GUARD.SET says of the keys under a prefix. A number of 0 sets no limit.
 //
@@ -48,6 +53,7 @@ type Rule struct {
 	Breaker  int
 	loads.Aging
 	Auto        bool
+	Hold        int64 // as it was given, or 0; see HoldTime
 	HasAbsentAs bool
 	AbsentAs    string
 	Evict       table.Preference // its own; without one it inherits that of a shorter prefix
@@ -55,6 +61,9 @@ type Rule struct {
 
 // Item returns the part of a key under the rule that MATCH and FILTER judge.
 func (r *Rule) Item(key []byte) []byte { return key[len(r.Prefix):] }
+
+// HoldTime is the longest that AUTO holds a miss back.
+func (r *Rule) HoldTime() int64 { return cmp.Or(r.Hold, defaultHold) }
 
 // MeansAbsent reports whether value is the rule's ABSENTAS, which stands for no row.
 func (r *Rule) MeansAbsent(value []byte) bool { return r.HasAbsentAs && r.AbsentAs == string(value) }

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strconv"
 
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/commands"
 )
@@ -33,6 +34,7 @@ var (
 	jitterArg = durationArg{"JITTER", loads.MaxDuration, "10 years", true}
 	lockArg   = durationArg{"LOCK", hour, "1h", false}
 	extendArg = durationArg{"duration", hour, "1h", false}
+	holdArg   = durationArg{"HOLD", guards.MaxHold, "60s", false}
 	waitArg   = durationArg{"WAIT", minute, "60s", true}
 )
 

@@ -46,6 +46,12 @@ var guardOptions = []guardOption{
 			return nil
 		},
 		func(r *guards.Rule) (string, bool) { return "", r.Auto }},
+	{"HOLD", "duration", rules.V2,
+		func(_ *commands.Call, r *guards.Rule, arg []byte) (err error) {
+			r.Hold, err = holdArg.parse(arg)
+			return err
+		},
+		func(r *guards.Rule) (string, bool) { return formatDuration(r.Hold), r.Hold != 0 }},
 	{"ABSENTAS", "value", rules.V1,
 		func(_ *commands.Call, r *guards.Rule, arg []byte) error {
 			r.HasAbsentAs, r.AbsentAs = true, string(arg)
@@ -83,6 +89,9 @@ func parseRule(c *commands.Call) (r guards.Rule, err error) {
 	}
 	for args := commands.Options(c.Args[2:]); len(args) > 0 && err == nil; {
 		err = parseGuardOption(c, &r, &args)
+	}
+	if err == nil && r.Hold != 0 && !r.Auto {
+		return r, commands.Error("ERR HOLD is how long AUTO holds a miss back, so add AUTO")
 	}
 	return r, err
 }
