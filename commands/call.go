@@ -29,9 +29,10 @@ type Call struct {
 	Atomic      bool     // inside MULTI or a script, where nothing waits
 	Logged      *Command // as the log names it, which in a script is not Cmd
 
-	// Next is set by a handler that cannot answer yet, and with Waits so is Wait.
-	Next Next
-	Wait Wait
+	// Next is set by a handler that cannot answer yet. With Waits so is Wait, and with NeedsSteps Purge.
+	Next  Next
+	Wait  Wait
+	Purge *cachestore.Purge
 
 	Random     Random
 	scripting  scripting

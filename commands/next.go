@@ -26,6 +26,9 @@ const (
 	NeedsQuorum
 	// Waits means that the command would rather wait than give its reply.
 	Waits
+	// NeedsSteps means that the command is a purge, which the server reads and logs a step at a
+	// time, and then answers.
+	NeedsSteps
 )
 
 // errStopped only unwinds a handler. Its Call's Next says why, and counts only if the

@@ -104,6 +104,8 @@ func (c *conn) read(reqs []commands.Request) int {
 			return c.escalate(reqs)
 		case commands.Waits:
 			return c.wait()
+		case commands.NeedsSteps:
+			return answerPurge(c)
 		case commands.NeedsTick:
 			view = c.batch.tick(view)
 		case commands.NeedsConfirm:

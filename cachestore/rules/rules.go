@@ -31,6 +31,7 @@ const (
 	//   - Entries and snapshots hold the offset of the log's time from the time of day.
 	//   - A string from a plain write is no copy to evict, and a lock is spared. Guards have
 	//     EVICT, there is the policy ttl, and OOM names its cure.
+	//   - There are PREFIX.DEL and PREFIX.INVALIDATE, and a kind of payload for their steps.
 	V2
 
 	// Latest is the highest version that this build knows.

@@ -40,6 +40,7 @@ type Result struct {
 	Replies  []byte
 	Outcomes []Outcome // one for each command
 	Token    uint64    // of a watch
+	Count    int       // the keys of a purge's step that held a value
 	Aborted  bool      // a transaction did not run, since a watched key had changed
 
 	session *Session

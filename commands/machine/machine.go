@@ -164,6 +164,8 @@ func (m *Machine) apply(w Write) error {
 	switch kind {
 	case optionPayload:
 		m.store.SetOption(p.bytes(), p.bytes())
+	case purgePayload:
+		result.Count = p.purgeStep().Apply(&c.DB)
 	case watchPayload:
 		m.applyWatch(p, result)
 	case commandsPayload:

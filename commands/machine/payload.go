@@ -13,6 +13,7 @@ import (
 //	watch        a count, and that many keys
 //	transaction  a count, and that many watches (database, token, key); commands
 //	option       a name and a value
+//	purge        a byte of bits; a count, and that many keys
 //
 // Numbers are varints, and a string is its length and its bytes. Reading past the
 // end gives zeros, so that no payload can crash a node.
@@ -24,6 +25,7 @@ const (
 	transactionPayload
 	upkeepPayload
 	optionPayload
+	purgePayload
 )
 
 // Size is about the length of the Write's payload, once it is Encoded.

@@ -59,7 +59,7 @@ func costly() []string {
 		"ZRANGESTORE out zset 0 -1", "COPY zset out REPLACE, ZREMRANGEBYRANK out 1 -1",
 		"SORT list ALPHA LIMIT 0 1", "SORT list BY nosort GET key:* STORE out",
 		"LREM list 0 none", "LPOS list none", "LINSERT list BEFORE none x",
-		"KEYS none*", "SCAN 0 MATCH none COUNT 100000", "HSCAN hash 0 MATCH none COUNT 100000",
+		"KEYS none*", "PREFIX.DEL none", "SCAN 0 MATCH none COUNT 100000", "HSCAN hash 0 MATCH none COUNT 100000",
 		"GUARD.SET key: MATCH [0-9]+", `GUARD.SET x MATCH \pL\pL\pL\pL`, "GUARD.SET x MATCH a{1000}b{1000}c{1000}", "GUARD.DEL none",
 		"GET slow:" + strings.Repeat("a", 1000), "GETORLOCK busy:more",
 		"BF.RESERVE f 0.01 1000000, DEL f", "BF.REBUILD BEGIN f 0.01 1000000", "BF.INSERT f CAPACITY 30 EXPANSION 32768 ITEMS " + fmt.Sprint(rand.Perm(40)) + ", DEL f",

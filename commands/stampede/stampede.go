@@ -7,7 +7,7 @@ import "github.com/corral-cache/corral/commands"
 // Families returns the commands, in the manual's order.
 func Families() []commands.Family {
 	return []commands.Family{
-		{Name: "load", Commands: loadCommands()},
+		{Name: "load", Commands: append(loadCommands(), prefixCommands()...)},
 		{Name: "guard", Commands: guardCommands()},
 		{Name: "filter", Commands: filterCommands()},
 		{Name: "bf", Commands: bloomCommands()},

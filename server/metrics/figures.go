@@ -46,6 +46,8 @@ func (f *Figures) loads(s scrape) {
 	s.counter("plain_misses", f.Counts[monitor.PlainMisses], "Nulls returned to GET, MGET and GETEX, whose callers go to the origin without a lock.")
 	s.counter("load_failures", f.Counts[monitor.FailedLoads], "Loads that ended with UNLOCK FAILED.")
 	s.counter("fills_refused", f.Counts[monitor.RefusedFills], "Fills whose token was no longer good.")
+	s.counter("prefix_invalidations", f.Counts[monitor.Purges], "Calls of PREFIX.DEL and PREFIX.INVALIDATE that ran to their end.")
+	s.counter("prefix_invalidated_keys", f.Counts[monitor.PurgedKeys], "Values that those calls deleted or made stale.")
 	s.histogram("load", &f.LoadTime, shortestLoad, longestLoad, 2, "Time from a grant to its accepted fill.")
 	s.counter("lock_contentions", f.Counts[monitor.Contended], "Reads that had no value to serve and found the lock taken.")
 	s.gauge("waiters", float64(f.Waiters), "Connections that are waiting for a key.")

@@ -99,6 +99,9 @@ func (r *Recorder) note(n *meter.Note, key []byte) {
 		c[RefusedFills]++
 	case meter.Failed:
 		c[FailedLoads]++
+	case meter.Purged:
+		c[Purges]++
+		c[PurgedKeys] += uint64(n.N)
 	case meter.FalsePositive:
 		t.countFilter(d.DB, key, FilterCounts{FalsePositives: 1})
 	case meter.Error, meter.Rejection:

@@ -31,6 +31,9 @@ const (
 	FailedLoads
 	Contended // callers with no value who found the lock taken
 
+	Purges     // runs of PREFIX.DEL and PREFIX.INVALIDATE
+	PurgedKeys // the keys that they found with a value
+
 	OriginDownReplies
 	OverloadedReplies
 	replies                                           // by cachestore.Status

@@ -104,7 +104,10 @@ var loadPatterns = []string{
 }
 
 // newerPatterns need rules 2.
-var newerPatterns = []string{"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER"}
+var newerPatterns = []string{
+	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
+	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
+}
 
 // loadCommands sends Corral's own commands, slowly enough that values and locks run out.
 func loadCommands(c *client) {

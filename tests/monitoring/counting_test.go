@@ -94,6 +94,9 @@ func TestEachCommandCountsOnceOnTheNodeThatWasCalled(t *testing.T) {
 		require.Equal(t, "OK [HIT v nil]", fmt.Sprint(other.Next(), " ", other.Next()))
 	})
 	expect(changes{"fills_refused": 1}, func() { conn.Expect("0", "FILL", "k", token, "v", "1h") })
+	expect(changes{"prefix_invalidations": 2, "prefix_invalidated_keys": 3, "cmdstat_prefix.del": 1}, func() {
+		pipeline(conn, "MSET p:1 a p:2 b", "PREFIX.INVALIDATE p:1", "MULTI", "PREFIX.DEL p:", "EXEC")
+	})
 
 	// The transaction starts as a read, and finds halfway that it needs the log.
 	expect(changes{"keyspace_hits": 1, "keyspace_misses": 1, "replies_load": 1, "loads_granted": 1, "cmdstat_get": 1, "cmdstat_exec": 1}, func() {

@@ -1,0 +1,142 @@
+package cachestore
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"github.com/corral-cache/corral/cachestore/guards"
+	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
+	"github.com/corral-cache/corral/cachestore/table"
+)
+
+// A Purge is one run of PREFIX.DEL or PREFIX.INVALIDATE. It searches the database a stretch
+// of hashes at a time, which only reads, and gathers what it finds into steps for the log.
+// Other clients may read and write in between.
+//
+// A load that began before the purge must not be stored after it. Values, markers and loads
+// are in tables with one hash, and each stretch is searched in all three at one moment. If
+// the load has ended by then, its value or marker is found. If not, the load itself is
+// found, and the step then fences it, or removes what it has stored in the meantime.
+type Purge struct {
+	prefix []byte
+	cursor uint64 // the least hash that is yet to be searched
+	found  PurgeStep
+	bytes  int // that applying found would copy
+}
+
+// A PurgeStep is some of the keys that a Purge has found.
+type PurgeStep struct {
+	Invalidate bool // the keys are invalidated, and not deleted
+	// Flush tells tracking clients to drop everything. They may have cached an ABSENT from a
+	// guard's filter, which DEL of the key would end, but which leaves no record to be found.
+	Flush bool
+	Keys  [][]byte
+}
+
+// NewPurge starts a purge of the keys under prefix, which it keeps.
+func NewPurge(prefix []byte, invalidate bool) *Purge {
+	return &Purge{prefix: prefix, found: PurgeStep{Invalidate: invalidate}}
+}
+
+const allHashes = 1 << table.HashBits
+
+var purgedSpaces = []Space{valueSpace, markerSpace, loadSpace}
+
+// Done reports whether every stretch has been searched.
+func (p *Purge) Done() bool { return p.cursor == allHashes }
+
+// Search looks through the next stretch. It returns a step once it has found enough for one,
+// and at the end if anything is left. That must be applied before the next call.
+func (p *Purge) Search(t *Txn) (step PurgeStep, due bool) {
+	found := &p.found
+	if p.cursor == 0 {
+		found.Flush = t.Guards().filterAnyUnder(string(p.prefix))
+	}
+	entries, stretches := p.measure(t)
+	t.Work(entries / stretches * (rules.EntrySteps + len(p.prefix)/rules.BytesCopied))
+	end := min(p.cursor+allHashes/uint64(stretches)+1, allHashes)
+	for _, space := range purgedSpaces {
+		for e := range t.db.tables[space].Under(p.prefix, p.cursor, end) {
+			found.Keys = append(found.Keys, bytes.Clone(e.Key()))
+			p.bytes += len(e.Key())
+			if found.Invalidate {
+				p.bytes += len(e.Item().Value)
+			}
+		}
+	}
+	p.cursor = end
+
+	full := len(found.Keys) >= rules.PurgeStepKeys || p.bytes >= rules.PurgeStepBytes
+	last := p.Done() && (len(found.Keys) > 0 || found.Flush)
+	if !full && !last {
+		return step, false
+	}
+	step = *found
+	p.found, p.bytes = PurgeStep{Invalidate: step.Invalidate}, 0
+	return step, true
+}
+
+// measure says how many entries there are to search, and into how many stretches to cut them.
+// No client can predict a hash, so stretches of one width hold about the same.
+func (p *Purge) measure(t *Txn) (entries, stretches int) {
+	var size int64
+	for _, space := range purgedSpaces {
+		entries += t.db.tables[space].Len()
+		size += t.db.tables[space].Usage().Total()
+	}
+	return entries, 1 + max(entries/rules.PurgeStretchKeys, int(size/rules.PurgeStretchBytes))
+}
+
+// filterAnyUnder reports whether a guard's filter may decide on a key under prefix.
+func (gs Guards) filterAnyUnder(prefix string) bool {
+	for _, it := range gs.t.all(guardSpace) {
+		g := it.Object.(*guards.Guard)
+		if g.Filter != nil && (strings.HasPrefix(g.Prefix, prefix) || strings.HasPrefix(prefix, g.Prefix)) {
+			return true
+		}
+	}
+	return false
+}
+
+// Sort puts the keys in an order that is the same on every node, and leaves one of each.
+// It comes before Apply, and needs no lock.
+func (s *PurgeStep) Sort() {
+	slices.SortFunc(s.Keys, bytes.Compare)
+	s.Keys = slices.CompactFunc(s.Keys, bytes.Equal)
+}
+
+// Apply deletes or invalidates the keys, and returns how many held a value.
+func (s *PurgeStep) Apply(t *Txn) (count int) {
+	var hints [table.WarmBatch]table.Hint
+	for keys := range slices.Chunk(s.Keys, table.WarmBatch) {
+		t.Warm(keys, &hints)
+		for i, key := range keys {
+			t.Hint = hints[i]
+			if s.purge(t, key) {
+				count++
+			}
+		}
+	}
+	if s.Flush {
+		t.notify(nil, FlushEvent)
+	}
+	t.Work(len(s.Keys) * rules.RankSteps)
+	return count
+}
+
+// purge spares a filter and its rebuild. It deletes a collection even if it is to invalidate,
+// since only a string can be stale.
+func (s *PurgeStep) purge(t *Txn, key []byte) bool {
+	it, held := t.Get(key)
+	switch {
+	case it.Kind == object.Filter:
+		return false
+	case s.Invalidate && it.Object == nil:
+		return t.Loads().Invalidate(key)
+	}
+	t.store.drop(t.index, valueSpace, key, DelEvent)
+	t.fenceAndNotify(key)
+	return held
+}
