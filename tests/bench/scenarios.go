@@ -33,6 +33,7 @@ func benchmarks() []benchmark {
 		{"saturation", "A minute of saturating load on three nodes, with snapshots", benchSaturation},
 		{"soak", "Memory, goroutines, descriptors and disk under churn and failovers", benchSoak},
 		{"scale", "One million and ten million keys on three nodes", benchScale},
+		{"prefix", "PREFIX.DEL of a million keys among ten million, beside SCAN and UNLINK", benchPrefix},
 		{"bloom-load", "corral bloom load, beside redis-cli --pipe into an exact set", benchBloomLoad},
 		{"backup", "A backup, a snapshot and a restart at a million keys", benchBackup},
 		{"incidents", "Incidents on three nodes", benchIncidents},
