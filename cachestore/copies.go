@@ -1,8 +1,7 @@
 package cachestore
 
 import (
-	"bytes"
-
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
@@ -43,24 +42,23 @@ func (t *Txn) flagsFor(it *Item, isCopy bool) table.Flags {
 }
 
 // setPreference follows a change to the guard of a prefix, and returns how many keys it
-// had to read. That is none, unless the EVICT in force has changed.
-func (db *database) setPreference(prefix []byte, preference Preference) (read int) {
-	before := db.preferences.Longest(prefix)
-	db.preferences.Set(string(prefix), preference)
-	if db.preferences.Longest(prefix) == before {
+// had to read. That is none, unless its EVICT has changed.
+func (db *database) setPreference(rule *guards.Rule) (read int) {
+	if db.preferences.Get(rule.Prefix) == rule.Evict {
 		return 0
 	}
-	return db.applyPreferences(prefix)
+	db.preferences.Set(rule, rule.Evict)
+	return db.applyPreferences(rule)
 }
 
-// applyPreferences brings the keys under a prefix into line with the guards, and returns
+// applyPreferences brings the keys under a rule into line with the guards, and returns
 // how many keys it read.
-func (db *database) applyPreferences(prefix []byte) (read int) {
+func (db *database) applyPreferences(under *guards.Rule) (read int) {
 	db.tables[valueSpace].Prefer(func(key []byte) (Preference, bool) {
-		if !bytes.HasPrefix(key, prefix) {
+		if _, covered := under.Covers(key); !covered {
 			return NoPreference, false
 		}
-		return db.preferences.Longest(key), true
+		return db.preferences.MostSpecific(key), true
 	})
 	return db.tables[valueSpace].Len()
 }
@@ -71,7 +69,7 @@ func (db *database) swapPreferences(other *database) (read int) {
 	if db.preferences.Equal(&other.preferences) {
 		return 0
 	}
-	return db.applyPreferences(nil) + other.applyPreferences(nil)
+	return db.applyPreferences(new(guards.Rule)) + other.applyPreferences(new(guards.Rule))
 }
 
 // HasOldCopies reports whether a sample of the keys holds a copy that only rules 1 take
@@ -86,7 +84,7 @@ func (s *Store) HasOldCopies() bool {
 		for _, e := range db.tables[valueSpace].From(0) {
 			it := e.Item()
 			plain := it.Flags&table.Timed == 0 || it.Flags&table.Auto != 0
-			if plain && it.IsCopy() && db.preferences.Longest(e.Key()) == NoPreference {
+			if plain && it.IsCopy() && db.preferences.MostSpecific(e.Key()) == NoPreference {
 				return true
 			}
 			left--

@@ -1,5 +1,11 @@
 package cachestore
 
+import (
+	"github.com/zeebo/xxh3"
+
+	"github.com/corral-cache/corral/cachestore/rules"
+)
+
 // A Status tells a caller what to do about a key.
 type Status uint8
 
@@ -31,7 +37,7 @@ const (
 	BackingOff       // the key's own failure
 	Broken           // a guard's breaker
 	Locked           // another caller's load
-	Throttled        // a guard's MAXLOADS or RATE
+	Throttled        // a guard's MAXLOADS, EACH or RATE
 	Overloaded       // the limit on locks
 )
 
@@ -40,9 +46,25 @@ type Ask struct {
 	Lock         int64
 	Call         []byte // names one call, so that a resend gets the same token
 	Filter, Item []byte
+	Parent       Parent
 	Fresh        bool // a stale value counts as none
 	NoGrant      bool // the caller may have gone, so it must not get the lock
 	plain        bool
+}
+
+// A Parent names the load that another is inside. Its Token is 0 if there is none.
+type Parent struct {
+	Key   []byte
+	Token uint64
+}
+
+// batch names the query that the key is for, or is 0 if it is on its own. A load inside
+// another is a query apart from that one, even if it has the same ID.
+func (ask *Ask) batch(version rules.Version) uint64 {
+	if version < rules.V2 || len(ask.Call) == 0 {
+		return 0
+	}
+	return xxh3.HashSeed(ask.Call, ask.Parent.Token) | 1
 }
 
 // A Decision answers an Ask.

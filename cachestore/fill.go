@@ -98,9 +98,8 @@ func (l Loads) ExtendLock(key []byte, token uint64, duration int64) bool {
 	until := t.Now + duration
 	holder.Until, holder.Early = until, false // this caller has not ignored its refresh
 	l.put(key, load)
-	if g := t.Guards().Of(key); g != nil {
-		t.Guards().edit(g, func() { g.Extend(guards.LoadID{Token: token, Key: t.Hash(key)}, until) })
-	}
+	budget := t.Guards().budget(key)
+	budget.extend(token, until)
 	return true
 }
 

@@ -20,39 +20,51 @@ var errTooManyLoads = fmt.Errorf("OVERLOADED locks have reached their limit of %
 // for a caller who is not: the value if there is one to serve, else Retry.
 func (l Loads) grant(key []byte, it *Item, ask *Ask, d *Decision) error {
 	t := l.t
-	load, g := l.of(key), t.Guards().Of(key)
+	load := l.of(key)
 	holder := load.Holder(it.Kind != object.None, t.reached)
 	if holder != nil && holder.Call != "" && holder.Call == string(ask.Call) && !ask.NoGrant {
 		d.setToken(holder.Token) // the same call, sent again
 		return nil
 	}
 	early := d.Status == Hit
+	budget := t.Guards().budget(key)
+	budget.load.Call = ask.batch(t.Rules())
+	by := budget.broken(load.HasFailed(), early) // the guard that turns the caller away
 	var refusal error
 	switch {
 	case load.HasFailed() && !t.reached(load.Ends()):
 		d.Cause, refusal = BackingOff, originDown(load.Message)
-	case g != nil && (g.BreakerRefuses(t.Now, load.HasFailed()) || g.Open() && early):
-		// An early refresh may be ignored, so it makes no probe.
-		d.Cause, refusal = Broken, originDown(breakerMessage(t.Rules(), g, load))
+	case by != nil:
+		d.Cause, refusal = Broken, originDown(breakerMessage(t.Rules(), by, load))
 	case holder != nil:
 		d.Cause, d.Holder, d.LockEnds = Locked, holder.Token, holder.Until
 		if holder.Early {
 			d.LockEnds = earlier(d.LockEnds, it.Deadline)
 		}
-	case ask.NoGrant:
-	case g != nil && g.Full(t.Now, t.Work):
-		d.Cause = Throttled
-	case load == nil && l.full():
-		d.Cause, refusal = Overloaded, errTooManyLoads
-	case !t.Writable:
-		d.Grantable = true
-	default:
-		d.setToken(l.lock(key, load, g, ask, early))
-		d.Granted = true
+	case !ask.NoGrant:
+		by = budget.Full()
+		refusal = l.grantIfRoom(load, &budget, by != nil, ask, d)
 	}
-	t.Guards().count(g, d.Cause)
+	t.Guards().count(cmp.Or(by, t.Guards().Of(key)), d.Cause)
 	if d.Status == Retry {
 		return refusal
+	}
+	return nil
+}
+
+// grantIfRoom is grant for a key that is free to be loaded.
+func (l Loads) grantIfRoom(load *loads.Load, budget *Budget, throttled bool, ask *Ask, d *Decision) error {
+	switch {
+	case throttled:
+		d.Cause = Throttled
+	case load == nil && l.full():
+		d.Cause = Overloaded
+		return errTooManyLoads
+	case !l.t.Writable:
+		d.Grantable = true
+	default:
+		d.setToken(l.lock(load, budget, ask, d.Status == Hit))
+		d.Granted = true
 	}
 	return nil
 }
@@ -66,18 +78,16 @@ func (d *Decision) setToken(token uint64) {
 	}
 }
 
-// lock gives a new token the key's lock, and then a place under its guard, which may be nil.
-func (l Loads) lock(key []byte, load *loads.Load, g *guards.Guard, ask *Ask, early bool) uint64 {
-	t := l.t
+// lock gives a new token the key's lock, and then its place in the budget.
+func (l Loads) lock(load *loads.Load, budget *Budget, ask *Ask, early bool) uint64 {
+	t, key := l.t, budget.load.Key
 	if load == nil {
 		load = new(loads.Load)
 	}
 	token, until := t.NextToken(), t.Now+ask.Lock
 	load.Lock(loads.Grant{Token: token, Call: string(ask.Call), Granted: t.Now, Until: until, Early: early, Plain: ask.plain})
 	l.put(key, load)
-	if g != nil {
-		t.Guards().edit(g, func() { g.Start(guards.LoadID{Token: token, Key: t.Hash(key)}, t.Now, until) })
-	}
+	budget.Start(token, until)
 	return token
 }
 

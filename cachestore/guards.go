@@ -24,8 +24,8 @@ type Guards struct{ t *Txn }
 // Guards returns the guards of the selected database.
 func (t *Txn) Guards() Guards { return Guards{t} }
 
-// Of returns the guard with the longest prefix of key, or nil.
-func (gs Guards) Of(key []byte) *guards.Guard { return gs.t.db.guards.Longest(key) }
+// Of returns the most specific guard of key, or nil.
+func (gs Guards) Of(key []byte) *guards.Guard { return gs.t.db.guards.MostSpecific(key) }
 
 func (gs Guards) aging(key []byte) loads.Aging {
 	if g := gs.Of(key); g != nil {
@@ -42,18 +42,10 @@ func (gs Guards) edit(g *guards.Guard, change func()) {
 	tab.Edited(gs.t.Hint, prefix)
 }
 
-// finish tells key's guard how a load ended, even if its token has been fenced.
+// finish tells key's guards how a load ended, even if its token has been fenced.
 func (gs Guards) finish(key []byte, token uint64, outcome guards.Outcome, message []byte) {
-	t, g := gs.t, gs.Of(key)
-	if g == nil {
-		return
-	}
-	if t.Rules() >= rules.V2 {
-		message = nil // it stays with its key
-	}
-	if id := (guards.LoadID{Token: token, Key: t.Hash(key)}); g.Holds(id) || t.Loads().CanFill(key, token) {
-		gs.edit(g, func() { t.Work(g.Finish(id, t.Now, outcome, message)) })
-	}
+	budget := gs.budget(key)
+	budget.report(token, outcome, message)
 }
 
 // All returns the guards in order of prefix.
@@ -91,25 +83,27 @@ func (gs Guards) Set(rule guards.Rule) error {
 		t.store.indexGuard(t.index, g)
 	} else {
 		gs.edit(g, func() { g.SetRule(rule) })
+		t.db.guards.Set(&rule, g) // its stars may have been literal
 	}
-	t.Work(rules.EntrySteps * t.db.setPreference([]byte(rule.Prefix), rule.Evict))
+	t.Work(rules.EntrySteps * t.db.setPreference(&rule))
 	return nil
 }
 
 // indexGuard follows the storing of a new guard.
 func (s *Store) indexGuard(db int, g *guards.Guard) {
-	s.dbs[db].guards.Set(g.Prefix, g)
+	s.dbs[db].guards.Set(&g.Rule, g)
 	s.tallies[g] = new(Tally)
 }
 
 // Delete reports whether the prefix had a guard.
 func (gs Guards) Delete(prefix []byte) bool {
 	t := gs.t
-	delete(t.store.tallies, t.db.guards.Get(string(prefix)))
-	t.db.guards.Set(string(prefix), nil)
+	none := &guards.Rule{Prefix: string(prefix)}
+	delete(t.store.tallies, t.db.guards.Get(none.Prefix))
+	t.db.guards.Set(none, nil)
 	was := t.db.tables[guardSpace].Delete(prefix)
 	t.Work(rules.EntrySteps * t.db.tables[guardSpace].Len())
-	t.Work(rules.EntrySteps * t.db.setPreference(prefix, NoPreference))
+	t.Work(rules.EntrySteps * t.db.setPreference(none))
 	return was != object.None
 }
 

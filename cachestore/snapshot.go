@@ -184,10 +184,10 @@ func (s *Store) restoreGuards(index int) {
 	for _, e := range db.tables[guardSpace].From(0) {
 		g := e.Item().Object.(*guards.Guard)
 		s.indexGuard(index, g)
-		db.preferences.Set(g.Prefix, g.Evict)
+		db.preferences.Set(&g.Rule, g.Evict)
 	}
 	if db.preferences.Lookups() > 0 {
-		db.applyPreferences(nil)
+		db.applyPreferences(new(guards.Rule))
 	}
 }
 

@@ -154,7 +154,7 @@ func (t *Txn) PutAsIs(key []byte, it *Item, event string) {
 
 func (t *Txn) put(key []byte, it *Item, event string) {
 	s, tab := t.store, t.db.tables[valueSpace]
-	it.Preference = t.db.preferences.Longest(key)
+	it.Preference = t.db.preferences.MostSpecific(key)
 	was, deadline := tab.PutNear(t.Hint, key, it)
 	switch {
 	case was == object.None && s.nearLimit():

@@ -53,12 +53,12 @@ func (gs Guards) vet(rule *guards.Rule) error {
 	t := gs.t.In(gs.t.index)
 	t.Checked = nil // no client is asking the filter
 	wouldGuard := func(key []byte, it *Item) bool {
-		if !bytes.HasPrefix(key, []byte(rule.Prefix)) || it.Kind != object.String || rule.MeansAbsent(it.Value) {
+		if _, covered := rule.Covers(key); !covered || it.Kind != object.String || rule.MeansAbsent(it.Value) {
 			return false
 		}
 		t.Work(rules.EntrySteps * t.db.guards.Lookups())
 		g := gs.Of(key)
-		return g == nil || len(g.Prefix) <= len(rule.Prefix)
+		return g == nil || !g.Outranks(rule, key)
 	}
 	v := judgeSample(t, wouldGuard, func(key []byte) bool { return t.Guards().screen(rule, key).Cause != NoCause })
 	if v.acceptable() {

@@ -17,19 +17,16 @@ const (
 // through after each delay, as a probe, and closes when any load succeeds.
 type breaker struct {
 	failing []uint64 // the hashes of the keys that have failed in a row
-	probe   place
+	probe   places   // one at most
 	loads.Backoff
 }
 
-func (b *breaker) isProbe(id LoadID) bool { return b.Active() && b.probe.LoadID == id }
-
 // finish counts the end of a load. Once the breaker is open only probes lengthen its delay:
-// other loads began before it opened, and tell nothing new.
+// other loads began before it opened, and tell nothing new. Nor do the other keys of a probe
+// that has failed.
 func (b *breaker) finish(threshold int, id LoadID, now int64, outcome Outcome, message []byte) {
-	probed := b.isProbe(id)
-	if probed {
-		b.probe = place{}
-	}
+	probed := b.probe.holds(wholeGuard, id)
+	b.probe.release(wholeGuard, id)
 	if outcome == Succeeded {
 		*b = breaker{}
 	}
@@ -40,6 +37,7 @@ func (b *breaker) finish(threshold int, id LoadID, now int64, outcome Outcome, m
 		b.failing = append(b.failing, id.Key)
 	}
 	if len(b.failing) >= threshold {
+		b.probe = places{}
 		b.Fail(now, maxBreakerDelay, message)
 	}
 }
@@ -47,13 +45,17 @@ func (b *breaker) finish(threshold int, id LoadID, now int64, outcome Outcome, m
 // Open reports whether the breaker has tripped.
 func (g *Guard) Open() bool { return g.breaker.Active() }
 
-// BreakerRefuses reports whether the breaker is open, and it is not this key's turn to probe.
-func (g *Guard) BreakerRefuses(now int64, keyHasFailed bool) bool {
+// BreakerRefuses reports whether the breaker is open, and it is not l's turn to probe. A load
+// shares the turn of its batch, and can borrow that of a load around it.
+func (g *Guard) BreakerRefuses(l *Load, now int64, keyHasFailed bool) bool {
+	if !g.Open() || g.breaker.probe.shares(wholeGuard, l, now) {
+		return false
+	}
 	next := g.breaker.Ends()
 	if keyHasFailed {
 		next += failedKeyDelay
 	}
-	return g.Open() && (now < next || now < g.breaker.probe.until)
+	return now < next || g.breaker.probe.count(wholeGuard, now) > 0
 }
 
 // BreakerMessage is what Finish was told of the failure that last delayed the breaker.

@@ -9,23 +9,35 @@ import (
 	"github.com/corral-cache/corral/cachestore/table"
 )
 
-// hasHold is a bit beside EVICT, which says that HOLD follows.
-const hasHold = 1 << 3
+// These bits lie beside EVICT.
+const (
+	hasHold   = 1 << 3 // HOLD follows
+	hasRules2 = 1 << 4 // the state of the loads is not as under rules 1
+)
 
 // Kind implements object.Value.
 func (g *Guard) Kind() object.Kind { return object.Guard }
 
 // Size implements object.Value.
 func (g *Guard) Size() int64 {
-	return int64(rules.GuardHeader + len(g.Prefix) + len(g.Filter) + len(g.AbsentAs) + rules.GuardPatternByte*len(g.Pattern) +
-		rules.GuardPlace*len(g.running) + rules.GuardBurst*len(g.recent) + rules.GuardFailure*len(g.breaker.failing))
+	size := rules.GuardHeader + len(g.Prefix) + len(g.Filter) + len(g.AbsentAs) + rules.GuardPatternByte*len(g.Pattern)
+	size += rules.GuardBurst*(len(g.tokens.starts.bursts)+len(g.plain.starts.bursts)) + rules.GuardFailure*len(g.breaker.failing)
+	if g.fitsRules1() {
+		return int64(size + rules.GuardPlace*len(g.tokens.places.byLoad))
+	}
+	return int64(size + rules.GuardLoad*(len(g.tokens.places.byLoad)+len(g.plain.places.byLoad)+len(g.breaker.probe.byLoad)))
 }
 
 // Clone implements object.Value.
 func (g *Guard) Clone() object.Value {
 	c := *g
-	c.running, c.recent, c.breaker.failing = slices.Clone(g.running), slices.Clone(g.recent), slices.Clone(g.breaker.failing)
+	c.tokens, c.plain = g.tokens.clone(), g.plain.clone()
+	c.breaker.failing, c.breaker.probe = slices.Clone(g.breaker.failing), g.breaker.probe.clone()
 	return &c
+}
+
+func (l *ledger) clone() ledger {
+	return ledger{l.places.clone(), starts{l.starts.total, slices.Clone(l.starts.bursts)}}
 }
 
 // Encode implements object.Value.
@@ -44,6 +56,9 @@ func (g *Guard) Encode(e *object.Encoder) {
 	if g.Hold != 0 {
 		last |= hasHold
 	}
+	if !g.fitsRules1() {
+		last |= hasRules2
+	}
 	e.Len(last)
 	if g.Hold != 0 {
 		e.Len(int(g.Hold))
@@ -53,11 +68,7 @@ func (g *Guard) Encode(e *object.Encoder) {
 	}
 	e.Uint(g.Granted)
 	e.Uint(g.Failed)
-	encodeAll(e, g.running, func(p place) { p.encode(e) })
-	encodeAll(e, g.recent, func(b burst) { e.Int(b.at); e.Uint(b.before) })
-	encodeAll(e, g.breaker.failing, e.Uint)
-	g.breaker.probe.encode(e)
-	g.breaker.Encode(e)
+	g.encodeState(e)
 }
 
 // Decode reads what Encode wrote.
@@ -75,38 +86,17 @@ func Decode(d *object.Decoder) object.Value {
 		}
 	}
 	g.HasAbsentAs, g.Auto, g.HasStale = d.Bool(), d.Bool(), d.Bool()
-	last := d.Len(hasHold | int(table.EvictNever)<<1 | 1)
+	last := d.Len(hasRules2<<1 - 1)
 	if last&hasHold != 0 {
-		g.Hold, last = int64(d.Len(MaxHold)), last&^hasHold
+		g.Hold = int64(d.Len(MaxHold))
 	}
-	g.HasJitter, g.Evict = last&1 != 0, table.Preference(last>>1)
+	g.HasJitter, g.Evict = last&1 != 0, table.Preference(last>>1&3)
+	if g.Evict > table.EvictNever {
+		d.Failf("a guard has an unknown EVICT")
+	}
 	g.MaxLoads, g.Rate, g.Breaker = d.Len(MaxBudget), d.Len(MaxBudget), d.Len(MaxBreaker)
 	g.Stale, g.Jitter, g.JitterPPM = int64(d.Len(loads.Forever)), int64(d.Len(loads.MaxDuration)), int64(d.Len(1e6))
 	g.Granted, g.Failed = d.Uint(), d.Uint()
-	g.running = decodeAll(d, MaxBudget, func() place { return decodePlace(d) })
-	g.recent = decodeAll(d, rateWindow, func() burst { return burst{d.Int(), d.Uint()} })
-	g.breaker = breaker{decodeAll(d, MaxBreaker, d.Uint), decodePlace(d), loads.DecodeBackoff(d)}
+	g.decodeState(d, last&hasRules2 == 0)
 	return g
-}
-
-func (p place) encode(e *object.Encoder) {
-	e.Uint(p.Token)
-	e.Uint(p.Key)
-	e.Int(p.until)
-}
-
-func decodePlace(d *object.Decoder) place { return place{LoadID{d.Uint(), d.Uint()}, d.Int()} }
-
-func encodeAll[T any](e *object.Encoder, all []T, encode func(T)) {
-	e.Len(len(all))
-	for _, one := range all {
-		encode(one)
-	}
-}
-
-func decodeAll[T any](d *object.Decoder, limit int, decode func() T) (all []T) {
-	for n := d.Len(limit); n > 0 && d.Err() == nil; n-- {
-		all = append(all, decode())
-	}
-	return all
 }

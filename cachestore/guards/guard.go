@@ -1,39 +1,43 @@
 package guards
 
 import (
-	"cmp"
-	"slices"
+	"github.com/zeebo/xxh3"
 
 	"github.com/corral-cache/corral/cachestore/rules"
 )
 
-// Loads reach the origin a little after their grants, some later than others.
-// The extra time keeps the count within the rate where the origin takes it.
-const rateWindow = 1_050
+// sweepInterval is how often a guard forgets the loads that never reported.
+const sweepInterval = 1_000
 
 // A Guard is a rule, and the state of the loads under it.
 type Guard struct {
 	Rule
-	running []place // in order of token, where the guard has MAXLOADS
-	recent  []burst // oldest first, where it has RATE
-	breaker breaker
+	// A plain miss has to fit beside both ledgers, and a load with a token beside its own alone.
+	// So junk that is read with GET cannot keep a GETORLOCK from the origin.
+	tokens, plain ledger
+	breaker       breaker
+	swept         int64 // when it last was; 0 until a load starts under rules 2
 	// Granted and Failed count loads over the whole cluster.
 	Granted, Failed uint64
+}
+
+// A ledger is what one kind of load has spent of a budget.
+type ledger struct {
+	places places
+	starts starts
 }
 
 // A LoadID names one load by its token and the hash of its key.
 type LoadID struct{ Token, Key uint64 }
 
-// A place is held by a load until it finishes or its lock time is over.
-type place struct {
-	LoadID
-	until int64
-}
-
-// A burst is the grants of one millisecond.
-type burst struct {
-	at     int64
-	before uint64 // the guard's count of grants until then
+// A Load is what a guard is told of the loading of one key.
+type Load struct {
+	ID     LoadID
+	Key    []byte
+	Until  int64    // when its lock ends
+	Call   uint64   // the same for the keys of one query; 0 for a key on its own
+	Inside []LoadID // the loads that are waiting for this one, nearest first
+	Plain  bool     // it is a miss under AUTO, and has no lock
 }
 
 // An Outcome is how a load ended.
@@ -54,89 +58,110 @@ func (g *Guard) SetRule(rule Rule) {
 	g.Rule = rule
 }
 
-// Running counts the loads that hold a place under MAXLOADS.
-func (g *Guard) Running(now int64) (n int) {
-	for _, p := range g.running {
-		if now < p.until {
-			n++
-		}
+func (g *Guard) ledgerOf(l *Load) *ledger {
+	if l.Plain {
+		return &g.plain
 	}
-	return n
+	return &g.tokens
 }
 
-// Recent counts the grants that count against RATE.
+// scopeOf names the value that l's key has for the stars.
+func (g *Guard) scopeOf(l *Load) scope {
+	end, _ := g.Covers(l.Key)
+	return scope(xxh3.Hash(l.Key[:end]) | 1)
+}
+
+// Running counts the places that are in use.
+func (g *Guard) Running(now int64) int {
+	return g.tokens.places.count(wholeGuard, now) + g.plain.places.count(wholeGuard, now)
+}
+
+// Recent counts the starts within the window of RATE.
 func (g *Guard) Recent(now int64) int {
-	if i := g.firstRecent(now); i < len(g.recent) {
-		return int(g.Granted - g.recent[i].before)
-	}
-	return 0
+	return g.tokens.starts.recent(now) + g.plain.starts.recent(now)
 }
 
-func (g *Guard) firstRecent(now int64) int {
-	i, _ := slices.BinarySearchFunc(g.recent, now-rateWindow+1, func(b burst, at int64) int { return cmp.Compare(b.at, at) })
-	return i
+// Full reports whether MAXLOADS, EACH or RATE leaves no room for l. It tells work the steps
+// that this took.
+func (g *Guard) Full(l *Load, now int64, work func(steps int)) bool {
+	if g.MaxLoads != 0 && g.lacksPlace(wholeGuard, g.MaxLoads, l, now, work) {
+		return true
+	}
+	if g.Each != 0 && g.lacksPlace(g.scopeOf(l), g.Each, l, now, work) {
+		return true
+	}
+	if g.Rate == 0 || g.ledgerOf(l).places.batch(wholeGuard, l, now) != nil {
+		return false
+	}
+	if l.Plain {
+		return g.Recent(now) >= g.Rate
+	}
+	return g.tokens.starts.recent(now) >= g.Rate
 }
 
-// Full reports whether MAXLOADS or RATE leaves no room for another load. It tells work
-// the steps that this took.
-func (g *Guard) Full(now int64, work func(steps int)) bool {
-	if g.MaxLoads != 0 && len(g.running) >= g.MaxLoads {
-		work(len(g.running) / rules.PlacesCounted)
-		if g.Running(now) >= g.MaxLoads {
-			return true
-		}
+func (g *Guard) lacksPlace(s scope, limit int, l *Load, now int64, work func(steps int)) bool {
+	plain := new(places)
+	if l.Plain {
+		plain = &g.plain.places
 	}
-	return g.Rate != 0 && g.Recent(now) >= g.Rate
+	listed := len(g.tokens.places.taken[s]) + len(plain.taken[s])
+	if listed < limit || g.ledgerOf(l).places.shares(s, l, now) {
+		return false
+	}
+	work(listed / rules.PlacesCounted)
+	return g.tokens.places.count(s, now)+plain.count(s, now) >= limit
 }
 
-// Start counts a load that has been granted. If the breaker is open, the load is its probe.
-func (g *Guard) Start(id LoadID, now, until int64) {
-	if g.MaxLoads != 0 {
-		if len(g.running) >= g.MaxLoads {
-			g.running = slices.DeleteFunc(g.running, func(p place) bool { return p.until <= now })
-		}
-		g.running = append(g.running, place{id, until})
-	}
-	if n := len(g.recent); g.Rate != 0 && (n == 0 || g.recent[n-1].at != now) {
-		g.recent = append(g.recent[g.firstRecent(now):], burst{now, g.Granted})
+// Start counts a load that has been granted. If the breaker is open, a load with a token is its probe.
+func (g *Guard) Start(l *Load, now int64, version rules.Version) {
+	if version >= rules.V2 && now-g.swept >= sweepInterval {
+		g.swept = now
+		g.tokens.places.pruneAll(now)
+		g.plain.places.pruneAll(now)
 	}
 	g.Granted++
-	if g.Open() {
-		g.breaker.probe = place{id, until}
+	spent := g.ledgerOf(l)
+	if spent.places.batch(wholeGuard, l, now) == nil {
+		spent.starts.add(now, g.Rate != 0)
 	}
-}
-
-func (g *Guard) placeOf(id LoadID) (int, bool) {
-	i, found := slices.BinarySearchFunc(g.running, id.Token, func(p place, token uint64) int { return cmp.Compare(p.Token, token) })
-	return i, found && g.running[i].Key == id.Key
+	// Under RATE alone a place caps nothing, but the rest of the batch finds its start there.
+	if g.MaxLoads != 0 || g.Each != 0 || g.Rate != 0 && l.Call != 0 {
+		spent.places.take(wholeGuard, l, g.MaxLoads, now)
+	}
+	if g.Each != 0 {
+		spent.places.take(g.scopeOf(l), l, g.Each, now)
+	}
+	if g.Open() && !l.Plain {
+		g.breaker.probe.take(wholeGuard, l, 1, now)
+	}
 }
 
 // Holds reports whether the load has a place, or is the breaker's probe.
-func (g *Guard) Holds(id LoadID) bool {
-	_, placed := g.placeOf(id)
-	return placed || g.breaker.isProbe(id)
+func (g *Guard) Holds(l *Load) bool {
+	held := &g.ledgerOf(l).places
+	return held.holds(wholeGuard, l.ID) || held.holds(g.scopeOf(l), l.ID) || g.breaker.probe.holds(wholeGuard, l.ID)
 }
 
 // Extend follows a change to when a load's lock ends.
-func (g *Guard) Extend(id LoadID, until int64) {
-	if i, found := g.placeOf(id); found {
-		g.running[i].until = until
-	}
-	if g.breaker.isProbe(id) {
-		g.breaker.probe.until = until
-	}
+func (g *Guard) Extend(l *Load) {
+	held := &g.ledgerOf(l).places
+	held.extend(wholeGuard, l.ID, l.Until)
+	held.extend(g.scopeOf(l), l.ID, l.Until)
+	g.breaker.probe.extend(wholeGuard, l.ID, l.Until)
 }
 
-// Finish frees a load's place, and tells the breaker how it ended. It returns the steps
-// that this took.
-func (g *Guard) Finish(id LoadID, now int64, outcome Outcome, message []byte) (steps int) {
-	if i, found := g.placeOf(id); found {
-		steps = (len(g.running) - i) / rules.PlacesMoved
-		g.running = slices.Delete(g.running, i, i+1)
+// Finish ends a load's share of its place, and tells the breaker how it ended, unless it was a
+// plain miss. It returns the steps that this took.
+func (g *Guard) Finish(l *Load, now int64, outcome Outcome, message []byte) (steps int) {
+	held := &g.ledgerOf(l).places
+	steps = held.release(wholeGuard, l.ID)
+	steps += held.release(g.scopeOf(l), l.ID)
+	if l.Plain {
+		return steps
 	}
 	if outcome == Failed {
 		g.Failed++
 	}
-	g.breaker.finish(g.Breaker, id, now, outcome, message)
+	g.breaker.finish(g.Breaker, l.ID, now, outcome, message)
 	return steps
 }

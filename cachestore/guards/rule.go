@@ -4,7 +4,7 @@
 // A key's lock stops many callers from loading one key. It does nothing when each caller
 // misses another key, as after a flush, or when ids are made up. So a [Rule] first screens
 // the miss: an id that cannot exist is not loaded. A load that is left must then fit the
-// [Guard]'s budget, and pass its breaker.
+// budget, and pass the breaker, of every [Guard] that covers its key.
 //
 // A place in the budget outlives its token, because of this race:
 //
@@ -44,11 +44,13 @@ const defaultHold = 900
 // commands/stampede/guard_options.go, which parses and prints it.
 type Rule struct {
 	Prefix   string
+	Literal  bool // its stars are ordinary characters, as it was set under rules 1
 	Filter   []byte
 	Pattern  string // MATCH as it was given
 	match    *regexp.Regexp
 	sizes    [rules.Latest + 1]int // of match, under each version of the rules
 	MaxLoads int
+	Each     int // MAXLOADS for each value of the stars
 	Rate     int
 	Breaker  int
 	loads.Aging
@@ -56,11 +58,8 @@ type Rule struct {
 	Hold        int64 // as it was given, or 0; see HoldTime
 	HasAbsentAs bool
 	AbsentAs    string
-	Evict       table.Preference // its own; without one it inherits that of a shorter prefix
+	Evict       table.Preference // its own; without one it inherits that of a less specific guard
 }
-
-// Item returns the part of a key under the rule that MATCH and FILTER judge.
-func (r *Rule) Item(key []byte) []byte { return key[len(r.Prefix):] }
 
 // HoldTime is the longest that AUTO holds a miss back.
 func (r *Rule) HoldTime() int64 { return cmp.Or(r.Hold, defaultHold) }

@@ -71,7 +71,8 @@ const (
 
 	GuardHeader      = 512
 	GuardPatternByte = 128
-	GuardPlace       = 24 // for each load that runs under MAXLOADS
-	GuardBurst       = 16 // for each millisecond of grants that RATE remembers
-	GuardFailure     = 8  // for each key that counts towards BREAKER
+	GuardPlace       = 24  // for each load that runs under MAXLOADS, under rules 1
+	GuardLoad        = 192 // for each place that a load holds or shares, under later rules
+	GuardBurst       = 16  // for each millisecond of grants that RATE remembers
+	GuardFailure     = 8   // for each key that counts towards BREAKER
 )

@@ -34,6 +34,7 @@ var guardOptions = []guardOption{
 	{"MATCH", "regexp", rules.V1, parseMatch,
 		func(r *guards.Rule) (string, bool) { return commands.Quote(r.Pattern), r.HasMatch() }},
 	countOption("MAXLOADS", rules.V1, guards.MaxBudget, func(r *guards.Rule) *int { return &r.MaxLoads }),
+	countOption("EACH", rules.V2, guards.MaxBudget, func(r *guards.Rule) *int { return &r.Each }),
 	countOption("RATE", rules.V1, guards.MaxBudget, func(r *guards.Rule) *int { return &r.Rate }),
 	countOption("BREAKER", rules.V1, guards.MaxBreaker, func(r *guards.Rule) *int { return &r.Breaker }),
 	{"STALE", "duration|FOREVER", rules.V1,
@@ -80,20 +81,34 @@ func guardUsage(version rules.Version) string {
 }
 
 func parseRule(c *commands.Call) (r guards.Rule, err error) {
-	r.Prefix = string(c.Args[1])
-	switch {
-	case strings.HasSuffix(r.Prefix, "*"):
-		return r, commands.Errorf("ERR a prefix is not a pattern: write %.200q without the *", r.Prefix)
-	case len(r.Prefix) > guards.MaxPrefix:
-		return r, commands.Errorf("ERR a prefix of %d bytes is over the limit of %d", len(r.Prefix), guards.MaxPrefix)
-	}
+	err = parsePrefix(c, &r)
 	for args := commands.Options(c.Args[2:]); len(args) > 0 && err == nil; {
 		err = parseGuardOption(c, &r, &args)
+	}
+	if err == nil && r.Each != 0 && !r.HasStars() {
+		return r, commands.Error("ERR EACH caps the loads for each value of the prefix's *, as in tenant:*:, and this prefix has none; use MAXLOADS")
 	}
 	if err == nil && r.Hold != 0 && !r.Auto {
 		return r, commands.Error("ERR HOLD is how long AUTO holds a miss back, so add AUTO")
 	}
 	return r, err
+}
+
+func parsePrefix(c *commands.Call, r *guards.Rule) error {
+	r.Prefix = string(c.Args[1])
+	switch {
+	case strings.HasSuffix(r.Prefix, "*"):
+		return commands.Errorf("ERR a prefix is not a pattern: write %.200q without the *", r.Prefix)
+	case len(r.Prefix) > guards.MaxPrefix:
+		return commands.Errorf("ERR a prefix of %d bytes is over the limit of %d", len(r.Prefix), guards.MaxPrefix)
+	case c.DB.Rules() < rules.V2:
+		r.KeepStarsLiteral()
+		return nil
+	}
+	if err := guards.CheckStars(r.Prefix); err != nil {
+		return commands.Errorf("ERR %v", err)
+	}
+	return nil
 }
 
 func parseGuardOption(c *commands.Call, r *guards.Rule, args *commands.Options) error {
