@@ -49,6 +49,9 @@ func (c *Checksum) addItem(it *Item) {
 		return
 	}
 	c.Add(it.Value)
+	if it.Label != nil {
+		c.Add(it.Label)
+	}
 	for _, n := range [...]int64{int64(it.Kind), it.Deadline, it.FreshUntil, it.Window} {
 		c.addNumber(uint64(n))
 	}

@@ -65,7 +65,7 @@ func (c *fullCache) set(key int) {
 	for _, v := range c.victims {
 		s.Evict(v)
 	}
-	c.txn.PutAsIs(c.name(key), &c.item, "set") // the item is a copy, and stays one
+	c.txn.PutAsIs(c.name(key), &c.item, nil, "set") // the item is a copy, and stays one
 }
 
 // exactLRU is the yardstick.

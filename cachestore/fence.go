@@ -47,11 +47,22 @@ func (t *Txn) EndCommand(succeeded bool) {
 // fence ends key's lock and tokens, and reports whether it dropped a marker.
 func (t *Txn) fence(key []byte) bool {
 	t.owesFence = false
-	if load := t.Loads().of(key); load != nil && len(load.Grants) > 0 {
-		load.Fence()
-		t.Loads().put(key, load)
-	}
+	t.Loads().fence(key)
 	return t.db.tables[markerSpace].Delete(key) != object.None
+}
+
+func (l Loads) fence(key []byte) {
+	if load := l.of(key); load != nil && len(load.Grants) > 0 {
+		load.Fence()
+		l.put(key, load)
+	}
+}
+
+// invalidate makes stale what key's tokens are loading.
+func (l Loads) invalidate(key []byte) {
+	if load := l.of(key); load != nil {
+		load.Invalidate() // its size and deadline stay, so it needs no put
+	}
 }
 
 // fenceAndNotify is fence where no new value is announced. A client may have cached an ABSENT

@@ -8,6 +8,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
+	"github.com/corral-cache/corral/cachestore/tags"
 )
 
 const (
@@ -16,8 +17,9 @@ const (
 )
 
 // spend uses up a token to fill key. This is where a stale fill is refused: a write since the
-// grant has fenced the token, or a newer load has filled the key. The guard is told either way.
-func (l Loads) spend(key []byte, token uint64) (g loads.Grant, ok bool) {
+// grant has fenced the token or one of the tags, or a newer load has filled the key. The guard
+// is told either way.
+func (l Loads) spend(key []byte, token uint64, tagNames [][]byte) (g loads.Grant, ok bool) {
 	l.t.Guards().finish(key, token, guards.Succeeded, nil)
 	load := l.of(key)
 	if !load.CanFill(token, l.t.Now) {
@@ -25,15 +27,17 @@ func (l Loads) spend(key []byte, token uint64) (g loads.Grant, ok bool) {
 	}
 	g = load.Spend(token, l.holder(key, load) != nil)
 	l.put(key, load)
-	return g, true
+	effect := l.t.Tags().since(token, tagNames)
+	g.Invalidated = g.Invalidated || effect == tags.Invalidate
+	return g, effect != tags.Delete
 }
 
 // Fill stores a loaded value, and reports whether it was accepted. A value that
 // was loaded before an invalidation is not, but is kept as stale: it is better
 // than none, and a key that is invalidated all the time would get no other.
-func (l Loads) Fill(key []byte, token uint64, value []byte, ttl int64, a loads.Aging) bool {
+func (l Loads) Fill(key []byte, token uint64, value []byte, ttl int64, a loads.Aging, tagNames [][]byte) bool {
 	t := l.t
-	g, ok := l.spend(key, token)
+	g, ok := l.spend(key, token, tagNames)
 	if !ok {
 		return false
 	}
@@ -47,23 +51,24 @@ func (l Loads) Fill(key []byte, token uint64, value []byte, ttl int64, a loads.A
 		makeStale(&it, t.Now)
 	}
 	t.db.tables[markerSpace].Delete(key)
+	it.Label = t.Tags().label(tagNames)
 	t.put(key, &it, SetEvent)
 	return !g.Invalidated
 }
 
 // FillAbsent records that the origin does not have key.
-func (l Loads) FillAbsent(key []byte, token uint64, ttl int64) bool {
+func (l Loads) FillAbsent(key []byte, token uint64, ttl int64, tagNames [][]byte) bool {
 	t := l.t
-	g, ok := l.spend(key, token)
+	g, ok := l.spend(key, token, tagNames)
 	if !ok || g.Invalidated {
 		return false
 	}
 	t.store.drop(t.index, valueSpace, key, DelEvent)
 	// With no memory to spare, the marker lasts just long enough for the waiters.
-	if !t.Fits(len(key)) {
+	if !t.Fits(len(key) + tags.Size(tagNames)) {
 		ttl = 1
 	}
-	t.db.tables[markerSpace].Put(key, &Item{Kind: object.String, Deadline: t.Now + ttl})
+	t.db.tables[markerSpace].Put(key, &Item{Kind: object.String, Deadline: t.Now + ttl, Label: t.Tags().label(tagNames)})
 	t.notify(key, AbsenceEvent)
 	return true
 }
@@ -104,19 +109,17 @@ func (l Loads) ExtendLock(key []byte, token uint64, duration int64) bool {
 }
 
 // SetLogical stores a value that turns stale after ttl.
-func (l Loads) SetLogical(key, value []byte, ttl int64, a loads.Aging) {
+func (l Loads) SetLogical(key, value []byte, ttl int64, a loads.Aging, tagNames [][]byte) {
 	t := l.t
 	it := a.Or(t.Guards().aging(key)).OrStale(loads.Forever).NewItem(value, t.Now, ttl, t.Rand)
-	t.PutAsIs(key, &it, SetEvent)
+	t.PutAsIs(key, &it, tagNames, SetEvent)
 }
 
 // Invalidate makes key's string stale, and also what its tokens are loading. It reports whether
 // the key held a value. A running load keeps its lock.
 func (l Loads) Invalidate(key []byte) bool {
 	t := l.t
-	if load := l.of(key); load != nil {
-		load.Invalidate() // its size and deadline stay, so it needs no put
-	}
+	l.invalidate(key)
 	t.db.tables[markerSpace].Delete(key)
 	it, held := t.Get(key)
 	if held {

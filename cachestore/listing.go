@@ -59,7 +59,7 @@ func (l Loads) skip(cursor uint64, count int) uint64 {
 // It does not drop an expired value, since that could move the keys that List has visited.
 func (l Loads) awaitsFill(key []byte, load *loads.Load) bool {
 	var it Item
-	if l.t.db.tables[valueSpace].Get(key, &it, false) && !l.t.reached(it.Deadline) {
+	if l.t.db.tables[valueSpace].Get(key, &it, false) && l.t.visible(valueSpace, &it) {
 		return false
 	}
 	return slices.ContainsFunc(load.Grants, func(g loads.Grant) bool { return !g.Plain && !l.t.reached(g.Expires()) })

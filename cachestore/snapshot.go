@@ -139,7 +139,12 @@ func encodeItem(e *object.Encoder, key []byte, it *Item) {
 		it.Object.Encode(e)
 		return
 	}
-	e.Len(int(it.Flags))
+	if it.Label == nil {
+		e.Len(int(it.Flags))
+	} else {
+		e.Len(int(it.Flags | table.Tagged))
+		e.Bytes(it.Label)
+	}
 	if it.Flags&table.Timed != 0 {
 		e.Int(it.FreshUntil)
 		e.Len(int(it.Window))
@@ -167,11 +172,13 @@ func Decode(d *object.Decoder) (*Store, error) {
 	}
 	for i := range s.dbs {
 		s.dbs[i].checkFilterNames(d)
+		s.dbs[i].checkTagNames(d)
 	}
 	if err := d.Err(); err != nil {
 		s.Release()
 		return nil, err
 	}
+	s.linkFences()
 	for i := range s.dbs {
 		s.restoreGuards(i)
 	}
@@ -204,7 +211,10 @@ func (db *database) decodeTable(d *object.Decoder, space Space) {
 		case len(key) > table.MaxKey || !allowed:
 			d.Failf("table %d cannot hold a value of kind %d under a key of %d bytes", space, it.Kind, len(key))
 		case it.Kind == object.String:
-			it.Flags = table.Flags(d.Len(int(table.ItemFlags)))
+			it.Flags = table.Flags(d.Len(int(table.ItemFlags | table.Tagged)))
+			if it.Flags&table.Tagged != 0 {
+				it.Flags, it.Label = it.Flags&^table.Tagged, d.Bytes(nil)
+			}
 			if it.Flags&table.Timed != 0 {
 				it.FreshUntil, it.Window, it.Lead = d.Int(), int64(d.Len(loads.Forever)), int64(d.Len(loads.Forever))
 			}

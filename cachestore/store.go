@@ -1,7 +1,7 @@
 // Package cachestore is the keyspace. It reads no clock and draws no random number of its
 // own, so the same calls leave the same state on every node.
 //
-// A command sees the Store through a Txn, which reads and writes values. Loads, Guards, Filters,
+// A command sees the Store through a Txn, which reads and writes values. Loads, Guards, Filters, Tags,
 // Watches and Scripts are views of a Txn that keep the rest. All of that state lives in tables,
 // several to a database, so that expiry, accounting and snapshots are each written once.
 package cachestore
@@ -12,6 +12,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
+	"github.com/corral-cache/corral/cachestore/tags"
 )
 
 // Databases is how many numbered databases there are.
@@ -37,6 +38,9 @@ const (
 	scriptSpace             // sources by digest, in database 0 alone
 	optionSpace             // the cluster's settings, in database 0 alone
 	pinnedScriptSpace       // as scripts, but from SCRIPT LOAD
+	tagSpace                // the names of the tags that something carries
+	tagMarkSpace            // tags whose keys have yet to be reclaimed
+	tagFenceSpace           // tags that a running load may name, in database 0 alone
 	spaces
 )
 
@@ -45,6 +49,7 @@ type database struct {
 	// These are derived from the guards in the tables, as is the Preference in each record.
 	guards      guards.Index[*guards.Guard]
 	preferences guards.Index[Preference]
+	tags        *tags.Index
 }
 
 // Settings are the replicated choices of the operator.
@@ -64,6 +69,7 @@ type Store struct {
 type replicated struct {
 	dbs       [Databases]database
 	tables    table.Group
+	fences    *tags.Fences
 	seed      uint64 // of every table's hash; 0 until the first entry
 	micros    int64  // the log's time
 	offset    int64  // of that from the time of day, in milliseconds
@@ -102,7 +108,9 @@ func (s *Store) reset(seed uint64) {
 		for space := range spaces {
 			s.dbs[i].tables[space] = table.New(seed, &s.tables)
 		}
+		s.dbs[i].linkTags()
 	}
+	s.linkFences()
 }
 
 // Release gives the store's memory back. It must not be used again.
@@ -160,7 +168,7 @@ func (s *Store) Offset() int64 { return s.offset }
 func (s *Store) SetOffset(millis int64) { s.offset = millis }
 
 // Used is the bytes that count against the memory limit.
-func (s *Store) Used() int64 { return s.tables.Total() }
+func (s *Store) Used() int64 { return s.tables.Total() + s.fences.IndexSize() }
 
 // A Census counts what a database holds, expired or not.
 type Census struct{ Keys, Expiring, Markers, Loads, Guards, Watches int }

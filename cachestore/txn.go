@@ -9,9 +9,11 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
+	"github.com/corral-cache/corral/cachestore/tags"
 )
 
-// A Txn is one client's view of a Store at one moment. Expired keys are not in it.
+// A Txn is one client's view of a Store at one moment. Expired keys are not in it, and
+// nor are those whose tag has been deleted.
 type Txn struct {
 	store *Store
 	db    *database
@@ -98,14 +100,23 @@ func (t *Txn) find(space Space, key []byte, it *Item, use bool) bool {
 		}
 		return false
 	}
-	if !t.reached(it.Deadline) {
+	deleted := it.Label != nil && t.db.applyMarks(space, it) == tags.Delete
+	switch {
+	case !deleted && !t.reached(it.Deadline):
 		return true
-	}
-	*it = (Item{})
-	if t.Writable {
+	case !t.Writable:
+	case deleted:
+		t.store.settle(t.index, space, key)
+	default:
 		t.store.expire(t.index, space, key)
 	}
+	*it = (Item{})
 	return false
+}
+
+// visible is find's judgement of an item that has been read in another way. It drops nothing.
+func (t *Txn) visible(space Space, it *Item) bool {
+	return t.db.applyMarks(space, it) != tags.Delete && !t.reached(it.Deadline)
 }
 
 func (t *Txn) has(space Space, key []byte) bool { return t.find(space, key, new(Item), false) }
@@ -142,13 +153,17 @@ func (t *Txn) Lasts(key []byte) bool { return t.db.tables[valueSpace].Lasts(key)
 // reports it through Announce.
 func (t *Txn) Put(key []byte, it *Item, event string) {
 	it.Flags = t.flagsFor(it, false)
-	t.PutAsIs(key, it, event)
+	t.Loads().finishPlain(key)
+	t.fence(key)
+	t.put(key, it, event)
 }
 
 // PutAsIs is Put for an item that stays a copy if it is one, as when it changes its key.
-func (t *Txn) PutAsIs(key []byte, it *Item, event string) {
+// It gets these tags in place of its label, which is good only under its old key.
+func (t *Txn) PutAsIs(key []byte, it *Item, tagNames [][]byte, event string) {
 	t.Loads().finishPlain(key)
 	t.fence(key)
+	it.Label = t.Tags().label(tagNames)
 	t.put(key, it, event)
 }
 
@@ -184,6 +199,7 @@ func (t *Txn) Edited(key []byte, event string) {
 // Extend pads the string under key, or a new one, with zeros to at least size
 // bytes, and returns it to be changed in place.
 func (t *Txn) Extend(key []byte, size int, event string) []byte {
+	t.store.settle(t.index, valueSpace, key)
 	it, held := t.Get(key)
 	if !held {
 		it.Kind = object.String
@@ -209,6 +225,7 @@ func (t *Txn) Delete(key []byte, event string) bool {
 
 // SetDeadline moves the time at which a held key is dropped; 0 is never.
 func (t *Txn) SetDeadline(key []byte, deadline int64, event string) {
+	t.store.settle(t.index, valueSpace, key)
 	var it Item
 	t.db.tables[valueSpace].GetNear(t.Hint, key, &it, false)
 	isCopy := it.IsCopy()
@@ -225,7 +242,7 @@ func (t *Txn) Announce(key []byte, kind object.Kind, event string) {
 	t.store.changed(t.index, key, kind, event)
 }
 
-// Len counts the keys, with any that have expired and are not yet swept.
+// Len counts the keys, with any that have expired or lost a large tag and are not yet swept.
 func (t *Txn) Len() int { return t.db.tables[valueSpace].Len() }
 
 // Entry finds key's size and count of reads.
@@ -249,7 +266,7 @@ func (t *Txn) Scan(cursor uint64, count int, visit func(key []byte, it *Item)) u
 		}
 		t.Work(rules.EntrySteps)
 		last, it = hash, e.Item()
-		if !t.reached(it.Deadline) {
+		if t.visible(valueSpace, &it) {
 			visit(e.Key(), &it)
 		}
 	}
@@ -268,18 +285,22 @@ func (t *Txn) live(entries iter.Seq[table.Entry]) iter.Seq2[[]byte, Item] {
 	return func(yield func([]byte, Item) bool) {
 		for e := range entries {
 			t.Work(rules.EntrySteps)
-			if it := e.Item(); !t.reached(it.Deadline) && !yield(e.Key(), it) {
+			if it := e.Item(); t.visible(valueSpace, &it) && !yield(e.Key(), it) {
 				return
 			}
 		}
 	}
 }
 
+// keySpaces hold a database's keys, and what describes them.
+var keySpaces = []Space{valueSpace, markerSpace, filterNameSpace, tagSpace, tagMarkSpace}
+
 // Flush empties the database, but for its guards.
 func (t *Txn) Flush() {
 	t.beforeReplacing(t)
 	t.store.losses.addAll(t.store.Now(), t.index, t.db.tables[valueSpace])
-	t.clear(valueSpace, markerSpace, filterNameSpace)
+	t.clear(keySpaces...)
+	t.db.linkTags()
 }
 
 // Swap exchanges the keys of two databases. Guards stay where they are.
@@ -289,9 +310,10 @@ func (t *Txn) Swap(other *Txn) {
 	}
 	t.beforeReplacing(other)
 	other.beforeReplacing(t)
-	for _, space := range []Space{valueSpace, markerSpace, filterNameSpace} {
+	for _, space := range keySpaces {
 		t.db.tables[space], other.db.tables[space] = other.db.tables[space], t.db.tables[space]
 	}
+	t.db.tags, other.db.tags = other.db.tags, t.db.tags
 	t.Work(rules.EntrySteps * t.db.swapPreferences(other.db))
 }
 

@@ -32,6 +32,7 @@ const (
 	//   - A string from a plain write is no copy to evict, and a lock is spared. Guards have
 	//     EVICT, there is the policy ttl, and OOM names its cure.
 	//   - There are PREFIX.DEL and PREFIX.INVALIDATE, and a kind of payload for their steps.
+	//   - Values and markers can carry tags, by which they are deleted and invalidated.
 	V2
 
 	// Latest is the highest version that this build knows.

@@ -18,6 +18,7 @@ type Item struct {
 	// Value is a string's content. It points into the table, and is good until
 	// the table next stores something or compacts.
 	Value    []byte
+	Label    []byte       // a string's tags, or nil; it is good for as long as Value
 	Object   object.Value // any other kind's content
 	Deadline int64        // when it is dropped; 0 for never
 
@@ -40,8 +41,10 @@ const (
 
 	// ItemFlags are all of those.
 	ItemFlags = Timed | Exclusive | Auto | Plain | Brief
-	boxed     = 1 << 6 // the record holds a box's number, not the content
-	epoch     = 1 << 7 // see Walk
+	// Tagged marks a record, or an item in a snapshot, that has a label. An Item never has it.
+	Tagged Flags = 1 << 5
+	boxed        = 1 << 6 // the record holds a box's number, not the content
+	epoch        = 1 << 7 // see Walk
 )
 
 // Forever is the Window of a value that is never dropped.

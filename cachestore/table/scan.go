@@ -43,7 +43,11 @@ func (e Entry) Size() int64 {
 		}
 		length = int(b.size)
 	}
-	return rules.StringSize(e.rec.keyLen(), length, e.rec.flags()&Timed != 0)
+	size := rules.StringSize(e.rec.keyLen(), length, e.rec.flags()&Timed != 0)
+	if e.rec.flags()&Tagged != 0 {
+		size += rules.MembersSize(len(e.Item().Label))
+	}
+	return size
 }
 
 // Reads counts recent reads on this node. It is a hint, outside the replicated

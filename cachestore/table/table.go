@@ -31,6 +31,9 @@ type Table struct {
 	epoch    Flags
 	walk     *Walk
 	released bool
+
+	retag  func(hash uint64, was, now []byte) // see OnRetag
+	joined []byte                             // reused by joinLabel
 }
 
 // Usage is the bytes held in each tier. It depends on the items alone, so it is
@@ -105,6 +108,7 @@ func (t *Table) read(rec record, it *Item) {
 	if rec.flags()&boxed != 0 {
 		t.boxes.all[rec.box()].read(it)
 	}
+	it.splitLabel(rec.flags())
 }
 
 // Get fills in it, which must be zero, and reports whether key is there. With
@@ -145,6 +149,9 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 		panic("table: the key is too long")
 	}
 	value, flags := it.Value, it.Flags|t.epoch
+	if it.Label != nil {
+		value, flags = t.joinLabel(it), flags|Tagged
+	}
 	if it.Object != nil || len(value) > maxInline {
 		var number [4]byte
 		le.PutUint32(number[:], t.boxes.add(box{bytes: slices.Clone(value), object: it.Object}))
@@ -155,6 +162,9 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	at, from, old := h.at, h.at, t.hinted(h, key)
 	if old == nil || old[classAt] != class {
 		at, from, old = t.place(key, class)
+	}
+	if label := t.label(old); label != nil || it.Label != nil {
+		t.retag(t.Hash(key), label, it.Label)
 	}
 	reads := byte(0)
 	if old != nil {
@@ -210,6 +220,9 @@ func (t *Table) Delete(key []byte) object.Kind {
 		return object.None
 	}
 	s, was := t.index.shard(hash), rec.kind()
+	if label := t.label(rec); label != nil {
+		t.retag(hash, label, nil)
+	}
 	t.forget(rec)
 	t.free(ref(s.slots[i] & refMask))
 	s.remove(i)
@@ -283,20 +296,23 @@ func (t *Table) Amend(key []byte, deadline int64, flags Flags) {
 func (t *Table) Extend(key []byte, size int) []byte {
 	rec := t.lookup(key)
 	t.preserve(rec)
+	it := Entry{t, rec}.Item()
+	start := 0 // of the string, in what is stored
+	if it.Label != nil {
+		start = labelLenSize + len(it.Label)
+	}
 	if rec.flags()&boxed != 0 {
 		b := &t.boxes.all[rec.box()]
 		if !b.own {
 			b.bytes, b.own = slices.Clone(b.bytes), true
 		}
-		b.bytes = padded(b.bytes, size)
+		b.bytes = padded(b.bytes, start+size)
 		t.measure(rec)
-		return b.bytes
+		return b.bytes[start:]
 	}
-	if size <= rec.valueLen() {
-		return rec.value()
+	if size <= len(it.Value) {
+		return it.Value
 	}
-	var it Item
-	rec.read(&it)
 	it.Preference = rec.preference()
 	it.Value = padded(it.Value, min(size, maxInline+1))
 	t.Put(key, &it)

@@ -88,6 +88,7 @@ func (b *Batch) All() iter.Seq2[[]byte, *Item] {
 				boxes[0].read(&it)
 				boxes = boxes[1:]
 			}
+			it.splitLabel(rec.flags())
 			if !yield(rec.key(), &it) {
 				return
 			}

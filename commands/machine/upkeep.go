@@ -13,10 +13,14 @@ import (
 //
 //	settings         the memory limit, the policy
 //	expire, evict    a database, a table, a key
+//	reclaim          nothing; each node finds the same keys of marked tags
+//	prune            the oldest token that the fences of tags must still cover
 const (
 	settingsStep = iota + 1
 	expireStep
 	evictStep
+	reclaimStep
+	pruneStep
 )
 
 const (
@@ -38,6 +42,7 @@ type upkeep struct {
 	lastSweep time.Time
 	behind    bool // the last sweep left expired keys
 	owed      int  // how many keys the writes since then could have brought
+	tags      tagUpkeep
 }
 
 // Upkeep returns the payload to log ahead of the next writes, or nil. The leader
@@ -56,6 +61,7 @@ func (m *Machine) Upkeep(f Facts) []byte {
 		u.steps.putUint(uint64(want.Evict))
 	}
 	u.sweep(m.store, f)
+	u.tags.plan(u, m.store, f)
 	if !m.store.Fits(f.Incoming) {
 		f.Incoming = 0 // or the cache would be emptied for a write that is then refused
 	}
@@ -111,6 +117,10 @@ func (m *Machine) applyUpkeep(p payload) error {
 			m.store.Expire(p.victim())
 		case evictStep:
 			m.store.Evict(p.victim())
+		case reclaimStep:
+			m.store.ReclaimTags()
+		case pruneStep:
+			m.store.PruneFences(p.uint())
 		default:
 			return rules.Unknown("an upkeep step of kind %d", step)
 		}

@@ -80,8 +80,9 @@ func renameKey(c *commands.Call, replace bool) (bool, error) {
 	}
 	it.Value = bytes.Clone(it.Value)
 	c.Allocated(2 * len(it.Value))
+	tags := c.DB.Tags().On(&it)
 	c.DB.Delete(from, "rename_from")
-	c.DB.PutAsIs(to, &it, cachestore.RenameToEvent)
+	c.DB.PutAsIs(to, &it, tags, cachestore.RenameToEvent)
 	return true, nil
 }
 
@@ -128,7 +129,7 @@ func copyKey(c *commands.Call) (err error) {
 	if !c.DB.Fits(int(entry.Size())) {
 		return commands.ErrOOM
 	}
-	it := entry.Item()
+	it, _ := c.DB.Get(from)
 	// A collection shares its memory at first, but either may then be changed throughout.
 	if v, ok := it.Object.(container); ok {
 		c.Worked(rules.VisitSteps * v.Len())
@@ -137,7 +138,7 @@ func copyKey(c *commands.Call) (err error) {
 	if it.Object != nil {
 		it.Object = it.Object.Clone()
 	}
-	target.PutAsIs(to, &it, cachestore.CopyToEvent)
+	target.PutAsIs(to, &it, c.DB.Tags().On(&it), cachestore.CopyToEvent)
 	c.Flag(true)
 	return nil
 }
@@ -156,8 +157,9 @@ func move(c *commands.Call) error {
 	if !held {
 		c.DB.Filters().DropBuild(key) // as a DEL of the missing key would
 	} else if !taken {
+		tags := c.DB.Tags().On(&it)
 		c.DB.Delete(key, "move_from")
-		target.PutAsIs(key, &it, cachestore.MoveToEvent)
+		target.PutAsIs(key, &it, tags, cachestore.MoveToEvent)
 		c.Allocated(len(it.Value))
 	}
 	c.Flag(held && !taken)

@@ -28,11 +28,11 @@ func loadCommands() []commands.Command {
 			Summary: "Returns a key's status, its value and its milliseconds of freshness, without locking.",
 		},
 		{
-			Name: "fill", Args: "key token value ttl " + agingUsage, Arity: -5, Keys: commands.OneKey, Flags: commands.Writes, Run: fill,
+			Name: "fill", Args: "key token value ttl " + agingUsage + " " + tagUsage, Arity: -5, Keys: commands.OneKey, Flags: commands.Writes, Run: fill,
 			Summary: "Stores a loaded value and answers the waiters. Returns 1, or 0 if the token is no longer good.",
 		},
 		{
-			Name: "fillabsent", Args: "key token [ttl]", Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: fillAbsent,
+			Name: "fillabsent", Args: "key token [ttl] " + tagUsage, Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: fillAbsent,
 			Summary: "Records that the origin has no such row, for 60 s by default. Returns 1, or 0 if the token is no longer good.",
 		},
 		{
@@ -44,7 +44,7 @@ func loadCommands() []commands.Command {
 			Summary: "Makes a lock end this long from now. Returns 1, or 0 if it was lost.",
 		},
 		{
-			Name: "setlogical", Args: "key value ttl " + agingUsage, Arity: -4, Keys: commands.OneKey, Flags: commands.Writes | commands.Grows, Run: setLogical,
+			Name: "setlogical", Args: "key value ttl " + agingUsage + " " + tagUsage, Arity: -4, Keys: commands.OneKey, Flags: commands.Writes | commands.Grows, Run: setLogical,
 			Summary: "Stores a value that turns stale after its ttl, and is served while one caller reloads it.",
 		},
 		{

@@ -20,7 +20,7 @@ func parseToken(c *commands.Call) (uint64, error) {
 }
 
 // parseTTLAndAging reads a ttl and what may follow it.
-func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, err error) {
+func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, tags [][]byte, err error) {
 	ttl, err = parseTTL(&o)
 	for len(o) > 0 && err == nil {
 		switch {
@@ -28,11 +28,13 @@ func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.
 			err = parseStale(&a, o.Next())
 		case o.Take("jitter", 1):
 			err = parseJitter(&a, o.Next())
+		case o.Take("tag", 1):
+			tags, err = addTag(c, tags, o.Next())
 		default:
 			err = c.ErrUsage()
 		}
 	}
-	return ttl, a, err
+	return ttl, a, tags, err
 }
 
 func fill(c *commands.Call) error {
@@ -40,7 +42,7 @@ func fill(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	ttl, aging, err := parseTTLAndAging(c, c.Args[4:])
+	ttl, aging, tags, err := parseTTLAndAging(c, c.Args[4:])
 	if err != nil {
 		return err
 	}
@@ -49,15 +51,19 @@ func fill(c *commands.Call) error {
 		c.DB.Loads().Unlock(key, token, false, nil) // or readers would wait out the lock
 		return commands.ErrOOM
 	}
-	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging), false)
+	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging, tags), false)
 	return nil
 }
 
 func fillAbsent(c *commands.Call) error {
 	token, err := parseToken(c)
 	o, ttl := commands.Options(c.Args[3:]), int64(defaultAbsentTTL)
-	if err == nil && len(o) > 0 {
+	if err == nil && len(o) > 0 && !commands.Is(o[0], "tag") {
 		ttl, err = parseTTL(&o)
+	}
+	var tags [][]byte
+	for err == nil && o.Take("tag", 1) {
+		tags, err = addTag(c, tags, o.Next())
 	}
 	switch {
 	case err != nil:
@@ -65,7 +71,7 @@ func fillAbsent(c *commands.Call) error {
 	case len(o) > 0:
 		return c.ErrUsage()
 	}
-	filled(c, token, c.DB.Loads().FillAbsent(c.Args[1], token, ttl), true)
+	filled(c, token, c.DB.Loads().FillAbsent(c.Args[1], token, ttl, tags), true)
 	return nil
 }
 
@@ -104,11 +110,11 @@ func extendLock(c *commands.Call) error {
 }
 
 func setLogical(c *commands.Call) error {
-	ttl, aging, err := parseTTLAndAging(c, c.Args[3:])
+	ttl, aging, tags, err := parseTTLAndAging(c, c.Args[3:])
 	if err != nil {
 		return err
 	}
-	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging)
+	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging, tags)
 	c.OK()
 	return nil
 }

@@ -1,4 +1,4 @@
-// Package stampede has the handlers of loads, guards and filters. They parse and reply,
+// Package stampede has the handlers of loads, tags, guards and filters. They parse and reply,
 // and cachestore decides.
 package stampede
 
@@ -8,6 +8,7 @@ import "github.com/corral-cache/corral/commands"
 func Families() []commands.Family {
 	return []commands.Family{
 		{Name: "load", Commands: append(loadCommands(), prefixCommands()...)},
+		{Name: "tag", Commands: tagCommands()},
 		{Name: "guard", Commands: guardCommands()},
 		{Name: "filter", Commands: filterCommands()},
 		{Name: "bf", Commands: bloomCommands()},

@@ -105,6 +105,8 @@ var loadPatterns = []string{
 
 // newerPatterns need rules 2.
 var newerPatterns = []string{
+	"FILL <grant> v 10ms|1h TAG a|b TAG b|c", "FILLABSENT <grant> TAG a|b", "SETLOGICAL <key> v 10ms|1h TAG a|c",
+	"TAG.DEL|TAG.INVALIDATE a|b|c", "TAG.FLUSH", "TAG.LIST <key>",
 	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
 	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
 }
