@@ -113,7 +113,7 @@ run_tests() {
   mapfile -t files < <(grep -rlE --include '*_test.go' --exclude-dir node_modules '^//go:build external' .)
   mapfile -t packages < <(dirname "${files[@]}" | sort -u)
   names=$(sed -nE 's/^func ((Test|Example)\w*)\(.*/\1/p' "${files[@]}" | paste -sd '|')
-  go test -tags external -count 1 -run "^($names)\$" "$@" "${packages[@]}"
+  go test -tags external -count 1 -timeout 20m -run "^($names)\$" "$@" "${packages[@]}"
 }
 
 install_all

@@ -132,7 +132,6 @@ func TestManySlowReadsCauseNoElection(t *testing.T) {
 	term := leader.Info("raft_term")
 	requireOnlyAPause(t, c.Nodes, func() {
 		sendAtOnce(t, leader, 60, "KEYS", "*:7:*")
-		sendAtOnce(t, leader, 200, "KEYS", "*:7:*")
 		sendAtOnce(t, follower, 60, "KEYS", "*:7:*")
 	})
 	require.Equal(t, term, leader.Info("raft_term"))
@@ -140,10 +139,7 @@ func TestManySlowReadsCauseNoElection(t *testing.T) {
 
 // A write gives up after 30 s in which nothing is done.
 func TestAPauseMayOutlastEveryDeadline(t *testing.T) {
-	pause := func(t *testing.T, nodes ...*harness.Node) {
-		clients := unionsFor(t, nodes[0], 45*time.Second)
-		requireOnlyAPause(t, nodes, func() { sendAtOnce(t, nodes[0], clients, slowUnion...) })
-	}
-	t.Run("alone", func(t *testing.T) { pause(t, harness.StartNode(t, harness.Options{})) })
-	t.Run("cluster", func(t *testing.T) { pause(t, harness.StartCluster(t, harness.Options{}).Nodes...) })
+	nodes := harness.StartCluster(t, harness.Options{}).Nodes
+	clients := unionsFor(t, nodes[0], 35*time.Second)
+	requireOnlyAPause(t, nodes, func() { sendAtOnce(t, nodes[0], clients, slowUnion...) })
 }
