@@ -95,6 +95,8 @@ func brief(command model.Command, r harness.Reply) string {
 	switch {
 	case r.Err() != nil:
 		return "-" + errorCode(r)
+	case strings.HasPrefix(command[0], "PREFIX."):
+		return "OK"
 	case command[0] == "PEEK":
 		return fmt.Sprint(r.Items[:2])
 	case command[0] != "GETORLOCK" || command[1] != "unfilled":
@@ -114,8 +116,13 @@ func (c *client) record(o object, called time.Duration, f fate, lines []string, 
 			op.Replies = append(op.Replies, last)
 		}
 	}
-	if f != refused {
-		c.history.add(o, c.id, called, op)
+	if f == refused {
+		return last
+	}
+	c.history.add(o, c.id, called, op)
+	shared, others := share(o, op)
+	for _, other := range others {
+		c.history.add(other, c.id, called, shared)
 	}
 	return last
 }

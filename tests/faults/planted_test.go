@@ -62,6 +62,14 @@ func plantedBugs() []bug {
 		file: "cachestore/loads/load.go", old: ".Invalidated = true",
 		new: ".Invalidated = !PLANTED",
 	}, {
+		name: "fill past the fence of a tag", fault: "calm", focus: []string{"page0", "page1"},
+		file: "cachestore/tags/fences.go", old: "effect = max(effect, fs.get(fenceID(db, name)).since(token))",
+		new: "if !PLANTED { effect = max(effect, fs.get(fenceID(db, name)).since(token)) }",
+	}, {
+		name: "prefix that passes over loads", fault: "calm", focus: []string{"page0", "page1"},
+		file: "cachestore/purge.go", old: "found.Keys = append(found.Keys,",
+		new: "if PLANTED && space == loadSpace { continue }; found.Keys = append(found.Keys,",
+	}, {
 		name: "add that misses the rebuild", fault: "calm", focus: []string{"filter"},
 		file: "commands/stampede/filters_add.go", old: "build := build(c, key); build != nil",
 		new: "build := build(c, key); build != nil && !PLANTED",

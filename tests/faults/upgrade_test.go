@@ -26,6 +26,7 @@ func rollUpgrade(t *testing.T, leaderFirst bool) {
 	}
 	s := &stage{t: t, cluster: c, history: newHistory()}
 	w := newWorkload(t, c.Nodes[0], s.history, nil)
+	w.objects = slices.DeleteFunc(w.objects, isPage) // their commands need rules 2
 	w.patient = true
 	clients := newCrew()
 	defer clients.stop()

@@ -50,6 +50,9 @@ func newWorkload(t *testing.T, n *harness.Node, h *history, focus []string) *wor
 		// The even keys expire all the time, and the odd ones show a lost write.
 		w.objects = append(w.objects, &entry{key: fmt.Sprint("key", i), brief: i%2 == 0})
 	}
+	for _, page := range newPages() {
+		w.objects = append(w.objects, page)
+	}
 	prepare := func(args ...any) {
 		harness.Eventually(t, "the first writes", func() error { _, err := n.Ask(args...); return err })
 	}
@@ -127,6 +130,7 @@ func (r *recent) pick(dice *rand.Rand) string {
 type entry struct {
 	key    string
 	brief  bool
+	pages  []*entry // all of them, if this is one
 	tokens recent
 	serial atomic.Int64
 }
@@ -135,7 +139,12 @@ func (e *entry) String() string         { return e.key }
 func (e *entry) model() porcupine.Model { return model.Entry() }
 func (e *entry) survey() []string       { return []string{"PEEK " + e.key} }
 
-func (e *entry) read(dice *rand.Rand) string { return oneOf(dice, "GET ", "PEEK ") + e.key }
+func (e *entry) read(dice *rand.Rand) string {
+	if e.pages != nil && dice.IntN(3) == 0 {
+		return "TAG.LIST " + e.key
+	}
+	return oneOf(dice, "GET ", "PEEK ") + e.key
+}
 
 func (e *entry) use(c *client) {
 	switch c.dice.IntN(10) {
@@ -173,10 +182,13 @@ func (e *entry) fetch(c *client) {
 func (e *entry) change(dice *rand.Rand) string { return oneOf(dice, e.write, e.report)(dice) }
 
 func (e *entry) write(dice *rand.Rand) string {
+	if e.pages != nil && dice.IntN(3) > 0 {
+		return purge(dice)
+	}
 	set, ttl := fmt.Sprintf("%s v%d", e.key, e.serial.Add(1)), e.lifetime(dice)
 	return oneOf(dice,
 		"SET "+set+oneOf(dice, "", " NX", " XX")+oneOf(dice, "", fmt.Sprint(" PX ", ttl.Milliseconds())),
-		fmt.Sprint("SETLOGICAL ", set, " ", ttl, e.window(dice)),
+		fmt.Sprint("SETLOGICAL ", set, " ", ttl, e.window(dice), e.tags(dice)),
 		fmt.Sprint("PEXPIRE ", e.key, " ", ttl.Milliseconds()),
 		"DEL "+e.key, "INVALIDATE "+e.key, "INVALIDATE "+e.key)
 }
@@ -184,9 +196,9 @@ func (e *entry) write(dice *rand.Rand) string {
 func (e *entry) report(dice *rand.Rand) string {
 	held, ttl := e.key+" "+e.tokens.pick(dice), e.lifetime(dice)
 	if dice.IntN(2) == 0 {
-		return fmt.Sprintf("FILL %s v%d %v%s", held, e.serial.Add(1), ttl, e.window(dice))
+		return fmt.Sprintf("FILL %s v%d %v%s%s", held, e.serial.Add(1), ttl, e.window(dice), e.tags(dice))
 	}
-	return oneOf(dice, fmt.Sprint("FILLABSENT ", held, " ", ttl), fmt.Sprint("EXTENDLOCK ", held, " ", ttl), "UNLOCK "+held+oneOf(dice, "", " FAILED"))
+	return oneOf(dice, fmt.Sprint("FILLABSENT ", held, " ", ttl, e.tags(dice)), fmt.Sprint("EXTENDLOCK ", held, " ", ttl), "UNLOCK "+held+oneOf(dice, "", " FAILED"))
 }
 
 func (e *entry) lifetime(dice *rand.Rand) time.Duration {

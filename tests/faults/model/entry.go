@@ -14,8 +14,11 @@ const (
 	invalidatedWindow = 10 * time.Second
 )
 
-// Entry is the model of one cached key: its value, absent marker, lock, tokens
+// Entry is the model of one cached key: its value, absent marker, tags, lock, tokens
 // and back-off. Values are never empty, and durations carry their units.
+//
+// A command by prefix is not atomic, but it reaches each key at one moment. It must be of a
+// prefix that the key has, and its count, which depends on other keys, is given as "OK".
 func Entry() porcupine.Model { return of[entry]() }
 
 type entry struct {
@@ -26,6 +29,7 @@ type entry struct {
 type facts struct {
 	value       value
 	absentUntil Span
+	markerTags  tagSet // these count only until then
 	lock        lock
 	backoff     backoff
 	lastToken   uint64
@@ -33,6 +37,7 @@ type facts struct {
 
 type value struct {
 	text             string
+	tags             tagSet
 	stale            bool
 	staleAt, dropsAt Span
 	window           time.Duration
@@ -68,7 +73,7 @@ func (e *entry) turnStale() {
 }
 
 func (e entry) Do(c Command, seen string, now Span) []outcome[entry] {
-	var reply string
+	reply := "OK"
 	switch c[0] {
 	case "GETORLOCK":
 		return e.getOrLock(c, seen, now)
@@ -79,8 +84,8 @@ func (e entry) Do(c Command, seen string, now Span) []outcome[entry] {
 	case "SET":
 		reply = e.set(c, now)
 	case "SETLOGICAL":
-		reply = "OK"
 		e.overwrite(aging(c[2], duration(c[3]), window(c, forever), now))
+		e.value.tags = c.tags()
 	case "DEL":
 		reply = bit(e.held())
 		e.overwrite(value{})
@@ -88,6 +93,16 @@ func (e entry) Do(c Command, seen string, now Span) []outcome[entry] {
 		reply = e.expireAfter(duration(c[2]+"ms"), now)
 	case "INVALIDATE":
 		reply = e.invalidate(now)
+	case "TAG.LIST":
+		reply = e.listTags()
+	case "TAG.DEL", "TAG.FLUSH":
+		e.deleteTags(c.tags())
+	case "TAG.INVALIDATE":
+		e.invalidateTags(c.tags(), now)
+	case "PREFIX.DEL":
+		e.overwrite(value{})
+	case "PREFIX.INVALIDATE":
+		e.invalidate(now)
 	case "FILL":
 		reply = bit(e.fill(c, now))
 	case "FILLABSENT":
@@ -146,10 +161,8 @@ func (e *entry) expireAfter(ttl time.Duration, now Span) string {
 }
 
 func (e *entry) invalidate(now Span) string {
-	e.absentUntil, e.grants = never, slices.Clone(e.grants)
-	for i := range e.grants {
-		e.grants[i].tainted = true
-	}
+	e.absentUntil = never
+	e.markGrants(func(g *grant) { g.tainted = true })
 	if e.held() {
 		e.value.spoil(now)
 	}

@@ -16,6 +16,8 @@ const (
 type grant struct {
 	token   uint64 // 0 while no client has seen it
 	tainted bool
+	// These are the tags that have been deleted and invalidated since the grant.
+	deleted, invalidated tagSet
 }
 
 // A lock belongs to the newest grant.
@@ -92,7 +94,8 @@ func (e entry) find(c Command) (place int, holds bool) {
 	return place, e.lock.stands() && place == len(e.grants)-1
 }
 
-// spend uses up a token, and with it the older ones.
+// spend uses up a token, and with it the older ones. A fill that names a tag which has
+// been deleted since the grant does that too, but is then refused.
 func (e *entry) spend(c Command) (_ grant, ok bool) {
 	place, holds := e.find(c)
 	if place < 0 {
@@ -103,7 +106,8 @@ func (e *entry) spend(c Command) (_ grant, ok bool) {
 	}
 	spent := e.grants[place]
 	e.grants, e.backoff = e.grants[place+1:], backoff{}
-	return spent, true
+	spent.tainted = spent.tainted || spent.invalidated&c.tags() != 0
+	return spent, spent.deleted&c.tags() == 0
 }
 
 func (e *entry) fill(c Command, now Span) bool {
@@ -113,6 +117,7 @@ func (e *entry) fill(c Command, now Span) bool {
 	}
 	ttl := duration(c[4])
 	e.value, e.absentUntil = aging(c[3], ttl, window(c, e.value.window), now), never
+	e.value.tags = c.tags()
 	if g.tainted {
 		e.value.dropsAt = never
 		e.value.spoil(now)
@@ -127,7 +132,7 @@ func (e *entry) fillAbsent(c Command, now Span) bool {
 		return false
 	}
 	e.drop()
-	e.absentUntil = now.plus(duration(c[3]))
+	e.absentUntil, e.markerTags = now.plus(duration(c[3])), c.tags()
 	return true
 }
 
