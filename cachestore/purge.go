@@ -2,6 +2,7 @@ package cachestore
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -20,10 +21,19 @@ import (
 // the load has ended by then, its value or marker is found. If not, the load itself is
 // found, and the step then fences it, or removes what it has stored in the meantime.
 type Purge struct {
-	prefix []byte
-	cursor uint64 // the least hash that is yet to be searched
-	found  PurgeStep
-	bytes  int // that applying found would copy
+	prefix     []byte
+	invalidate bool
+	cursor     uint64 // the least hash that is yet to be searched
+
+	// These are for the next steps.
+	found []foundKey
+	work  int // the sum of that of the keys
+	flush bool
+}
+
+type foundKey struct {
+	key  []byte
+	work int // about what it takes to purge it, at the prices of the rules
 }
 
 // A PurgeStep is some of the keys that a Purge has found.
@@ -37,45 +47,66 @@ type PurgeStep struct {
 
 // NewPurge starts a purge of the keys under prefix, which it keeps.
 func NewPurge(prefix []byte, invalidate bool) *Purge {
-	return &Purge{prefix: prefix, found: PurgeStep{Invalidate: invalidate}}
+	return &Purge{prefix: prefix, invalidate: invalidate}
 }
 
 const allHashes = 1 << table.HashBits
 
 var purgedSpaces = []Space{valueSpace, markerSpace, loadSpace}
 
-// Done reports whether every stretch has been searched.
-func (p *Purge) Done() bool { return p.cursor == allHashes }
+// Done reports whether every stretch has been searched, and all that it held is in a step.
+func (p *Purge) Done() bool { return p.cursor == allHashes && len(p.found) == 0 }
 
-// Search looks through the next stretch. It returns a step once it has found enough for one,
-// and at the end if anything is left. That must be applied before the next call.
-func (p *Purge) Search(t *Txn) (step PurgeStep, due bool) {
-	found := &p.found
+// Next does a little more of the search. It returns a step once it has found enough for one,
+// and at the end for what is left. That must be applied before the next call.
+func (p *Purge) Next(t *Txn) (step PurgeStep, due bool) {
+	if p.cursor < allHashes && p.work < rules.PurgeSteps {
+		p.search(t)
+	}
+	if p.cursor < allHashes && p.work < rules.PurgeSteps {
+		return step, false
+	}
+	step = PurgeStep{Invalidate: p.invalidate, Flush: p.flush}
+	work := 0
+	for ; len(p.found) > 0 && work < rules.PurgeSteps; p.found = p.found[1:] {
+		step.Keys = append(step.Keys, p.found[0].key)
+		work += p.found[0].work
+	}
+	p.work, p.flush = p.work-work, false
+	return step, len(step.Keys) > 0 || step.Flush
+}
+
+// search looks through the next stretch.
+func (p *Purge) search(t *Txn) {
 	if p.cursor == 0 {
-		found.Flush = t.Guards().filterAnyUnder(string(p.prefix))
+		p.flush = t.Guards().filterAnyUnder(string(p.prefix))
 	}
 	entries, stretches := p.measure(t)
 	t.Work(entries / stretches * (rules.EntrySteps + len(p.prefix)/rules.BytesCopied))
 	end := min(p.cursor+allHashes/uint64(stretches)+1, allHashes)
+	var found []foundKey
 	for _, space := range purgedSpaces {
 		for e := range t.db.tables[space].Under(p.prefix, p.cursor, end) {
-			found.Keys = append(found.Keys, bytes.Clone(e.Key()))
-			p.bytes += len(e.Key())
-			if found.Invalidate {
-				p.bytes += len(e.Item().Value)
-			}
+			found = append(found, foundKey{bytes.Clone(e.Key()), p.workFor(e)})
 		}
 	}
 	p.cursor = end
 
-	full := len(found.Keys) >= rules.PurgeStepKeys || p.bytes >= rules.PurgeStepBytes
-	last := p.Done() && (len(found.Keys) > 0 || found.Flush)
-	if !full && !last {
-		return step, false
+	// In a transaction every node searches, and must come to the same order. A key that was
+	// found in two tables is kept once, with the greater work.
+	slices.SortFunc(found, func(a, b foundKey) int { return cmp.Or(bytes.Compare(a.key, b.key), b.work-a.work) })
+	for _, f := range slices.CompactFunc(found, func(a, b foundKey) bool { return bytes.Equal(a.key, b.key) }) {
+		p.found, p.work = append(p.found, f), p.work+f.work
 	}
-	step = *found
-	p.found, p.bytes = PurgeStep{Invalidate: step.Invalidate}, 0
-	return step, true
+}
+
+// workFor allows for a string that is stored anew to make it stale.
+func (p *Purge) workFor(e table.Entry) int {
+	size := len(e.Key())
+	if p.invalidate {
+		size += len(e.Item().Value)
+	}
+	return rules.RankSteps + size/rules.BytesStored
 }
 
 // measure says how many entries there are to search, and into how many stretches to cut them.
@@ -98,13 +129,6 @@ func (gs Guards) filterAnyUnder(prefix string) bool {
 		}
 	}
 	return false
-}
-
-// Sort puts the keys in an order that is the same on every node, and leaves one of each.
-// It comes before Apply, and needs no lock.
-func (s *PurgeStep) Sort() {
-	slices.SortFunc(s.Keys, bytes.Compare)
-	s.Keys = slices.CompactFunc(s.Keys, bytes.Equal)
 }
 
 // Apply deletes or invalidates the keys, and returns how many held a value.

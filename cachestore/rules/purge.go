@@ -5,6 +5,5 @@ package rules
 const (
 	PurgeStretchKeys  = 1024 // are searched at once
 	PurgeStretchBytes = 2 << 20
-	PurgeStepKeys     = 1024 // are gathered before they are logged
-	PurgeStepBytes    = 1 << 20
+	PurgeSteps        = 250_000 // of work go into one write, which is some 1,600 small keys
 )

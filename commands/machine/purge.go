@@ -15,7 +15,7 @@ func (s *Session) TakePurge() *cachestore.Purge {
 	return p
 }
 
-// Search reads the next stretch of a purge. If a step is then due, it returns that as a
+// Search goes on with a purge. If a step is then due, it returns that as a
 // Write, whose Result has the Count.
 func (s *Session) Search(p *cachestore.Purge) (w Write, due bool) {
 	step, due := s.search(p)
@@ -29,7 +29,6 @@ func (s *Session) Search(p *cachestore.Purge) (w Write, due bool) {
 	if step.Flush {
 		bits |= purgeFlushes
 	}
-	step.Sort()
 	s.begin(purgePayload)
 	s.payload = append(s.payload, bits)
 	s.payload.putArgs(step.Keys)
@@ -42,7 +41,7 @@ func (s *Session) search(p *cachestore.Purge) (cachestore.PurgeStep, bool) {
 	defer m.mu.RUnlock()
 	defer m.lanes.enter().Unlock()
 	db.Open(m.store, s.DB)
-	return p.Search(db)
+	return p.Next(db)
 }
 
 func (p *payload) purgeStep() *cachestore.PurgeStep {

@@ -46,9 +46,8 @@ func purge(c *commands.Call, name string, invalidate bool) error {
 	}
 	count := 0
 	for !p.Done() {
-		step, due := p.Search(&c.DB)
+		step, due := p.Next(&c.DB)
 		if due {
-			step.Sort()
 			count += step.Apply(&c.DB)
 		}
 	}

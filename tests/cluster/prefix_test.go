@@ -11,7 +11,7 @@ import (
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-const purgedKeys = 30_000 // enough for some thirty steps
+const purgedKeys = 30_000 // enough for some twenty steps
 
 // storeRows stores purgedKeys keys under "row:", and one beside them.
 func storeRows(conn *harness.Conn) {

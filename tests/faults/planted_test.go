@@ -67,8 +67,8 @@ func plantedBugs() []bug {
 		new: "if !PLANTED { effect = max(effect, fs.get(fenceID(db, name)).since(token)) }",
 	}, {
 		name: "prefix that passes over loads", fault: "calm", focus: []string{"page0", "page1"},
-		file: "cachestore/purge.go", old: "found.Keys = append(found.Keys,",
-		new: "if PLANTED && space == loadSpace { continue }; found.Keys = append(found.Keys,",
+		file: "cachestore/purge.go", old: "found = append(found, foundKey{",
+		new: "if PLANTED && space == loadSpace { continue }; found = append(found, foundKey{",
 	}, {
 		name: "add that misses the rebuild", fault: "calm", focus: []string{"filter"},
 		file: "commands/stampede/filters_add.go", old: "build := build(c, key); build != nil",
