@@ -10,6 +10,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/table"
+	"github.com/corral-cache/corral/cachestore/tags"
 )
 
 // A Purge is one run of PREFIX.DEL or PREFIX.INVALIDATE. It searches the database a stretch
@@ -72,6 +73,7 @@ func (p *Purge) Next(t *Txn) (step PurgeStep, due bool) {
 		step.Keys = append(step.Keys, p.found[0].key)
 		work += p.found[0].work
 	}
+	t.Work(work)
 	p.work, p.flush = p.work-work, false
 	return step, len(step.Keys) > 0 || step.Flush
 }
@@ -100,13 +102,13 @@ func (p *Purge) search(t *Txn) {
 	}
 }
 
-// workFor allows for a string that is stored anew to make it stale.
+// workFor allows for the key's tags, and for a string that is stored anew to make it stale.
 func (p *Purge) workFor(e table.Entry) int {
-	size := len(e.Key())
+	it, size := e.Item(), len(e.Key())
 	if p.invalidate {
-		size += len(e.Item().Value)
+		size += len(it.Value)
 	}
-	return rules.RankSteps + size/rules.BytesStored
+	return rules.RankSteps + size/rules.BytesStored + rules.TagSteps*tags.Label(it.Label).Len()
 }
 
 // measure says how many entries there are to search, and into how many stretches to cut them.
@@ -146,7 +148,6 @@ func (s *PurgeStep) Apply(t *Txn) (count int) {
 	if s.Flush {
 		t.notify(nil, FlushEvent)
 	}
-	t.Work(len(s.Keys) * rules.RankSteps)
 	return count
 }
 

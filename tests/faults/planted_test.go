@@ -55,8 +55,8 @@ func plantedBugs() []bug {
 		}; reqs = reqs[:runLength(reqs)]`,
 	}, {
 		name: "fill without the token check", fault: "calm",
-		file: "cachestore/fill.go", old: "g, ok := l.spend(key, token)\n\tif !ok {",
-		new: "g, ok := l.spend(key, token); ok = ok || PLANTED\n\tif !ok {",
+		file: "cachestore/fill.go", old: "g, ok := l.spend(key, token, tagNames)\n\tif !ok {",
+		new: "g, ok := l.spend(key, token, tagNames); ok = ok || PLANTED\n\tif !ok {",
 	}, {
 		name: "fill of what was loaded before an invalidation", fault: "calm", focus: []string{"key1", "key3"},
 		file: "cachestore/loads/load.go", old: ".Invalidated = true",
