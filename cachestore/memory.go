@@ -55,7 +55,15 @@ func (s *Store) Unevictable() int64 {
 	_, marked := s.sum(markerSpace)
 	usage := s.valueUsage()
 	_, evictable := s.evictable(&usage)
-	return s.Used() - marked - evictable
+	return s.Used() - marked - evictable - s.evictableTags(evictable, usage.Total())
+}
+
+// evictableTags estimates how much of the tags' names would go if this many bytes of all the
+// values were evicted, since a name goes with the last value that carries it.
+func (s *Store) evictableTags(evictable, all int64) int64 {
+	const scale = 1 << 10
+	_, names := s.sum(tagSpace)
+	return names * (evictable * scale / max(all, 1)) / scale
 }
 
 // OffHeap is the part of Used that lies outside Go's heap.

@@ -29,7 +29,7 @@ func TestOneLoadServesAll(t *testing.T) {
 		"a stale hot key":                  func(s site) { scenario.StaleHotKey(s, s.addrs, 300) },
 		"a hot key is replaced in time":    replacedInTime,
 		"an origin slower than the lock":   slowOrigin,
-		"a key that is always invalidated": alwaysInvalidated,
+		"a key that is always invalidated": func(s site) { alwaysInvalidated(s, []any{"INVALIDATE", "k"}) },
 		"one probe follows a failure":      oneProbe,
 	})
 }
@@ -80,12 +80,12 @@ func slowOrigin(s site) {
 	s.conn.Expect("third", "GET", "k")
 }
 
-func alwaysInvalidated(s site) {
+func alwaysInvalidated(s site, invalidation []any, fillOptions ...any) {
 	const loads = 5
 	origin := &scenario.Origin{Delay: 10 * time.Millisecond}
 	var ended atomic.Int64
 	invalidate := func(conn *harness.Conn) error {
-		_, err := conn.Call("INVALIDATE", "k")
+		_, err := conn.Call(invalidation...)
 		return err
 	}
 	read := func(conn *harness.Conn) error {
@@ -98,7 +98,7 @@ func alwaysInvalidated(s site) {
 			return fmt.Errorf("got %v after the first load", reply)
 		case !reply.Items[2].Null:
 			value, _ := origin.Load("k")
-			_, err = conn.Call("FILL", "k", reply.Items[2].Text, value, "1h", "STALE", "1h")
+			_, err = conn.Call(append([]any{"FILL", "k", reply.Items[2].Text, value, "1h", "STALE", "1h"}, fillOptions...)...)
 			ended.Add(1)
 		}
 		return err

@@ -158,6 +158,7 @@ func TestTagsAreEvictedWithTheirValues(t *testing.T) {
 		require.Equal(t, "+OK\r\n", r.do("SETLOGICAL", fmt.Sprint("k", i), "v", "600", "TAG", fmt.Sprint("a", i), "TAG", fmt.Sprint("b", i)))
 	}
 	require.InDelta(t, limit, r.store.Used(), limit/20)
+	require.Zero(t, r.store.Unevictable())
 }
 
 func TestFencesTakeATwentiethAndThenRefuseOlderTokens(t *testing.T) {

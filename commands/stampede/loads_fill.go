@@ -5,6 +5,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/tags"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
 )
@@ -20,7 +21,7 @@ func parseToken(c *commands.Call) (uint64, error) {
 }
 
 // parseTTLAndAging reads a ttl and what may follow it.
-func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, tags [][]byte, err error) {
+func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, tagNames [][]byte, err error) {
 	ttl, err = parseTTL(&o)
 	for len(o) > 0 && err == nil {
 		switch {
@@ -29,12 +30,12 @@ func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.
 		case o.Take("jitter", 1):
 			err = parseJitter(&a, o.Next())
 		case o.Take("tag", 1):
-			tags, err = addTag(c, tags, o.Next())
+			tagNames, err = addTag(c, tagNames, o.Next())
 		default:
 			err = c.ErrUsage()
 		}
 	}
-	return ttl, a, tags, err
+	return ttl, a, tagNames, err
 }
 
 func fill(c *commands.Call) error {
@@ -42,16 +43,16 @@ func fill(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	ttl, aging, tags, err := parseTTLAndAging(c, c.Args[4:])
+	ttl, aging, tagNames, err := parseTTLAndAging(c, c.Args[4:])
 	if err != nil {
 		return err
 	}
 	key := c.Args[1]
-	if !c.DB.Fits(commands.SizeOf(c.Args)) {
+	if !c.DB.Fits(commands.SizeOf(c.Args) + tags.Size(tagNames)) {
 		c.DB.Loads().Unlock(key, token, false, nil) // or readers would wait out the lock
 		return commands.ErrOOM
 	}
-	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging, tags), false)
+	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging, tagNames), false)
 	return nil
 }
 
@@ -61,9 +62,9 @@ func fillAbsent(c *commands.Call) error {
 	if err == nil && len(o) > 0 && !commands.Is(o[0], "tag") {
 		ttl, err = parseTTL(&o)
 	}
-	var tags [][]byte
+	var tagNames [][]byte
 	for err == nil && o.Take("tag", 1) {
-		tags, err = addTag(c, tags, o.Next())
+		tagNames, err = addTag(c, tagNames, o.Next())
 	}
 	switch {
 	case err != nil:
@@ -71,7 +72,7 @@ func fillAbsent(c *commands.Call) error {
 	case len(o) > 0:
 		return c.ErrUsage()
 	}
-	filled(c, token, c.DB.Loads().FillAbsent(c.Args[1], token, ttl, tags), true)
+	filled(c, token, c.DB.Loads().FillAbsent(c.Args[1], token, ttl, tagNames), true)
 	return nil
 }
 
@@ -110,11 +111,11 @@ func extendLock(c *commands.Call) error {
 }
 
 func setLogical(c *commands.Call) error {
-	ttl, aging, tags, err := parseTTLAndAging(c, c.Args[3:])
+	ttl, aging, tagNames, err := parseTTLAndAging(c, c.Args[3:])
 	if err != nil {
 		return err
 	}
-	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging, tags)
+	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging, tagNames)
 	c.OK()
 	return nil
 }
