@@ -27,6 +27,16 @@ func (t *Txn) Guards() Guards { return Guards{t} }
 // Of returns the most specific guard of key, or nil.
 func (gs Guards) Of(key []byte) *guards.Guard { return gs.t.db.guards.MostSpecific(key) }
 
+// Limiting returns the most specific of key's guards that have a budget, or nil.
+func (gs Guards) Limiting(key []byte) (best *guards.Guard) {
+	for _, g := range gs.t.db.guards.All(key) {
+		if g.HasBudget() && (best == nil || g.Outranks(&best.Rule, key)) {
+			best = g
+		}
+	}
+	return best
+}
+
 func (gs Guards) aging(key []byte) loads.Aging {
 	if g := gs.Of(key); g != nil {
 		return g.Aging

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"log/slog"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands/resp"
 	"github.com/corral-cache/corral/commands/script"
 	"github.com/corral-cache/corral/commands/script/lua"
@@ -83,6 +84,11 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	c.RESP3, c.Content = resp3, 0
 	cmd, err := h.resolve(args)
 	steps = callSteps(args)
+	if err != nil && !h.readOnly && c.DB.Rules() >= rules.V2 && UnlockAfter(args) != nil {
+		if _, _, stopped := h.Call(UnlockAfter(args), resp3); stopped != nil {
+			return nil, 0, stopped
+		}
+	}
 	if err == nil {
 		h.wrote = h.wrote || cmd.Is(Writes)
 		if cmd.Is(Writes) && !c.DB.Writable {

@@ -55,6 +55,7 @@ func (c *conn) serve() {
 			continue
 		}
 		if c.In.Err != nil {
+			unlockAfter(c, c.In.Head(3))
 			c.Out.Fail(c.In.Err)
 			return
 		}

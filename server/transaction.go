@@ -48,6 +48,7 @@ func (c *conn) refuse(err error) {
 		c.endTransaction()
 		err = commands.Error("EXECABORT Transaction discarded because of: " + strings.TrimPrefix(err.Error(), "ERR "))
 	}
+	unlockAfter(c, c.Pending[0].Args)
 	c.tx.refused = c.tx.open
 	c.reject(err)
 }

@@ -5,6 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/server/frame"
 	"github.com/corral-cache/corral/tests/harness"
 	"github.com/corral-cache/corral/tests/scenario"
 )
@@ -20,6 +23,8 @@ func TestGuardsSpareTheOrigin(t *testing.T) {
 		"a flood of unknown ids":    func(s site) { scenario.Flood(s, s.addrs, 50_000) },
 		"keys written together":     func(s site) { scenario.Jitter(s, s.addrs, 5000) },
 		"an outage":                 func(s site) { scenario.Outage(s, s.addrs, 6, time.Second) },
+		"a batch under one ID":      oneBatch,
+		"a value that is too long":  oversizedFill,
 		"one key that always fails": oneBadKey,
 		"plain GET and SET":         func(s site) { scenario.PlainReaders(s, s.addrs, 50, 3, 200*time.Millisecond) },
 	})
@@ -35,4 +40,28 @@ func oneBadKey(s site) {
 	for i, conn := range harness.DialMany(s, 3, s.addrs...) {
 		scenario.Grant(s, conn, fmt.Sprint("bad:", i))
 	}
+}
+
+func oneBatch(s site) {
+	const ids = 200
+	s.conn.Expect("OK", "GUARD.SET", "batch:", "MAXLOADS", 2, "RATE", 2)
+	var tokens [ids]string
+	s.conn.Each(ids, func(i int) []any { return []any{"GETORLOCK", fmt.Sprint("batch:", i), "LOCK", "10m", "ID", "query"} },
+		func(i int, reply harness.Reply) {
+			require.Equal(s, "LOAD", reply.Items[0].Text)
+			tokens[i] = reply.Items[2].Text
+		})
+	scenario.Grant(s, s.conn, "batch:other") // the batch has left one place and one start
+	s.conn.Each(ids, func(i int) []any { return []any{"FILL", fmt.Sprint("batch:", i), tokens[i], "v", "1h"} },
+		func(_ int, reply harness.Reply) { require.Equal(s, "1", reply.String()) })
+	require.Contains(s, s.conn.Do("GUARD.LIST").String(), "running 1 granted 201")
+}
+
+func oversizedFill(s site) {
+	loader := s.dial()
+	token := fmt.Sprint(scenario.Grant(s, loader, "large"))
+	_, err := fmt.Fprintf(loader, "*5\r\n$4\r\nFILL\r\n$5\r\nlarge\r\n$%d\r\n%s\r\n$%d\r\n", len(token), token, frame.MaxArg+1)
+	require.NoError(s, err)
+	require.ErrorContains(s, loader.Next().Err(), "the limit is 32 MiB")
+	s.conn.Expect("[MISS nil nil]", "PEEK", "large")
 }

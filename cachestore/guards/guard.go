@@ -58,6 +58,9 @@ func (g *Guard) SetRule(rule Rule) {
 	g.Rule = rule
 }
 
+// HasBudget reports whether the rule has MAXLOADS, EACH or RATE.
+func (r *Rule) HasBudget() bool { return r.MaxLoads != 0 || r.Each != 0 || r.Rate != 0 }
+
 func (g *Guard) ledgerOf(l *Load) *ledger {
 	if l.Plain {
 		return &g.plain

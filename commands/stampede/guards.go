@@ -62,8 +62,12 @@ func guardList(c *commands.Call) error {
 			{"malformed", tally[cachestore.Malformed].Load()},
 			{"filtered", tally[cachestore.Filtered].Load()},
 		}
-		c.Map(4 + len(counts))
-		for _, text := range []string{"prefix", g.Prefix, "command", GuardCommand(&g.Rule), "breaker", breakerState(g), "filter", filterState(&c.DB, g)} {
+		texts := []string{"prefix", g.Prefix, "command", GuardCommand(&g.Rule), "breaker", breakerState(g), "filter", filterState(&c.DB, g)}
+		if g.Literal && c.DB.Rules() >= rules.V2 {
+			texts = append(texts, "warning", "it was set under rules 1, so its * matches only a *; send its command again to make that one segment")
+		}
+		c.Map(len(texts)/2 + len(counts))
+		for _, text := range texts {
 			c.Text(text)
 		}
 		for _, count := range counts {

@@ -34,6 +34,9 @@ func (s *survey) curePenetration(f family) []Step {
 	if rule.Filter == nil && !rule.HasMatch() {
 		rule.Prefix = f.prefix // an item is what follows the prefix, so that must be exact
 	}
+	if !rule.HasStars() {
+		rule.Each = 0 // the guard that has it still applies it
+	}
 	caveat := ""
 	if isPlain(f.examples) && !rule.HasAbsentAs {
 		rule.HasAbsentAs = true
@@ -43,9 +46,9 @@ func (s *survey) curePenetration(f family) []Step {
 			caveat = `. GET then returns the ABSENTAS value, which the application must take for "no such row"`
 		}
 	}
-	held := s.items(place{f.db, rule.Prefix})
+	held := s.items(f.db, &rule)
 	stops := func(passes func(item string) bool) float64 {
-		return shareOf(f.examples, func(e Example) bool { return !passes(strings.TrimPrefix(e.Key, rule.Prefix)) })
+		return shareOf(f.examples, func(e Example) bool { return !passes(string(rule.Item([]byte(e.Key)))) })
 	}
 	if addMatch(&rule, held, stops) >= enough {
 		return []Step{setGuard(fmt.Sprintf("Turn malformed ids away. All %s sampled keys that are held match this; check that every real id does%s:",
@@ -89,7 +92,7 @@ func addMatch(rule *guards.Rule, held []string, stops func(passes func(string) b
 func (s *survey) filterFor(rule *guards.Rule, db int, held []string) *inventory.Filter {
 	name := string(rule.Filter)
 	if rule.Filter == nil {
-		name = "ids:" + cmp.Or(strings.Trim(rule.Prefix, ":/|_-.#="), "all")
+		name = "ids:" + cmp.Or(strings.Trim(strings.ReplaceAll(rule.Prefix, "*", "any"), ":/|_-.#="), "all")
 		for i := range s.Filters {
 			if f := &s.Filters[i]; f.DB == db && f.Gates() && len(held) >= minItems && s.passes(f, held...) {
 				return f

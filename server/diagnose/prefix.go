@@ -130,8 +130,10 @@ func (s *survey) placeOf(e Example, rooted bool, common func(place) bool) place 
 	if rooted {
 		longest = cmp.Or(longestHeld, longest)
 	}
-	if g := s.guardOf(e.DB, e.Key); g != nil && len(g.Prefix) > len(longest) {
-		longest = g.Prefix
+	if g := s.guardOf(e.DB, e.Key); g != nil {
+		if end, _ := g.Covers([]byte(e.Key)); end >= len(longest) {
+			longest = g.Prefix
+		}
 	}
 	return place{e.DB, longest}
 }

@@ -1,10 +1,9 @@
 package diagnose
 
 import (
-	"strings"
-
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
@@ -18,6 +17,7 @@ const surveySize = 4096
 type survey struct {
 	*inventory.Inventory
 	machine *machine.Machine
+	indexes [cachestore.Databases]guards.Index[*inventory.Guard]
 	strings []heldKey
 	held    map[place]int // how many of the strings are under each prefix
 }
@@ -32,6 +32,10 @@ type heldKey struct {
 // takeSurvey samples each database's first keys, which are in the order of a hash.
 func takeSurvey(machine *machine.Machine, inv *inventory.Inventory) *survey {
 	s := &survey{Inventory: inv, machine: machine, held: map[place]int{}}
+	for i := range inv.Guards {
+		g := &inv.Guards[i]
+		s.indexes[g.DB].Set(&g.Rule, g)
+	}
 	total := inv.Total().Keys
 	for db, census := range inv.Databases {
 		if census.Keys == 0 {
@@ -67,20 +71,16 @@ func IsNull(value []byte) bool {
 	return len(value) == 0 || commands.Is(value, "null") || commands.Is(value, "nil") || commands.Is(value, "none")
 }
 
-func (s *survey) guardOf(db int, key string) (longest *inventory.Guard) {
-	for i := range s.Guards {
-		if g := &s.Guards[i]; g.DB == db && strings.HasPrefix(key, g.Prefix) {
-			longest = g // they are sorted, so a longer prefix comes later
-		}
-	}
-	return longest
+// guardOf returns the most specific guard of a key or of a prefix, or nil.
+func (s *survey) guardOf(db int, key string) *inventory.Guard {
+	return s.indexes[db].MostSpecific([]byte(key))
 }
 
-// items returns what follows the prefix in the sampled keys under it.
-func (s *survey) items(p place) (items []string) {
+// items returns what follows the rule's prefix in the sampled keys under it.
+func (s *survey) items(db int, rule *guards.Rule) (items []string) {
 	for _, k := range s.strings {
-		if item, ok := strings.CutPrefix(k.Key, p.prefix); ok && k.DB == p.db {
-			items = append(items, item)
+		if end, ok := rule.Covers([]byte(k.Key)); ok && k.DB == db {
+			items = append(items, k.Key[end:])
 		}
 	}
 	return items

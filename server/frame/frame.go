@@ -64,6 +64,20 @@ func (p *Parser) Next(buf []byte, args [][]byte) ([][]byte, int, error) {
 	return all, size, nil
 }
 
+// Head returns the first n arguments of the command that buf starts with, whatever
+// follows them. It returns nil unless they are whole.
+func Head(buf []byte, n int) [][]byte {
+	if len(buf) == 0 || buf[0] != '*' {
+		return nil
+	}
+	count, at := length(buf, 0)
+	if at <= 0 || count < n {
+		return nil
+	}
+	args, _, _ := new(Parser).bulks(buf, at, n, nil, true)
+	return args
+}
+
 func (p *Parser) bulks(buf []byte, at, left int, args [][]byte, keep bool) ([][]byte, int, error) {
 	for ; left > 0 && at < len(buf); left-- {
 		if buf[at] != '$' {

@@ -76,6 +76,9 @@ func (in *Input) next() [][]byte {
 	return nil
 }
 
+// Head returns the first n arguments of the command that could not be parsed, or nil.
+func (in *Input) Head(n int) [][]byte { return frame.Head(in.buf[in.parsed:], n) }
+
 // Space returns room to read into, or sets Err. While parsed commands are in use,
 // their bytes must stay where they are.
 func (in *Input) Space(inUse, authed bool) []byte {

@@ -119,3 +119,25 @@ func benchGuardCost(b *bench) {
 	c.add("GETORLOCK", pipelined(64), doing(keys.uniform(keys.hit), guarded, bare)...)
 	c.add("GET", pipelined(64), doing(keys.uniform(keys.get), guarded, bare)...)
 }
+
+// Every key is under the first pattern, which both servers have. EVICT makes a write look its guard up.
+func benchPatternCost(b *bench) {
+	b.pin()
+	many, one := b.corral(harness.Options{Memory: true}), b.corral(harness.Options{Memory: true})
+	many.name, one.name, one.baseline = "1,000 patterns", "One pattern", true
+	pattern := func(i int) []any {
+		prefix := pick(i == 0, "*:", fmt.Sprintf(pick(i%2 == 0, "*:%d:", "product:*:%d:*:"), i*i))
+		return []any{"GUARD.SET", prefix, "MATCH", "[0-9]+", "MAXLOADS", 1000, "EVICT", "FIRST"}
+	}
+	many.Dial().Each(1000, pattern, nil)
+	one.Dial().Each(1, pattern, nil)
+	keys := usualKeyspace()
+	keys.fill(many, one)
+	miss := func(i int) request {
+		return request{[]any{"GETORLOCK", key(i) + ":junk"}, "*3\r\n" + bulk("ABSENT") + "$-1\r\n$-1\r\n"}
+	}
+	c := b.comparison()
+	c.add("GETORLOCK", pipelined(64), doing(keys.uniform(keys.hit), many, one)...)
+	c.add("A miss that MATCH rules out", pipelined(64), doing(keys.uniform(miss), many, one)...)
+	c.add("SET", pipelined(64), doing(keys.uniform(keys.set), many, one)...)
+}

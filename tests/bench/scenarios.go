@@ -22,6 +22,7 @@ func benchmarks() []benchmark {
 		{"durable-sizes", "Durable SET of values from 10 B to 1 MB", benchDurableSizes},
 		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
 		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
+		{"pattern-cost", "Hits, writes and misses with 1,000 guards that have a *, beside one", benchPatternCost},
 		{"counting", "Hits beside those of a build that counts nothing", benchCounting},
 		{"rss", "Bytes of resident memory for each key", benchRSS},
 		{"overfill", "Resident memory while five times --maxmemory is written", benchOverfill},

@@ -1,0 +1,17 @@
+package monitoring
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+)
+
+func TestACureAmendsAGuardThatHasAStar(t *testing.T) {
+	w, c := shop(t, false, time.Hour)
+	w.do("GUARD.SET", "*:", "EACH", "500")
+	w.every(1000, func() { w.read(fmt.Sprint(c.prefix, -1-w.rand.IntN(1e9)), row{}) })
+	d := w.expect("penetration", 2*time.Second)
+	require.Contains(t, text(d), "GUARD.SET '*:' MATCH '[0-9]{1,20}' EACH 500\n")
+}
