@@ -3,7 +3,6 @@ package cachestore
 import (
 	"errors"
 
-	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/table"
 )
@@ -72,32 +71,4 @@ func (l Loads) Peek(key []byte) (KeyState, error) {
 		return KeyState{Status: Absent}, nil
 	}
 	return KeyState{Status: Miss}, nil
-}
-
-// autoWindow is the stale window under a guard with AUTO and no STALE.
-const autoWindow = 60_000
-
-// AutoAge gives a plain SET's item the aging of its guard, if that has AUTO.
-func (l Loads) AutoAge(key []byte, it *Item) {
-	t := l.t
-	g, ttl := t.Guards().Of(key), it.Deadline-t.Now
-	if g == nil || !g.Auto || ttl > loads.MaxDuration || g.MeansAbsent(it.Value) {
-		return
-	}
-	*it = g.OrStale(autoWindow).NewItem(it.Value, t.Now, ttl, t.Rand)
-	it.Flags |= table.Auto
-}
-
-// AutoStale reports whether a value is past the ttl that a plain SET gave it, and
-// is only held because a guard has AUTO.
-func (l Loads) AutoStale(it *Item) bool {
-	return it.Flags&table.Auto != 0 && l.t.reached(it.FreshUntil)
-}
-
-// AutoReload decides a plain GET of a value that is AutoStale. Once per lock time
-// that is Refresh: the caller should get null, so that it reloads the value.
-func (l Loads) AutoReload(key []byte, it *Item) Decision {
-	d := Decision{Status: Stale}
-	_ = l.grant(key, it, &Ask{Lock: loads.DefaultLock, plain: true}, &d) // it fails only with no value to serve
-	return d
 }

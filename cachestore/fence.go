@@ -44,10 +44,11 @@ func (t *Txn) EndCommand(succeeded bool) {
 	t.owesFence = false
 }
 
-// fence ends key's lock and tokens, and reports whether it dropped a marker.
+// fence ends key's lock, tokens and claim, and reports whether it dropped a marker.
 func (t *Txn) fence(key []byte) bool {
 	t.owesFence = false
 	t.Loads().fence(key)
+	t.Claims().release(key)
 	return t.db.tables[markerSpace].Delete(key) != object.None
 }
 
@@ -74,7 +75,7 @@ func (t *Txn) fenceAndNotify(key []byte) {
 	}
 }
 
-// finishPlain takes a write of key for the success of the GETs that were sent to reload it,
+// finishPlain takes a write of key for the success of the GETs that KeptValues sent to reload it,
 // since they have no token to report with.
 func (l Loads) finishPlain(key []byte) {
 	if load := l.of(key); load != nil {

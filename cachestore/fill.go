@@ -64,6 +64,7 @@ func (l Loads) FillAbsent(key []byte, token uint64, ttl int64, tagNames [][]byte
 		return false
 	}
 	t.store.drop(t.index, valueSpace, key, DelEvent)
+	t.Claims().forget(key)
 	// With no memory to spare, the marker lasts just long enough for the waiters.
 	if !t.Fits(len(key) + tags.Size(tagNames)) {
 		ttl = 1
@@ -120,6 +121,7 @@ func (l Loads) SetLogical(key, value []byte, ttl int64, a loads.Aging, tagNames 
 func (l Loads) Invalidate(key []byte) bool {
 	t := l.t
 	l.invalidate(key)
+	t.Claims().release(key)
 	t.db.tables[markerSpace].Delete(key)
 	it, held := t.Get(key)
 	if held {

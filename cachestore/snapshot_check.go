@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/corral-cache/corral/bloomstore"
+	"github.com/corral-cache/corral/cachestore/claims"
 	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/kinds"
 	"github.com/corral-cache/corral/cachestore/loads"
@@ -43,6 +44,8 @@ func (space Space) fits(key []byte, it *Item) bool {
 		return tags.ValidMark(key, it.Value)
 	case tagFenceSpace:
 		return tags.ValidFence(key, it.Value)
+	case claimSpace:
+		return len(key) == 8 && len(it.Value) == claims.Size
 	case watchSpace:
 		return len(it.Value) == 16
 	case retiredOrderSpace:

@@ -41,6 +41,7 @@ const (
 	tagSpace                // the names of the tags that something carries
 	tagMarkSpace            // tags whose keys have yet to be reclaimed
 	tagFenceSpace           // tags that a running load may name, in database 0 alone
+	claimSpace              // a claims.Claim, by the hash of its key
 	spaces
 )
 
@@ -136,6 +137,11 @@ func (s *Store) eachTable(do func(db int, space Space, t *table.Table)) {
 // seed keys the hash, so that all nodes scan in one order and no client can predict it.
 func (s *Store) Advance(micros int64, seed uint64, version rules.Version) {
 	s.micros = max(s.micros, micros)
+	if s.rules < rules.V2 && version >= rules.V2 {
+		for i := range s.dbs {
+			s.dbs[i].expireKeptValues()
+		}
+	}
 	s.rules = max(s.rules, version)
 	s.Checksum.on = s.rules >= rules.V2 && !s.Alone
 	if s.seed == 0 {

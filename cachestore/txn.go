@@ -171,6 +171,7 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 	s, tab := t.store, t.db.tables[valueSpace]
 	it.Preference = t.db.preferences.MostSpecific(key)
 	was, deadline := tab.PutNear(t.Hint, key, it)
+	t.Claims().forget(key)
 	switch {
 	case was == object.None && s.nearLimit():
 		s.evictor.Admit(t.index, tab, key, s.Settings.Evict.evicts(), s.Settings.MaxMemory)
@@ -332,6 +333,7 @@ func (t *Txn) beforeReplacing(other *Txn) {
 	for _, key := range changed {
 		t.db.tables[watchSpace].Delete(key)
 	}
+	t.Claims().clear()
 	t.clear(loadSpace, buildSpace)
 	t.notify(nil, FlushEvent)
 }
@@ -341,7 +343,10 @@ func (t *Txn) stores(key []byte) bool { return t.db.tables[valueSpace].Get(key, 
 
 // ForgetWork drops the locks, rebuilds and watches of a database that came from
 // a backup: their owners dealt with another server.
-func (t *Txn) ForgetWork() { t.clear(loadSpace, buildSpace, watchSpace) }
+func (t *Txn) ForgetWork() {
+	t.Claims().clear()
+	t.clear(loadSpace, buildSpace, watchSpace)
+}
 
 func (t *Txn) clear(all ...Space) {
 	for _, space := range all {

@@ -38,6 +38,7 @@ type Call struct {
 	scripting  scripting
 	replied    int // bytes, in this turn
 	lastFilter foundFilter
+	missing    [][]byte // see Missing
 }
 
 // A Host is what handlers need of the node that they run on. None of it is replicated.
@@ -63,10 +64,13 @@ func (c *Call) run(cmd *Command, args [][]byte) error {
 	start := len(c.Buf)
 	err := cmd.Run(c)
 	c.DB.EndCommand(err == nil)
+	if c.MayHold() {
+		c.holdMisses(err == nil && !c.Overflow)
+	}
 	if err == ErrOOM { //nolint:errorlint // a wrapped one has its text already
 		return c.DB.Store().OOM()
 	}
-	if cmd.Flags&(Writes|LocalReply) == Writes && err == nil && !c.Overflow {
+	if cmd.Flags&(Writes|LocalReply) == Writes && c.DB.Writable && err == nil && !c.Overflow {
 		c.DB.Store().Checksum.Add(c.Buf[start:])
 	}
 	if c.Client != nil && c.Client.Track != nil && err == nil && cmd.Is(Reads|Tracked) && c.Next == Answered {
@@ -88,6 +92,7 @@ func (c *Call) Reply(cmd *Command, args [][]byte) (next Next) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			c.Host.Log.Error("a command failed on a bug", "command", cmd.Name, "cause", cause, "stack", string(debug.Stack()))
+			c.missing = nil
 			err = Errorf("ERR internal error in '%s'; see the server's log", cmd.Name)
 		}
 		if err != nil && !errors.Is(err, errStopped) {
@@ -114,6 +119,9 @@ func (c *Call) Lookup(key []byte, kind object.Kind) (cachestore.Item, error) {
 	it, held := c.DB.Read(key)
 	if held && it.Kind != kind {
 		return it, ErrWrongType
+	}
+	if !held {
+		c.Missing(key)
 	}
 	c.countLookup(key, held)
 	return it, nil

@@ -19,6 +19,7 @@ type Client struct {
 
 	tokens  []token
 	pruneAt int
+	given   givenMisses
 }
 
 // A token is one that was granted to the client.

@@ -43,7 +43,7 @@ func (cmd *Command) Usage() string {
 func (cmd *Command) Is(flags Flags) bool { return cmd.Flags&flags != 0 }
 
 // Flags say how a command is routed.
-type Flags uint16
+type Flags uint32
 
 // A command that has a Run has one of the first four flags.
 const (
@@ -63,6 +63,9 @@ const (
 	// Herds is a command that many callers find a need to log at once, and that
 	// need not be logged for the rest once it has been for one.
 	Herds
+	// Holds is a plain read whose miss a guard's AUTO may hold back. If it is a Writes, it
+	// starts as a read all the same, and stops with NeedsLog unless it is such a miss.
+	Holds
 	// Scans visits many keys, so a pipeline of them is logged one at a time.
 	Scans
 	// Tracked has keys that a client may cache, although it is not a Reads.

@@ -3,6 +3,7 @@ package commands
 import (
 	"time"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 )
 
@@ -16,6 +17,9 @@ const (
 	// NeedsLog means that the command has found something to change, and must be run
 	// again inside a log entry.
 	NeedsLog
+	// NeedsClaim means that a plain read is the first to miss a key under AUTO. It must be
+	// run again inside a log entry, so that the next is held. Its Wait names the key.
+	NeedsClaim
 	// NeedsTick means that a deadline has passed by this node's clock and not yet by the
 	// log's. Were the reply sent, a node with a slower clock could bring the key back.
 	NeedsTick
@@ -65,6 +69,8 @@ type Wait struct {
 	KeyHash uint64 // by which the monitor knows the key
 	Holder  uint64 // the token of the load
 	Fresh   bool   // a stale value is no answer
+	// Held is why AUTO holds a plain read back, until LockEnds. Other waits have no cause.
+	Held cachestore.Cause
 }
 
 // Block makes a Blocks command wait until one of keys holds a value of this kind.

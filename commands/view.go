@@ -11,6 +11,8 @@ type View struct {
 	AcceptsOld bool
 	// ServesStale is the operator's consent, by --stale-without-quorum, to stale values.
 	ServesStale bool
+	// NoHold has AUTO answer a miss at once.
+	NoHold bool
 }
 
 // Quorum is what a node has found out, for one batch of commands, from its cluster.

@@ -37,6 +37,7 @@ func (s *Server) watchCluster() {
 		status := s.backend.Status()
 		if hadQuorum && !status.Quorum {
 			s.data.hub.Disconnect()
+			s.waiting.EndHolds()
 		}
 		hadQuorum = status.Quorum
 		s.isMember.Store(status.Withheld == nil)

@@ -3,6 +3,7 @@ package server
 import (
 	"time"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/wire"
@@ -11,7 +12,14 @@ import (
 // wait parks the connection for its first pending command, and returns how many
 // commands that answered.
 func (c *conn) wait() int {
+	held := c.session.Wait().Held != cachestore.NoCause
+	if held && followed(c.Pending) {
+		return answerMiss(c)
+	}
 	w, err := c.srv.waiting.Enter(parked{c}, c.session)
+	if err != nil && held {
+		return answerMiss(c)
+	}
 	if err != nil {
 		return c.fail(err, 1)
 	}

@@ -64,7 +64,7 @@ func (c *conn) step() int {
 		c.queue(req)
 	case req.Cmd.Run == nil:
 		c.runLocal(req)
-	case req.Cmd.Is(commands.Writes):
+	case req.Cmd.Is(commands.Writes) && !req.Cmd.Is(commands.Holds):
 		return c.write(c.ahead())
 	default:
 		return c.read(c.ahead())
@@ -89,35 +89,50 @@ func (c *conn) runLocal(req *commands.Request) {
 	c.noteModes()
 }
 
-// read answers the reads at the start of reqs from this node's own state. The first of
-// them may need something else done, after which it is read again or goes another way.
+// read answers some of the reads at the start of reqs, and returns how many.
 func (c *conn) read(reqs []commands.Request) int {
+	n, waits := c.tryRead(reqs)
+	if waits {
+		return c.wait()
+	}
+	return n
+}
+
+// tryRead answers reads from this node's own state. The first of them may need something
+// else done, after which it is read again or goes another way.
+func (c *conn) tryRead(reqs []commands.Request) (answered int, waits bool) {
 	reqs, view := c.viewFor(reqs)
+	view.NoHold = view.NoHold || c.readOnly
 	c.push.Deliver() // a client takes a reply to mean that it has the pushes of all earlier changes
 	for {
 		n, next := c.session.Read(reqs, c.srv.clock(c.batch.arrived), view)
 		if n > 0 {
-			return n // the next step deals with the command at which it stopped
+			return n, false // the next step deals with the command at which it stopped
 		}
 		switch next {
 		case commands.NeedsLog:
-			return c.escalate(reqs)
+			return c.escalate(reqs), false
+		case commands.NeedsClaim:
+			return claim(c, reqs), false
 		case commands.Waits:
-			return c.wait()
+			return 0, true
 		case commands.NeedsSteps:
-			return answerPurge(c)
+			return answerPurge(c), false
 		case commands.NeedsTick:
 			view = c.batch.tick(view)
 		case commands.NeedsConfirm:
 			view.Quorum = c.batch.confirm().Quorum
 		default:
-			return c.fail(commands.ErrClusterDown, 1)
+			return c.fail(commands.ErrClusterDown, 1), false
 		}
 	}
 }
 
 // viewFor returns those of reqs that can be read with one view, and that view.
 func (c *conn) viewFor(reqs []commands.Request) ([]commands.Request, commands.View) {
+	if reqs[0].Cmd.Is(commands.Writes) { // it is likely to be logged, and then needs no confirming
+		return reqs, c.batch.view
+	}
 	n := 0
 	for n < len(reqs) && c.acceptsOld(&reqs[n]) {
 		n++
@@ -156,6 +171,11 @@ func (c *conn) write(reqs []commands.Request) int {
 	if err != nil {
 		return c.fail(err, len(reqs))
 	}
+	return c.takeReplies(result)
+}
+
+// takeReplies writes the replies to a run of commands that was logged, and returns how many.
+func (c *conn) takeReplies(result *machine.Result) int {
 	c.session.Follow(result)
 	// Nothing can wait inside the log. The commands at the end of the run that
 	// wanted to wait have changed nothing, and are read again so that they can.

@@ -22,6 +22,7 @@ func (g *Guard) Kind() object.Kind { return object.Guard }
 func (g *Guard) Size() int64 {
 	size := rules.GuardHeader + len(g.Prefix) + len(g.Filter) + len(g.AbsentAs) + rules.GuardPatternByte*len(g.Pattern)
 	size += rules.GuardBurst*(len(g.tokens.starts.bursts)+len(g.plain.starts.bursts)) + rules.GuardFailure*len(g.breaker.failing)
+	size += rules.GuardTicket * g.lines.tickets
 	if g.fitsRules1() {
 		return int64(size + rules.GuardPlace*len(g.tokens.places.byLoad))
 	}
@@ -31,7 +32,7 @@ func (g *Guard) Size() int64 {
 // Clone implements object.Value.
 func (g *Guard) Clone() object.Value {
 	c := *g
-	c.tokens, c.plain = g.tokens.clone(), g.plain.clone()
+	c.tokens, c.plain, c.lines = g.tokens.clone(), g.plain.clone(), g.lines.clone()
 	c.breaker.failing, c.breaker.probe = slices.Clone(g.breaker.failing), g.breaker.probe.clone()
 	return &c
 }

@@ -30,6 +30,7 @@ func (g *Guard) encodeState(e *object.Encoder) {
 		e.Int(g.swept)
 		g.tokens.encode(e)
 		g.plain.encode(e)
+		g.lines.encode(e)
 		encodeAll(e, g.breaker.failing, e.Uint)
 		g.breaker.probe.encode(e)
 	}
@@ -47,7 +48,7 @@ func (g *Guard) decodeState(d *object.Decoder, fitsRules1 bool) {
 		g.breaker.probe.restore(decodeRunning(d))
 	} else {
 		g.Literal, g.Each, g.swept = d.Bool(), d.Len(MaxBudget), d.Int()
-		g.tokens, g.plain = decodeLedger(d), decodeLedger(d)
+		g.tokens, g.plain, g.lines = decodeLedger(d), decodeLedger(d), decodeLines(d)
 		g.breaker.failing = decodeAll(d, MaxBreaker, d.Uint)
 		g.breaker.probe = decodePlaces(d)
 		if g.fitsRules1() || g.HasStars() && CheckStars(g.Prefix) != nil {

@@ -15,6 +15,7 @@ type Guard struct {
 	// A plain miss has to fit beside both ledgers, and a load with a token beside its own alone.
 	// So junk that is read with GET cannot keep a GETORLOCK from the origin.
 	tokens, plain ledger
+	lines         lines
 	breaker       breaker
 	swept         int64 // when it last was; 0 until a load starts under rules 2
 	// Granted and Failed count loads over the whole cluster.
@@ -38,6 +39,7 @@ type Load struct {
 	Call   uint64   // the same for the keys of one query; 0 for a key on its own
 	Inside []LoadID // the loads that are waiting for this one, nearest first
 	Plain  bool     // it is a miss under AUTO, and has no lock
+	Ticket uint64   // of such a miss, if it has had to wait
 }
 
 // An Outcome is how a load ended.
@@ -87,17 +89,26 @@ func (g *Guard) Recent(now int64) int {
 // Full reports whether MAXLOADS, EACH or RATE leaves no room for l. It tells work the steps
 // that this took.
 func (g *Guard) Full(l *Load, now int64, work func(steps int)) bool {
-	if g.MaxLoads != 0 && g.lacksPlace(wholeGuard, g.MaxLoads, l, now, work) {
+	return g.fullIn(wholeGuard, l, now, work) || g.Each != 0 && g.fullIn(g.scopeOf(l), l, now, work)
+}
+
+func (g *Guard) limitOf(s scope) int {
+	if s == wholeGuard {
+		return g.MaxLoads
+	}
+	return g.Each
+}
+
+func (g *Guard) fullIn(s scope, l *Load, now int64, work func(steps int)) bool {
+	limit := g.limitOf(s)
+	if limit != 0 && g.lacksPlace(s, limit-g.lines.ahead(s, l, limit, now), l, now, work) {
 		return true
 	}
-	if g.Each != 0 && g.lacksPlace(g.scopeOf(l), g.Each, l, now, work) {
-		return true
-	}
-	if g.Rate == 0 || g.ledgerOf(l).places.batch(wholeGuard, l, now) != nil {
+	if s != wholeGuard || g.Rate == 0 || g.ledgerOf(l).places.batch(s, l, now) != nil {
 		return false
 	}
 	if l.Plain {
-		return g.Recent(now) >= g.Rate
+		return g.Recent(now)+g.lines.ahead(s, l, g.Rate, now) >= g.Rate
 	}
 	return g.tokens.starts.recent(now) >= g.Rate
 }
@@ -117,10 +128,8 @@ func (g *Guard) lacksPlace(s scope, limit int, l *Load, now int64, work func(ste
 
 // Start counts a load that has been granted. If the breaker is open, a load with a token is its probe.
 func (g *Guard) Start(l *Load, now int64, version rules.Version) {
-	if version >= rules.V2 && now-g.swept >= sweepInterval {
-		g.swept = now
-		g.tokens.places.pruneAll(now)
-		g.plain.places.pruneAll(now)
+	if version >= rules.V2 {
+		g.sweep(now)
 	}
 	g.Granted++
 	spent := g.ledgerOf(l)
@@ -136,6 +145,15 @@ func (g *Guard) Start(l *Load, now int64, version rules.Version) {
 	}
 	if g.Open() && !l.Plain {
 		g.breaker.probe.take(wholeGuard, l, 1, now)
+	}
+}
+
+func (g *Guard) sweep(now int64) {
+	if now-g.swept >= sweepInterval {
+		g.swept = now
+		g.tokens.places.pruneAll(now)
+		g.plain.places.pruneAll(now)
+		g.lines.prune(now)
 	}
 }
 

@@ -36,10 +36,13 @@ func (a Aging) Or(defaults Aging) Aging {
 // OrStale fills in the stale window, if a has none.
 func (a Aging) OrStale(window int64) Aging { return a.Or(Aging{HasStale: true, Stale: window}) }
 
+// Spread is the most that jitter changes a ttl by.
+func (a Aging) Spread(ttl int64) int64 { return a.Jitter + ttl*a.JitterPPM/1e6 }
+
 // NewItem makes an item that is fresh for ttl, plus its jitter, and then stale.
 func (a Aging) NewItem(value []byte, now, ttl int64, random *rand.Rand) table.Item {
 	it := table.Item{Kind: object.String, Flags: table.Timed, Value: value, FreshUntil: now + ttl, Window: a.Stale}
-	if jitter := a.Jitter + ttl*a.JitterPPM/1e6; jitter > 0 {
+	if jitter := a.Spread(ttl); jitter > 0 {
 		it.FreshUntil += random.Int64N(jitter + 1)
 	}
 	if it.Window != Forever {

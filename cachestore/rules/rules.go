@@ -33,6 +33,7 @@ const (
 	//     EVICT, there is the policy ttl, and OOM names its cure.
 	//   - There are PREFIX.DEL and PREFIX.INVALIDATE, and a kind of payload for their steps.
 	//   - Values and markers can carry tags, by which they are deleted and invalidated.
+	//   - AUTO holds a miss back for up to HOLD, and keeps no value past its ttl.
 	V2
 
 	// Latest is the highest version that this build knows.

@@ -73,6 +73,7 @@ const (
 	GuardPatternByte = 128
 	GuardPlace       = 24  // for each load that runs under MAXLOADS, under rules 1
 	GuardLoad        = 192 // for each place that a load holds or shares, under later rules
+	GuardTicket      = 32  // for each line that a plain miss waits in
 	GuardBurst       = 16  // for each millisecond of grants that RATE remembers
 	GuardFailure     = 8   // for each key that counts towards BREAKER
 )

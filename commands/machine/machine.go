@@ -237,6 +237,7 @@ func (m *Machine) applyCommand(req *commands.Request, result *Result) {
 	c, next := &m.writer.call, commands.Answered
 	began := c.Mark()
 	c.Logged = req.Cmd
+	c.View.NoHold = c.Client != nil && len(result.Outcomes) < result.session.followed
 	if req.Err == nil {
 		next = c.Reply(req.Cmd, req.Args)
 	} else {

@@ -21,6 +21,8 @@ type Session struct {
 	call    commands.Call
 	payload payload
 	result  Result
+	// followed counts the packed commands that have another behind them, and so are not held.
+	followed int
 }
 
 // NewSession returns a session on database 0, in RESP2.
@@ -80,7 +82,7 @@ func (s *Session) read(reqs []commands.Request, now time.Time, view commands.Vie
 	var found hints
 	for first, warmed := 0, 0; n < len(reqs) && (atomic || c.Len() < flushSize) && !c.TurnIsOver(); n++ {
 		req := &reqs[n]
-		if req.Cmd == nil || !req.Cmd.Is(commands.Reads|commands.MayWrite|commands.Stateless) {
+		if req.Cmd == nil || !req.Cmd.Is(commands.Reads|commands.MayWrite|commands.Stateless) && (n > 0 || !req.Cmd.Is(commands.Holds)) {
 			break
 		}
 		if n == warmed {
@@ -126,6 +128,10 @@ func (s *Session) Wait() commands.Wait { return s.call.Wait }
 // the session's next one.
 func (s *Session) Pack(reqs []commands.Request) Write {
 	s.begin(commandsPayload)
+	s.followed = len(reqs)
+	for s.followed > 0 && reqs[s.followed-1].Holds() && reqs[s.followed-1].Same(&reqs[len(reqs)-1]) {
+		s.followed--
+	}
 	return s.finish(reqs)
 }
 

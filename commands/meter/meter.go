@@ -30,6 +30,7 @@ const (
 	Decided                   // GETORLOCK had more to say than HIT
 	Guarded                   // a guard decided what a plain read got
 	Parked                    // N callers began to wait for a load
+	Held                      // AUTO began to hold a plain read, which is counted again when it is answered
 	Woken                     // N callers got the answer to their wait
 	Filled                    // a load ended well, after N microseconds
 	Refused                   // a fill was refused
@@ -151,6 +152,16 @@ func (m *Meter) keep(text []byte) span {
 }
 
 func (m *Meter) at(s span) []byte { return m.text[s.from:s.to] }
+
+// GrantMisses marks the last n misses as those of a read that has claimed its keys.
+func (m *Meter) GrantMisses(n int) {
+	for i := len(m.log) - 1; i >= 0 && n > 0; i-- {
+		if note := &m.log[i]; note.Kind == Miss || note.Kind == NoKey {
+			note.Granted = true
+			n--
+		}
+	}
+}
 
 // Notes returns the events so far.
 func (m *Meter) Notes() []Note { return m.log }

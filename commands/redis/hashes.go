@@ -13,6 +13,7 @@ const scanUsage = "key cursor [MATCH pattern] [COUNT count]"
 func hashCommands() []commands.Command {
 	type hash = *collection.Hash
 	const grows = commands.Writes | commands.Grows
+	const reads = commands.Reads | commands.Holds
 	asIs := func(value []byte) []byte { return value }
 	return []commands.Command{
 		{Name: "hset", Args: "key field value [field value ...]", Arity: -4, Keys: commands.OneKey, Members: commands.FieldPairs, Flags: grows, Run: hset, Summary: "Stores fields, and returns how many are new."},
@@ -21,16 +22,16 @@ func hashCommands() []commands.Command {
 		{Name: "hincrby", Args: "key field increment", Arity: 4, Keys: commands.OneKey, Members: commands.OneMember, Flags: grows, Run: hincrBy, Summary: "Adds to the integer in a field."},
 		{Name: "hincrbyfloat", Args: "key field increment", Arity: 4, Keys: commands.OneKey, Members: commands.OneMember, Flags: grows, Run: hincrByFloat, Summary: "Adds to the decimal number in a field."},
 		{Name: "hdel", Args: "key field [field ...]", Arity: -3, Keys: commands.OneKey, Members: commands.AllMembers, Flags: commands.Writes, Run: removeMembers[hash], Summary: "Deletes fields."},
-		{Name: "hget", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: commands.Reads, Run: lookUp[hash]((*commands.Call).Bulk), Summary: "Returns a field's value."},
-		{Name: "hmget", Args: "key field [field ...]", Arity: -3, Keys: commands.OneKey, Members: commands.AllMembers, Flags: commands.Reads, Run: lookUp[hash]((*commands.Call).Bulk), Summary: "Returns the values of several fields."},
-		{Name: "hexists", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: commands.Reads, Run: hasMember[hash], Summary: "Tells whether a field is there."},
-		{Name: "hstrlen", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: commands.Reads, Run: hstrlen, Summary: "Returns the length of a field's value."},
-		{Name: "hlen", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: length[hash], Summary: "Counts the fields."},
-		{Name: "hgetall", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: hashListing{fields: true, values: true}.run, Summary: "Returns every field with its value."},
-		{Name: "hkeys", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: hashListing{fields: true}.run, Summary: "Returns every field."},
-		{Name: "hvals", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads, Run: hashListing{values: true}.run, Summary: "Returns every value."},
-		{Name: "hrandfield", Args: "key [count [WITHVALUES]]", Arity: -2, Keys: commands.OneKey, Flags: commands.Reads, Run: randomMembers[hash]("withvalues", (*commands.Call).Bulk), Summary: "Returns random fields; with a negative count they may repeat."},
-		{Name: "hscan", Args: scanUsage, Arity: -3, Keys: commands.OneKey, Flags: commands.Reads, Run: scanMembers[hash](asIs), Summary: "Returns some fields with their values, and a cursor."},
+		{Name: "hget", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: reads, Run: lookUp[hash]((*commands.Call).Bulk), Summary: "Returns a field's value."},
+		{Name: "hmget", Args: "key field [field ...]", Arity: -3, Keys: commands.OneKey, Members: commands.AllMembers, Flags: reads, Run: lookUp[hash]((*commands.Call).Bulk), Summary: "Returns the values of several fields."},
+		{Name: "hexists", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: reads, Run: hasMember[hash], Summary: "Tells whether a field is there."},
+		{Name: "hstrlen", Args: "key field", Arity: 3, Keys: commands.OneKey, Members: commands.OneMember, Flags: reads, Run: hstrlen, Summary: "Returns the length of a field's value."},
+		{Name: "hlen", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: reads, Run: length[hash], Summary: "Counts the fields."},
+		{Name: "hgetall", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: reads, Run: hashListing{fields: true, values: true}.run, Summary: "Returns every field with its value."},
+		{Name: "hkeys", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: reads, Run: hashListing{fields: true}.run, Summary: "Returns every field."},
+		{Name: "hvals", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: reads, Run: hashListing{values: true}.run, Summary: "Returns every value."},
+		{Name: "hrandfield", Args: "key [count [WITHVALUES]]", Arity: -2, Keys: commands.OneKey, Flags: reads, Run: randomMembers[hash]("withvalues", (*commands.Call).Bulk), Summary: "Returns random fields; with a negative count they may repeat."},
+		{Name: "hscan", Args: scanUsage, Arity: -3, Keys: commands.OneKey, Flags: reads, Run: scanMembers[hash](asIs), Summary: "Returns some fields with their values, and a cursor."},
 	}
 }
 

@@ -15,10 +15,10 @@ const expiryUsage = "EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-mill
 func stringCommands() []commands.Command {
 	const grows = commands.Writes | commands.Grows
 	return []commands.Command{
-		{Name: "get", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads | commands.Herds, Run: get, Summary: "Returns a string."},
-		{Name: "mget", Args: "key [key ...]", Arity: -2, Keys: commands.AllKeys, Flags: commands.Reads | commands.Herds, Run: mget, Summary: "Returns several strings."},
+		{Name: "get", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads | commands.Herds | commands.Holds, Run: get, Summary: "Returns a string."},
+		{Name: "mget", Args: "key [key ...]", Arity: -2, Keys: commands.AllKeys, Flags: commands.Reads | commands.Herds | commands.Holds, Run: mget, Summary: "Returns several strings."},
 		{Name: "getdel", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Writes, Run: getDel, Summary: "Returns a string and deletes it."},
-		{Name: "getex", Args: "key [" + expiryUsage + "|PERSIST]", Arity: -2, Keys: commands.OneKey, Flags: commands.Writes, Run: getEx, Summary: "Returns a string and changes its expiry."},
+		{Name: "getex", Args: "key [" + expiryUsage + "|PERSIST]", Arity: -2, Keys: commands.OneKey, Flags: commands.Writes | commands.Holds, Run: getEx, Summary: "Returns a string and changes its expiry."},
 		{Name: "getset", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: getSet, Summary: "Stores a string and returns the old one."},
 		{Name: "set", Args: "key value [NX|XX] [GET] [" + expiryUsage + "|KEEPTTL]", Arity: -3, Keys: commands.OneKey, Flags: grows, Run: set, Summary: "Stores a string."},
 		{Name: "setnx", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: setNX, Summary: "Stores a string if the key is missing."},
@@ -76,26 +76,15 @@ func guardedValue(c *commands.Call, key []byte, it *cachestore.Item) error {
 				return nil
 			}
 		}
+		c.Missing(key)
 	}
-	if !c.DB.Loads().AutoStale(it) {
-		if found := it.Kind != object.None; !found || !c.PassHit() {
-			c.CountRead(key, found, meter.Miss)
-		}
-		c.Value(key, it)
-		return nil
+	if c.DB.KeptValues().Overdue(it) {
+		return overdueValue(c, key, it)
 	}
-	d := c.DB.Loads().AutoReload(key, it)
-	c.CountDecision(meter.Guarded, key, &d, nil)
-	switch {
-	case d.Grantable && c.View.Current():
-		return c.Stop(commands.NeedsLog)
-	case d.Grantable && c.MayConfirm():
-		return c.Stop(commands.NeedsConfirm)
-	case d.Status == cachestore.Refresh:
-		c.Null()
-	default:
-		c.Value(key, it)
+	if found := it.Kind != object.None; !found || !c.PassHit() {
+		c.CountRead(key, found, meter.Miss)
 	}
+	c.Value(key, it)
 	return nil
 }
 

@@ -84,7 +84,7 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 			lookUp = c.DB.GetForWrite
 		}
 		old, held := lookUp(key)
-		if s.nx && c.DB.Loads().AutoStale(&old) {
+		if s.nx && c.DB.KeptValues().Overdue(&old) {
 			old, held = cachestore.Item{}, false
 		}
 		if s.get {
@@ -99,7 +99,7 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 		if s.keepTTL {
 			it.Deadline = old.Deadline
 			if old.Flags&table.Auto != 0 {
-				it = old // the application's own ttl is the freshness
+				it = old // under rules 1, the application's own ttl is the freshness
 			}
 		}
 		if s.xx || s.keepTTL {
@@ -120,7 +120,7 @@ func store(c *commands.Call, key, value []byte, s *setOptions) (stored bool, err
 		return true, nil
 	}
 	if it.Flags&table.Exclusive == 0 {
-		c.DB.Loads().AutoAge(key, &it)
+		c.DB.Guards().AgePlain(key, &it)
 	}
 	c.DB.Put(key, &it, cachestore.SetEvent)
 	c.DB.Announce(key, object.None, cachestore.ExpireEvent)
@@ -164,7 +164,7 @@ func msetNX(c *commands.Call) error {
 		return c.Cmd.ErrArity()
 	}
 	for key := range commands.KeyPairs.In(c.Args) {
-		if it, held := c.DB.Get(key); held && !c.DB.Loads().AutoStale(&it) {
+		if it, held := c.DB.Get(key); held && !c.DB.KeptValues().Overdue(&it) {
 			c.Flag(false)
 			return nil
 		}
@@ -186,10 +186,17 @@ func getEx(c *commands.Call) error {
 		return err
 	}
 	key := c.Args[1]
-	if when != nil {
+	it, err := c.Lookup(key, object.String)
+	switch {
+	case c.MayHold(): // a miss under AUTO is only a read, and must not end the load that it waits for
+		if !c.View.Current() {
+			return c.Stop(commands.NeedsConfirm)
+		}
+	case !c.DB.Writable:
+		return c.Stop(commands.NeedsLog)
+	case when != nil:
 		c.DB.WillWrite(key)
 	}
-	it, err := c.Lookup(key, object.String)
 	if err == nil && it.Kind != object.None {
 		err = s.setDeadline(c, when)
 	}

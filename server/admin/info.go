@@ -188,6 +188,7 @@ func (f figures) infoCorral(add InfoFunc) {
 	add("prefix_invalidations", totals.Counts[monitor.Purges])
 	add("prefix_invalidated_keys", totals.Counts[monitor.PurgedKeys])
 	add("plain_misses", totals.Counts[monitor.PlainMisses])
+	add("held_reads", totals.Counts[monitor.HeldReads])
 	add("lock_contentions", totals.Counts[monitor.Contended])
 	for _, saved := range totals.Saved() {
 		add("loads_saved_by_"+saved.Label, saved.N)

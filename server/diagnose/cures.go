@@ -3,7 +3,6 @@ package diagnose
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/guards"
@@ -54,9 +53,11 @@ func (s *survey) amend(text string, db int, rule guards.Rule) []Step {
 	return []Step{setGuard(text, db, rule)}
 }
 
-func withStale(r guards.Rule, plain bool) guards.Rule {
-	r.Auto = r.Auto || plain
-	if r.Stale == 0 {
+// withOneLoad keeps a herd from the origin: plain reads are held, and GETORLOCK gets the old value.
+func withOneLoad(r guards.Rule, plain bool) guards.Rule {
+	if plain {
+		r.Auto = true
+	} else if r.Stale == 0 {
 		r.HasStale, r.Stale = true, staleWindow
 	}
 	return r
@@ -74,27 +75,39 @@ func (s *survey) cureBreakdown(h Herd) []Step {
 	if p.prefix == "" {
 		p.prefix = h.Key
 	}
+	if h.Plain {
+		return s.curePlainHerd(p)
+	}
 	steps := s.amend("Serve the old value while one caller reloads it. This starts with the key's next write, and suits "+
-		"only keys that may be read after their ttl:", p.db, withStale(s.ruleFor(p), h.Plain))
+		"only keys that may be read after their ttl:", p.db, withOneLoad(s.ruleFor(p), false))
 	if h.Loss == cachestore.Deleted {
 		steps = append(steps, Step{Text: "The key was deleted, which leaves nothing to serve. In place of DEL, have the application send:",
 			Commands: []string{"INVALIDATE " + commands.Quote(h.Key)}})
 	}
-	switch {
-	case h.Plain && h.Loss != cachestore.Expired && h.Loss != cachestore.Deleted:
-		steps = append(steps, Step{Text: useGetOrLock + "while a key holds nothing, every GET goes to the origin."})
-	case len(steps) == 0:
+	if len(steps) == 0 {
 		steps = []Step{{Text: "The guard has a stale window, but there was no old value. Make the load faster, " +
 			"store the key ahead of its readers, or give it STALE FOREVER."}}
 	}
 	return steps
 }
 
+func (s *survey) curePlainHerd(p place) []Step {
+	rule := s.ruleFor(p)
+	if !rule.Auto {
+		return s.amend("Let one caller load the key, and hold the others back until it is stored. This changes no reply:", p.db, withOneLoad(rule, true))
+	}
+	rule.Hold = min(2*rule.HoldTime(), guards.MaxHold)
+	return append(
+		s.amend("AUTO has let these callers through. If the load takes longer than HOLD, raise that, but keep it under the clients' timeout:", p.db, rule),
+		Step{Text: useGetOrLock + "AUTO cannot hold callers that share a connection, or that read after READONLY, in MULTI or in a script."},
+	)
+}
+
 // cureAvalanche budgets the loads. The origin's capacity is not known, only that it
 // bears its usual load, and that the present one is too much.
 func (s *survey) cureAvalanche(f family, rate, usual float64) []Step {
 	plain := isPlain(f.examples)
-	rule := withJitter(withStale(s.ruleFor(f.place), plain))
+	rule := withJitter(withOneLoad(s.ruleFor(f.place), plain))
 	budget := roundDown(clamp(max(2*usual, rate/4)*f.share, minRate, guards.MaxBudget))
 	budget = min(budget, roundDown(max(rate*f.share/2, 1)))
 	if rule.Rate == 0 || rule.Rate > budget {
@@ -106,11 +119,9 @@ func (s *survey) cureAvalanche(f family, rate, usual float64) []Step {
 	if !plain {
 		return s.amend("Give the origin a budget, and spread the next expiries. Raise RATE and MAXLOADS as far as it can bear:", f.db, rule)
 	}
-	return slices.Concat(
-		[]Step{{Text: "No command can hold back a GET that finds nothing. Until the cache is warm, limit the application's " +
-			"connections to the origin, or shed traffic."}},
-		s.amend("Keep the next expiries apart, and serve old values through them. This suits only keys that may be read after their ttl:", f.db, rule),
-		[]Step{{Text: useGetOrLock + "the guard's budget then covers a cold start too."}},
+	return append(
+		s.amend("Hold misses back until the origin has room, and spread the next expiries. JITTER shortens ttls, so it suits only cached copies:", f.db, rule),
+		Step{Text: useGetOrLock + "a plain read is held for no longer than HOLD, and then goes to the origin whatever the budget."},
 	)
 }
 

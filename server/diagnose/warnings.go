@@ -40,7 +40,7 @@ func (s *survey) comingWaves() (warnings []Advice) {
 		if keys < minWave || float64(n) < minWaveShare*float64(len(waits)) {
 			continue
 		}
-		rule := withJitter(withStale(s.ruleFor(f.place), isPlain(f.examples)))
+		rule := withJitter(withOneLoad(s.ruleFor(f.place), isPlain(f.examples)))
 		rule.MaxLoads = cmp.Or(rule.MaxLoads, maxLoads)
 		warnings = append(warnings, Advice{
 			Title: "a wave of expiries is coming", Subject: f.String(),

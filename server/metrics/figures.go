@@ -44,6 +44,7 @@ func (f *Figures) traffic(s scrape) {
 func (f *Figures) loads(s scrape) {
 	s.counter("loads_granted", f.Counts[monitor.LoadsGranted], "Callers sent to the origin with a lock.")
 	s.counter("plain_misses", f.Counts[monitor.PlainMisses], "Nulls returned to GET, MGET and GETEX, whose callers go to the origin without a lock.")
+	s.counter("held_reads", f.Counts[monitor.HeldReads], "Plain reads that AUTO held back. Each counts as a hit or a miss when it is answered.")
 	s.counter("load_failures", f.Counts[monitor.FailedLoads], "Loads that ended with UNLOCK FAILED.")
 	s.counter("fills_refused", f.Counts[monitor.RefusedFills], "Fills whose token was no longer good.")
 	s.counter("prefix_invalidations", f.Counts[monitor.Purges], "Calls of PREFIX.DEL and PREFIX.INVALIDATE that ran to their end.")
@@ -51,7 +52,7 @@ func (f *Figures) loads(s scrape) {
 	s.histogram("load", &f.LoadTime, shortestLoad, longestLoad, 2, "Time from a grant to its accepted fill.")
 	s.counter("lock_contentions", f.Counts[monitor.Contended], "Reads that had no value to serve and found the lock taken.")
 	s.gauge("waiters", float64(f.Waiters), "Connections that are waiting for a key.")
-	s.histogram("wait", &f.WaitTime, shortestLoad, longestLoad, 2, "Time that GETORLOCK waited for another caller's load.")
+	s.histogram("wait", &f.WaitTime, shortestLoad, longestLoad, 2, "Time that GETORLOCK, or a read under AUTO, waited for another caller's load.")
 	for _, saved := range f.Saved() {
 		s.with("reason", saved.Label).counter("loads_saved", saved.N, "Reads that found no fresh value and were kept from the origin.")
 	}

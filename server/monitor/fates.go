@@ -30,6 +30,8 @@ type miss struct {
 	diagnose.Herd
 	refreshed bool
 	throttled float64
+	// unasked says that a plain read went to the origin without a place in any budget.
+	unasked bool
 
 	guard    *guardName
 	class    diagnose.Class
@@ -55,7 +57,7 @@ func sumByKey(draws []draw) []*miss {
 			byID[d.ID], all = m, append(all, m)
 		}
 		weight := float64(d.weight)
-		m.Plain = m.Plain || d.plain
+		m.Plain, m.unasked = m.Plain || d.plain, m.unasked || d.role == gotNull
 		if d.role == throttled {
 			m.throttled += weight
 			continue
@@ -72,7 +74,7 @@ func sumByKey(draws []draw) []*miss {
 func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 	fate := view.Store().Fate(m.DB, m.Hash)
 	g := view.In(m.DB).Guards().Of([]byte(m.Key))
-	if g != nil && (!m.Plain || m.refreshed || m.throttled > 0) { // no budget covers a GET that finds nothing
+	if g != nil {
 		m.guard = &guardName{m.DB, g.Prefix}
 	}
 	m.Loss = fate.Loss
@@ -126,7 +128,7 @@ func summarize(t diagnose.Tick, misses []*miss, overdue bool, contained func(gua
 		if class != diagnose.Missing && m.Samples > 1 {
 			t.Herds = append(t.Herds, m.Herd)
 		}
-		if m.Loads > 0 && (class == diagnose.Missing || m.guard == nil || !contained(*m.guard)) {
+		if m.Loads > 0 && (class == diagnose.Missing || m.guard == nil || m.unasked || !contained(*m.guard)) {
 			byClass[class] = append(byClass[class], m)
 		}
 	}

@@ -79,7 +79,16 @@ func (r *Recorder) note(n *meter.Note, key []byte) {
 		c[Misses]++
 		c[PlainMisses]++
 		d.role, d.plain = gotNull, true
+		if n.Granted {
+			d.role = claimed
+		}
 		r.misses.add(d)
+	case meter.Held:
+		c[HeldReads]++
+		if n.Cause == cachestore.Throttled {
+			d.role, d.plain = throttled, true
+			r.misses.add(d)
+		}
 	case meter.NoKey:
 		c[Misses]++
 	case meter.Decided:

@@ -13,6 +13,7 @@ const (
 	loaded    role = iota // it was granted a load
 	refreshed             // it was granted a reload of a value that is held
 	gotNull               // it used a plain read, and so went to the origin unasked
+	claimed               // it used a plain read, which AUTO let go to the origin
 	waited                // another caller held the lock
 	throttled             // a guard's budget was spent
 )

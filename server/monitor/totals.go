@@ -26,6 +26,7 @@ const (
 
 	LoadsGranted
 	PlainMisses // nulls to GET and its like, each presumably a load
+	HeldReads   // plain reads that AUTO kept waiting
 	Fills
 	RefusedFills
 	FailedLoads

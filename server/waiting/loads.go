@@ -48,6 +48,10 @@ func answerAll(queue *list.List, db *cachestore.Txn) {
 // look gives the waiter its answer, if it has one by now, and reports whether the client
 // has to wake up. It needs the machine's lock and the Room's.
 func (w *Waiter) look(db *cachestore.Txn, shared answers) (wake bool) {
+	if w.isHeld() {
+		wake, w.mustLook = !w.mustLook, true
+		return wake
+	}
 	if w.answer != nil {
 		return false
 	}

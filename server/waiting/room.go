@@ -1,10 +1,10 @@
-// Package waiting owns all that parks a connection: GETORLOCK's WAIT, the blocking pops,
-// and the herds of readers that want the same lock at once.
+// Package waiting owns all that parks a connection: GETORLOCK's WAIT, the reads that AUTO
+// holds, the blocking pops, and the herds of readers that want the same lock at once.
 //
 // A command that would rather wait stops with commands.Waits, and its connection enters
 // the Room. The machine tells the Room of every change while it is still locked, so no
 // change is missed. A wait for a load is answered there and then, with the value that the
-// fill stored. A blocking pop is only woken, since it has to go through the log itself.
+// fill stored. A held read or a blocking pop is only woken, and runs again.
 package waiting
 
 import (
@@ -17,6 +17,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 )
 
@@ -62,9 +63,20 @@ func (r *Room) Enter(client Client, session *machine.Session) (*Waiter, error) {
 	if r.count.Add(1) == 1 { // Go's maps never shrink, so a crowd's are left behind
 		r.queues, r.waiters = map[queueKey]*list.List{}, map[Client]*Waiter{}
 	}
-	// The key may have changed since the command looked at it, so the waiter looks again.
-	w := &Waiter{room: r, client: client, session: session, db: session.DB, wait: session.Wait(), mustLook: true}
+	w := &Waiter{room: r, client: client, session: session, db: session.DB}
 	r.waiters[client] = w
+	r.enqueue(w, session.Wait())
+	if w.isHeld() {
+		w.countHeld()
+	} else if w.wait.Kind == object.None {
+		w.countWaiting(1)
+	}
+	return w, nil
+}
+
+func (r *Room) enqueue(w *Waiter, wait commands.Wait) {
+	// The key may have changed since the command looked at it, so the waiter looks again.
+	w.wait, w.mustLook = wait, true
 	for _, key := range w.wait.Keys {
 		name := queueKey{dbKey{w.db, string(key)}, w.wait.Kind}
 		if r.queues[name] == nil {
@@ -72,16 +84,27 @@ func (r *Room) Enter(client Client, session *machine.Session) (*Waiter, error) {
 		}
 		w.places = append(w.places, place{name, r.queues[name].PushBack(w)})
 	}
-	if w.wait.Kind == object.None {
-		w.countWaiting(1)
-	}
-	return w, nil
 }
 
-// leave takes a waiter out. A pop passes its turn on, since it may have left something behind.
+// move makes a waiter wait for something else.
+func (r *Room) move(w *Waiter, wait commands.Wait) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.dequeue(w)
+	r.enqueue(w, wait)
+}
+
 func (r *Room) leave(w *Waiter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.dequeue(w)
+	delete(r.waiters, w.client)
+	r.count.Add(-1)
+}
+
+// dequeue takes a waiter out of its queues. A pop passes its turn on, since it may have left
+// something behind.
+func (r *Room) dequeue(w *Waiter) {
 	for _, p := range w.places {
 		queue := r.queues[p.queue]
 		queue.Remove(p.element)
@@ -91,8 +114,7 @@ func (r *Room) leave(w *Waiter) {
 			queue.Front().Value.(*Waiter).wake()
 		}
 	}
-	delete(r.waiters, w.client)
-	r.count.Add(-1)
+	w.places = nil
 }
 
 // Has reports whether the client is waiting.
@@ -108,11 +130,7 @@ func (r *Room) Unblock(client Client, err error) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	w := r.waiters[client]
-	if w == nil || !w.unblocked.CompareAndSwap(nil, &err) {
-		return false
-	}
-	client.Wake()
-	return true
+	return w != nil && w.unblock(err)
 }
 
 // Changed answers the waits for loads that have ended, and wakes the first pop on each key

@@ -30,6 +30,10 @@ type Client interface {
 	Pending(n int) (req *commands.Request, arrived time.Time, mayJoin bool)
 	// Repeat runs the first unanswered command again, and reports whether it was answered.
 	Repeat() bool
+	// Followed reports whether a command has arrived that differs from the first unanswered one.
+	Followed() bool
+	// Reread runs a held read again, and reports whether it was answered. It is, unless it may be held.
+	Reread(mayHold bool) bool
 }
 
 // A Waiter is one waiting connection.
@@ -60,7 +64,10 @@ func (w *Waiter) Wait(arrived time.Time) int {
 	if w.wait.Timeout != 0 {
 		deadline = arrived.Add(w.wait.Timeout)
 	}
-	if w.wait.Kind == object.None {
+	switch {
+	case w.isHeld():
+		return w.holdRead(deadline)
+	case w.wait.Kind == object.None:
 		return w.waitForLoad(deadline)
 	}
 	return w.waitToPop(deadline)
@@ -70,6 +77,13 @@ func (w *Waiter) Wait(arrived time.Time) int {
 func (w *Waiter) wake() {
 	w.mustLook = true
 	w.client.Wake()
+}
+
+// unblock ends the wait, with err if that is not nil, and reports whether it had not been ended.
+func (w *Waiter) unblock(err error) bool {
+	first := w.unblocked.CompareAndSwap(nil, &err)
+	w.client.Wake()
+	return first
 }
 
 // takeMustLook reports whether the waiter has been woken since it last asked.
