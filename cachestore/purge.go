@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/object"
@@ -126,7 +125,7 @@ func (p *Purge) measure(t *Txn) (entries, stretches int) {
 func (gs Guards) filterAnyUnder(prefix string) bool {
 	for _, it := range gs.t.all(guardSpace) {
 		g := it.Object.(*guards.Guard)
-		if g.Filter != nil && (strings.HasPrefix(g.Prefix, prefix) || strings.HasPrefix(prefix, g.Prefix)) {
+		if g.Filter != nil && g.Overlaps(prefix) {
 			return true
 		}
 	}

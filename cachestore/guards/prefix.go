@@ -58,6 +58,24 @@ func (r *Rule) Covers(key []byte) (end int, ok bool) {
 	return end, ok
 }
 
+// Overlaps reports whether the rule covers any key that starts with start.
+func (r *Rule) Overlaps(start string) bool {
+	for i, text := range r.pieces() {
+		if i > 0 {
+			length := strings.IndexByte(start, text[0])
+			if length < 0 {
+				return true // start ends inside the star's segment
+			}
+			start = start[length:]
+		}
+		if !strings.HasPrefix(start, text) {
+			return strings.HasPrefix(text, start)
+		}
+		start = start[len(text):]
+	}
+	return true
+}
+
 // Outranks reports whether r is the more specific of two rules that cover key, and have different prefixes.
 func (r *Rule) Outranks(other *Rule, key []byte) bool {
 	var both Index[*Rule]
