@@ -16,14 +16,11 @@ type Budget struct {
 // budget returns the budget of a load of key with a token. Under rules 1 only the key's own guard has a say.
 func (gs Guards) budget(key []byte) Budget {
 	t := gs.t
-	b := Budget{t: t, load: guards.Load{Key: key}}
+	b := Budget{t: t, load: guards.Load{ID: guards.LoadID{Key: t.Hash(key)}, Key: key}}
 	if t.Rules() >= rules.V2 {
 		b.guards = t.db.guards.All(key)
 	} else if g := gs.Of(key); g != nil {
 		b.guards = []*guards.Guard{g}
-	}
-	if len(b.guards) > 0 {
-		b.load.ID.Key = t.Hash(key)
 	}
 	return b
 }
@@ -64,6 +61,7 @@ func (b *Budget) broken(keyHasFailed, early bool) *guards.Guard {
 // or until this time. No other running load of the key may have that token.
 func (b *Budget) Start(token uint64, until int64) {
 	b.load.ID.Token, b.load.Until = token, until
+	nests{b.t}.put(&b.load)
 	for _, g := range b.guards {
 		b.t.Guards().edit(g, func() { g.Start(&b.load, b.t.Now, b.t.Rules()) })
 	}
@@ -71,6 +69,8 @@ func (b *Budget) Start(token uint64, until int64) {
 
 func (b *Budget) extend(token uint64, until int64) {
 	b.load.ID.Token, b.load.Until = token, until
+	b.load.Inside = nests{b.t}.of(b.load.ID)
+	nests{b.t}.put(&b.load)
 	for _, g := range b.guards {
 		b.t.Guards().edit(g, func() { g.Extend(&b.load) })
 	}
@@ -86,6 +86,7 @@ func (b *Budget) report(token uint64, outcome guards.Outcome, message []byte) {
 		message = nil // it stays with its key
 	}
 	b.load.ID.Token = token
+	nests{t}.forget(b.load.ID)
 	for _, g := range b.guards {
 		if g.Holds(&b.load) || t.Loads().CanFill(b.load.Key, token) {
 			t.Guards().edit(g, func() { t.Work(g.Finish(&b.load, t.Now, outcome, message)) })

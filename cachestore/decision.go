@@ -1,6 +1,8 @@
 package cachestore
 
 import (
+	"errors"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/corral-cache/corral/cachestore/rules"
@@ -51,6 +53,9 @@ type Ask struct {
 	NoGrant      bool // the caller may have gone, so it must not get the lock
 	plain        bool
 }
+
+// ErrInsideItself is the error for a load that would wait for a load that it is inside.
+var ErrInsideItself = errors.New("ERR this key's own load is asking for it, and would wait for itself; have the loader read the origin, not the key")
 
 // A Parent names the load that another is inside. Its Token is 0 if there is none.
 type Parent struct {

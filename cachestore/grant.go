@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/loads"
@@ -22,13 +23,17 @@ func (l Loads) grant(key []byte, it *Item, ask *Ask, d *Decision) error {
 	t := l.t
 	load := l.of(key)
 	holder := load.Holder(it.Kind != object.None, t.reached)
+	inside := nests{t}.around(ask.Parent)
+	if holder != nil && d.Status == Retry && slices.Contains(inside, guards.LoadID{Token: holder.Token, Key: t.Hash(key)}) {
+		return ErrInsideItself
+	}
 	if holder != nil && holder.Call != "" && holder.Call == string(ask.Call) && !ask.NoGrant {
 		d.setToken(holder.Token) // the same call, sent again
 		return nil
 	}
 	early := d.Status == Hit
 	budget := t.Guards().budget(key)
-	budget.load.Call = ask.batch(t.Rules())
+	budget.load.Call, budget.load.Inside = ask.batch(t.Rules()), inside
 	by := budget.broken(load.HasFailed(), early) // the guard that turns the caller away
 	var refusal error
 	switch {
@@ -94,8 +99,9 @@ func (l Loads) lock(load *loads.Load, budget *Budget, ask *Ask, early bool) uint
 func (l Loads) full() bool {
 	s := l.t.store
 	count, bytes := s.sum(loadSpace)
+	_, nested := s.sum(nestSpace)
 	limit := s.Settings.MaxMemory
-	return count >= MaxLoads || limit != 0 && bytes >= limit/4 || s.overCeiling()
+	return count >= MaxLoads || limit != 0 && bytes+nested >= limit/4 || s.overCeiling()
 }
 
 // breakerMessage is for a caller whom g's breaker turns away from a load, which may

@@ -42,6 +42,7 @@ const (
 	tagMarkSpace            // tags whose keys have yet to be reclaimed
 	tagFenceSpace           // tags that a running load may name, in database 0 alone
 	claimSpace              // a claims.Claim, by the hash of its key
+	nestSpace               // the loads around each load that is inside another
 	spaces
 )
 

@@ -345,7 +345,7 @@ func (t *Txn) stores(key []byte) bool { return t.db.tables[valueSpace].Get(key, 
 // a backup: their owners dealt with another server.
 func (t *Txn) ForgetWork() {
 	t.Claims().clear()
-	t.clear(loadSpace, buildSpace, watchSpace)
+	t.clear(loadSpace, nestSpace, buildSpace, watchSpace)
 }
 
 func (t *Txn) clear(all ...Space) {

@@ -20,13 +20,14 @@ func TestGuardsSpareTheOrigin(t *testing.T) {
 		"a cold start under RATE": func(s site) {
 			scenario.ColdStart{Keys: 150, Callers: 60, MaxLoads: 20, Rate: 100}.Play(s, s.addrs)
 		},
-		"a flood of unknown ids":    func(s site) { scenario.Flood(s, s.addrs, 50_000) },
-		"keys written together":     func(s site) { scenario.Jitter(s, s.addrs, 5000) },
-		"an outage":                 func(s site) { scenario.Outage(s, s.addrs, 6, time.Second) },
-		"a batch under one ID":      oneBatch,
-		"a value that is too long":  oversizedFill,
-		"one key that always fails": oneBadKey,
-		"plain GET and SET":         func(s site) { scenario.PlainReaders(s, s.addrs, 50, 3, 200*time.Millisecond) },
+		"a flood of unknown ids":          func(s site) { scenario.Flood(s, s.addrs, 50_000) },
+		"keys written together":           func(s site) { scenario.Jitter(s, s.addrs, 5000) },
+		"an outage":                       func(s site) { scenario.Outage(s, s.addrs, 6, time.Second) },
+		"a batch under one ID":            oneBatch,
+		"a value that is too long":        oversizedFill,
+		"pages that each fetch a product": nestedPages,
+		"one key that always fails":       oneBadKey,
+		"plain GET and SET":               func(s site) { scenario.PlainReaders(s, s.addrs, 50, 3, 200*time.Millisecond) },
 	})
 }
 
@@ -64,4 +65,26 @@ func oversizedFill(s site) {
 	require.NoError(s, err)
 	require.ErrorContains(s, loader.Next().Err(), "the limit is 32 MiB")
 	s.conn.Expect("[MISS nil nil]", "PEEK", "large")
+}
+
+// Twenty pages have taken all the places, on three nodes, before any asks for its product.
+func nestedPages(s site) {
+	const pages = 20
+	s.conn.Expect("OK", "GUARD.SET", "shop:", "MAXLOADS", pages)
+	conns := harness.DialMany(s, pages, s.addrs...)
+	var pageTokens, productTokens [pages]string
+	for i, conn := range conns {
+		pageTokens[i] = scenario.Grant(s, conn, fmt.Sprint("shop:page:", i), "LOCK", "10m")
+	}
+	for i, conn := range conns {
+		page := fmt.Sprint("shop:page:", i)
+		productTokens[i] = scenario.Grant(s, conn, fmt.Sprint("shop:product:", i), "LOCK", "10m", "INSIDE", page, pageTokens[i])
+		conn.Expect("[RETRY nil nil]", "GETORLOCK", "shop:other", "INSIDE", page, pageTokens[i])
+	}
+	s.conn.Expect("[RETRY nil nil]", "GETORLOCK", "shop:other")
+	for i, conn := range conns {
+		conn.Expect("1", "FILL", fmt.Sprint("shop:product:", i), productTokens[i], "product", "1h")
+		conn.Expect("1", "FILL", fmt.Sprint("shop:page:", i), pageTokens[i], "page", "1h")
+	}
+	require.Contains(s, s.conn.Do("GUARD.LIST").String(), "running 0 granted 40 ")
 }

@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// Forever is the stale window of a value that is never dropped.
+	// Forever is the stale window of a value that is never dropped, and the ttl of one that stays fresh.
 	Forever = table.Forever
+	// Never is when a value with the ttl Forever turns stale.
+	Never = 1 << 62
 	// MaxDuration is the longest ttl, stale window or jitter: ten years.
 	MaxDuration = 3653 * 24 * 3600 * 1000
 )
@@ -42,6 +44,10 @@ func (a Aging) Spread(ttl int64) int64 { return a.Jitter + ttl*a.JitterPPM/1e6 }
 // NewItem makes an item that is fresh for ttl, plus its jitter, and then stale.
 func (a Aging) NewItem(value []byte, now, ttl int64, random *rand.Rand) table.Item {
 	it := table.Item{Kind: object.String, Flags: table.Timed, Value: value, FreshUntil: now + ttl, Window: a.Stale}
+	if ttl == Forever {
+		it.FreshUntil = Never
+		return it
+	}
 	if jitter := a.Spread(ttl); jitter > 0 {
 		it.FreshUntil += random.Int64N(jitter + 1)
 	}

@@ -34,6 +34,9 @@ const (
 	//   - There are PREFIX.DEL and PREFIX.INVALIDATE, and a kind of payload for their steps.
 	//   - Values and markers can carry tags, by which they are deleted and invalidated.
 	//   - AUTO holds a miss back for up to HOLD, and keeps no value past its ttl.
+	//   - A * in a guard's prefix is one segment. A load must fit every guard that covers it, and
+	//     EACH. Keys under one ID share a place, and a load INSIDE another can borrow one.
+	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
 	V2
 
 	// Latest is the highest version that this build knows.

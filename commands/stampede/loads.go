@@ -1,10 +1,13 @@
 package stampede
 
 import (
+	"bytes"
+	"strings"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/loads"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
 	"github.com/corral-cache/corral/commands/resp"
@@ -14,12 +17,13 @@ const (
 	maxCallID        = 128
 	defaultAbsentTTL = minute
 	agingUsage       = "[STALE duration|FOREVER] [JITTER duration|N%]"
+	insideUsage      = "[INSIDE parentkey parenttoken]"
 )
 
 func loadCommands() []commands.Command {
 	return []commands.Command{
 		{
-			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH]",
+			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH] " + insideUsage,
 			Arity: -2, Keys: commands.OneKey, OptionKey: askedFilter, Flags: commands.MayWrite | commands.Herds | commands.Tracked | commands.Fallback, Run: getOrLock,
 			Summary: "Returns a key's value, or lets one caller load it. The reply is a status, a value and a token.",
 		},
@@ -28,11 +32,11 @@ func loadCommands() []commands.Command {
 			Summary: "Returns a key's status, its value and its milliseconds of freshness, without locking.",
 		},
 		{
-			Name: "fill", Args: "key token value ttl " + agingUsage + " " + tagUsage, Arity: -5, Keys: commands.OneKey, Flags: commands.Writes, Run: fill,
+			Name: "fill", Args: "key token value ttl " + agingUsage + " " + tagUsage, Arity: -5, Keys: commands.OneKey, Flags: commands.Writes, Run: unlockIfRefused(fill),
 			Summary: "Stores a loaded value and answers the waiters. Returns 1, or 0 if the token is no longer good.",
 		},
 		{
-			Name: "fillabsent", Args: "key token [ttl] " + tagUsage, Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: fillAbsent,
+			Name: "fillabsent", Args: "key token [ttl] " + tagUsage, Arity: -3, Keys: commands.OneKey, Flags: commands.Writes, Run: unlockIfRefused(fillAbsent),
 			Summary: "Records that the origin has no such row, for 60 s by default. Returns 1, or 0 if the token is no longer good.",
 		},
 		{
@@ -54,6 +58,15 @@ func loadCommands() []commands.Command {
 	}
 }
 
+// withUsageOfRules takes out of an error the options that its rules do not have. A script can
+// store an error's text, so that must not change under old rules.
+func withUsageOfRules(c *commands.Call, err error) error {
+	if c.DB.Rules() >= rules.V2 || !strings.HasSuffix(err.Error(), c.Cmd.Args) {
+		return err
+	}
+	return commands.Error(strings.TrimSuffix(strings.TrimSuffix(err.Error(), " "+insideUsage), " "+tagUsage))
+}
+
 // ParseAsk reads the options of GETORLOCK into ask, and returns its WAIT.
 func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
 	ask.Lock = loads.DefaultLock
@@ -72,6 +85,9 @@ func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
 			ask.Filter, ask.Item = o.Next(), o.Next()
 		case o.Take("fresh", 0):
 			ask.Fresh = true
+		case o.Take("inside", 2):
+			ask.Parent.Key = o.Next()
+			ask.Parent.Token, err = parseAnyToken(c, o.Next())
 		default:
 			err = c.ErrUsage()
 		}
@@ -83,9 +99,14 @@ func getOrLock(c *commands.Call) error {
 	var ask cachestore.Ask
 	wait, err := ParseAsk(c, &ask)
 	if err != nil {
-		return err
+		return withUsageOfRules(c, err)
 	}
 	key := c.Args[1]
+	if ask.Parent.Token != 0 {
+		if err := checkParent(c, key, ask.Parent); err != nil {
+			return err
+		}
+	}
 	if c.View.CutOff() {
 		return serveWithoutQuorum(c, key, ask.Fresh)
 	}
@@ -111,6 +132,18 @@ func getOrLock(c *commands.Call) error {
 	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.Atomic && !c.Client.OwesFill(&c.DB):
 		c.Next = commands.Waits
 		c.Wait = commands.Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, KeyHash: c.DB.Hash(key), Holder: d.Holder, Fresh: ask.Fresh}
+	}
+	return nil
+}
+
+// checkParent refuses a loader that asks for its own key, whatever that holds, so that the
+// mistake shows the first time.
+func checkParent(c *commands.Call, key []byte, parent cachestore.Parent) error {
+	if err := c.Require(rules.V2, "INSIDE"); err != nil {
+		return err
+	}
+	if bytes.Equal(key, parent.Key) {
+		return cachestore.ErrInsideItself
 	}
 	return nil
 }
@@ -160,7 +193,7 @@ func peek(c *commands.Call) error {
 	}
 	writeStatus(&c.Writer, state.Status, state.Value, c.MayLend(c.Args[1], state.Value))
 	switch left := state.FreshUntil - c.DB.Now; {
-	case state.FreshUntil == 0:
+	case state.FreshUntil == 0 || state.FreshUntil == loads.Never:
 		c.Null()
 	case state.Status == cachestore.Stale:
 		c.BulkInt(min(left, -1))

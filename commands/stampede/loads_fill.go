@@ -1,10 +1,12 @@
 package stampede
 
 import (
+	"errors"
 	"strconv"
 
 	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/tags"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
@@ -12,17 +14,23 @@ import (
 
 // These are the commands of loadCommands that end a load, or write without one.
 
-func parseToken(c *commands.Call) (uint64, error) {
-	token, err := strconv.ParseUint(string(c.Args[2]), 10, 64)
+func parseToken(c *commands.Call) (uint64, error) { return parseAnyToken(c, c.Args[2]) }
+
+func parseAnyToken(c *commands.Call, arg []byte) (uint64, error) {
+	token, err := strconv.ParseUint(string(arg), 10, 64)
 	if err != nil {
-		return 0, commands.Errorf("ERR token %.40q is not one that GETORLOCK returns; usage: %s", c.Args[2], c.Cmd.Usage())
+		return 0, commands.Errorf("ERR token %.40q is not one that GETORLOCK returns; usage: %s", arg, c.Cmd.Usage())
 	}
 	return token, nil
 }
 
 // parseTTLAndAging reads a ttl and what may follow it.
 func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.Aging, tagNames [][]byte, err error) {
-	ttl, err = parseTTL(&o)
+	if o.Take("forever", 0) {
+		ttl, err = loads.Forever, c.Require(rules.V2, "the ttl FOREVER")
+	} else {
+		ttl, err = parseTTL(&o)
+	}
 	for len(o) > 0 && err == nil {
 		switch {
 		case o.Take("stale", 1):
@@ -38,6 +46,24 @@ func parseTTLAndAging(c *commands.Call, o commands.Options) (ttl int64, a loads.
 	return ttl, a, tagNames, err
 }
 
+// unlockIfRefused makes a fill give its token up if it ends in an error, or readers would wait
+// out the lock. Under rules 1 only OOM does. For errors before the handler, see commands.UnlockAfter.
+func unlockIfRefused(handler func(*commands.Call) error) func(*commands.Call) error {
+	return func(c *commands.Call) error {
+		refusal := handler(c)
+		if refusal == nil {
+			return nil
+		}
+		if c.DB.Rules() < rules.V2 && !errors.Is(refusal, commands.ErrOOM) {
+			return withUsageOfRules(c, refusal)
+		}
+		if token, err := parseToken(c); err == nil {
+			c.DB.Loads().Unlock(c.Args[1], token, false, nil)
+		}
+		return refusal
+	}
+}
+
 func fill(c *commands.Call) error {
 	token, err := parseToken(c)
 	if err != nil {
@@ -49,7 +75,6 @@ func fill(c *commands.Call) error {
 	}
 	key := c.Args[1]
 	if !c.DB.Fits(commands.SizeOf(c.Args) + tags.Size(tagNames)) {
-		c.DB.Loads().Unlock(key, token, false, nil) // or readers would wait out the lock
 		return commands.ErrOOM
 	}
 	filled(c, token, c.DB.Loads().Fill(key, token, c.Args[3], ttl, aging, tagNames), false)
@@ -113,7 +138,7 @@ func extendLock(c *commands.Call) error {
 func setLogical(c *commands.Call) error {
 	ttl, aging, tagNames, err := parseTTLAndAging(c, c.Args[3:])
 	if err != nil {
-		return err
+		return withUsageOfRules(c, err)
 	}
 	c.DB.Loads().SetLogical(c.Args[1], c.Args[2], ttl, aging, tagNames)
 	c.OK()

@@ -1,9 +1,12 @@
 package diagnose
 
 import (
+	"slices"
+
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/guards"
+	"github.com/corral-cache/corral/cachestore/loads"
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
@@ -59,7 +62,7 @@ func (s *survey) sample(db *cachestore.Txn, size int, weight float64) {
 		}
 		k := heldKey{Example{ID: ID{db.Index(), db.Hash(key)}, Key: string(key), Weight: weight}, it.FreshUntil, it.Window != 0}
 		k.Plain = k.freshUntil == 0
-		if k.Plain {
+		if k.Plain || k.freshUntil == loads.Never {
 			k.freshUntil = it.Deadline
 		}
 		s.strings = append(s.strings, k)
@@ -74,6 +77,11 @@ func IsNull(value []byte) bool {
 // guardOf returns the most specific guard of a key or of a prefix, or nil.
 func (s *survey) guardOf(db int, key string) *inventory.Guard {
 	return s.indexes[db].MostSpecific([]byte(key))
+}
+
+// budgeted reports whether any guard of a key has a budget.
+func (s *survey) budgeted(db int, key string) bool {
+	return slices.ContainsFunc(s.indexes[db].All([]byte(key)), (*inventory.Guard).HasBudget)
 }
 
 // items returns what follows the rule's prefix in the sampled keys under it.

@@ -25,8 +25,7 @@ func (s *survey) comingWaves() (warnings []Advice) {
 	var examples []Example
 	byID := map[ID]heldKey{}
 	for _, k := range s.strings {
-		g := s.guardOf(k.DB, k.Key)
-		if budgeted := k.hasWindow && g != nil && g.MaxLoads+g.Rate > 0; k.freshUntil > s.Now && !budgeted {
+		if budgeted := k.hasWindow && s.budgeted(k.DB, k.Key); k.freshUntil > s.Now && !budgeted {
 			examples, byID[k.ID] = append(examples, k.Example), k
 		}
 	}

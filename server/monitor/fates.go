@@ -74,8 +74,8 @@ func sumByKey(draws []draw) []*miss {
 func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 	fate := view.Store().Fate(m.DB, m.Hash)
 	g := view.In(m.DB).Guards().Of([]byte(m.Key))
-	if g != nil {
-		m.guard = &guardName{m.DB, g.Prefix}
+	if limiting := view.In(m.DB).Guards().Limiting([]byte(m.Key)); limiting != nil {
+		m.guard = &guardName{m.DB, limiting.Prefix}
 	}
 	m.Loss = fate.Loss
 	if m.refreshed {

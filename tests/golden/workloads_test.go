@@ -108,6 +108,7 @@ var newerPatterns = []string{
 	"FILL <grant> v 10ms|1h TAG a|b TAG b|c", "FILLABSENT <grant> TAG a|b", "SETLOGICAL <key> v 10ms|1h TAG a|c",
 	"TAG.DEL|TAG.INVALIDATE a|b|c", "TAG.FLUSH", "TAG.LIST <key>",
 	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
+	"GUARD.SET *:|*:1 MAXLOADS 1|3 EACH 1|2", "GUARD.DEL *:|*:1", "GETORLOCK <key> ID a|b INSIDE <grant>", "FILL <grant> v FOREVER|soon",
 	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
 }
 
