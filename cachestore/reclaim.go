@@ -67,7 +67,7 @@ func (s *Store) HasMarkedTags() bool {
 	return count > 0
 }
 
-// ReclaimTags settles a few thousand keys of marked tags.
+// ReclaimTags settles up to a thousand or so keys of marked tags.
 func (s *Store) ReclaimTags() {
 	random := rand.NewPCG(s.seed, uint64(s.micros))
 	r, first := reclaimer{store: s, steps: rules.ReclaimSteps}, random.Uint64()

@@ -27,7 +27,7 @@ const (
 	// TagSteps is what it costs to add a tag to a key, to take it off, or to fence it.
 	TagSteps = 150
 	// ReclaimSteps is what a command, or one entry's upkeep, spends on the keys of marked tags.
-	ReclaimSteps = 600_000
+	ReclaimSteps = 400_000
 	// PrunedFences is how many fences one entry's upkeep drops.
 	PrunedFences = 4 << 10
 )

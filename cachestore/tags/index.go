@@ -90,8 +90,8 @@ func (x *Index) Retag(hash uint64, was, now []byte) {
 		if Label(now).Has(ref) {
 			continue
 		}
-		x.members.remove(ref, hash)
-		if !x.members.has(ref) {
+		carried := x.members.remove(ref, hash)
+		if !carried {
 			x.names.Delete(x.name(ref))
 			x.marks.Delete(markKey(ref, new([8]byte)))
 		}

@@ -1,6 +1,7 @@
 package tags
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -117,7 +118,8 @@ func TestAnIndexAgreesWithANaiveModel(t *testing.T) {
 			require.Equal(t, v.staleAt, v.settledAt)
 			store(key, value{})
 		}
-		require.Zero(t, x.names.Len()+x.members.tree.Len())
+		require.Zero(t, x.names.Len())
+		require.False(t, x.members.has(All))
 	}
 }
 
@@ -128,6 +130,39 @@ func (v value) agrees(x *Index) bool {
 	}
 	sameName := func(a []byte, b string) bool { return string(a) == b }
 	return v.deleted == (effect == Delete) && (v.deleted || since == v.staleAt) && slices.EqualFunc(x.Names(v.label), v.names, sameName)
+}
+
+func TestMembersSurviveSplitsAndMerges(t *testing.T) {
+	random, ms := rand.New(rand.NewPCG(1, 0)), newMembers()
+	type pair struct {
+		ref  Ref
+		hash uint64
+	}
+	var held []pair
+	carriers := map[Ref]int{}
+	for _, size := range []int{5000, 100, 3000, 0} {
+		for len(held) < size {
+			p := pair{Ref(random.IntN(1 + random.IntN(300))), random.Uint64N(1 << table.HashBits)}
+			held = append(held, p)
+			carriers[p.ref]++
+			ms.add(p.ref, p.hash)
+		}
+		random.Shuffle(len(held), func(i, j int) { held[i], held[j] = held[j], held[i] })
+		for _, p := range held[size:] {
+			carriers[p.ref]--
+			require.Equal(t, carriers[p.ref] > 0, ms.remove(p.ref, p.hash))
+		}
+		held = held[:size]
+		listed := []pair{}
+		for m := range ms.from(All, firstOf(All)) {
+			listed = append(listed, pair{m.ref(), m.hash()})
+		}
+		slices.SortFunc(held, func(a, b pair) int {
+			return cmp.Or(cmp.Compare(a.ref, b.ref), cmp.Compare(reverse(a.hash), reverse(b.hash)))
+		})
+		require.Equal(t, held, listed)
+		require.LessOrEqual(t, ms.blocks.Len(), 1+size/minBlock)
+	}
 }
 
 func TestNamesWithOneHashStayApart(t *testing.T) {
