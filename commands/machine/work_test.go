@@ -40,6 +40,9 @@ func newLoadedRig(t testing.TB) *rig {
 	for i := range 10_000 {
 		r.do("SET", fmt.Sprint("key:", i), "v")
 	}
+	r.doEach(2000, func(i int) string {
+		return fmt.Sprint("SETLOGICAL tagged:", i, " v 1h TAG large TAG ", []string{"small", "other"}[i%2])
+	})
 	r.steps("SETRANGE long 1000000 x, SETRANGE text 1000 x, SET float 1e4000, GUARD.SET slow: MATCH .*a{300}b ABSENTAS none")
 	r.steps("GUARD.SET busy: MAXLOADS 5000")
 	for i := range 5000 {
@@ -63,7 +66,7 @@ func costly() []string {
 		"GUARD.SET key: MATCH [0-9]+", `GUARD.SET x MATCH \pL\pL\pL\pL`, "GUARD.SET x MATCH a{1000}b{1000}c{1000}", "GUARD.DEL none",
 		"GET slow:" + strings.Repeat("a", 1000), "GETORLOCK busy:more",
 		"BF.RESERVE f 0.01 1000000, DEL f", "BF.REBUILD BEGIN f 0.01 1000000", "BF.INSERT f CAPACITY 30 EXPANSION 32768 ITEMS " + fmt.Sprint(rand.Perm(40)) + ", DEL f",
-		"SWAPDB 1 2", "SELECT 1, FLUSHDB, SELECT 0",
+		"TAG.INVALIDATE small", "TAG.INVALIDATE large", "SWAPDB 1 2", "SELECT 1, FLUSHDB, SELECT 0",
 	}
 }
 

@@ -35,6 +35,7 @@ const (
 	Filled                    // a load ended well, after N microseconds
 	Refused                   // a fill was refused
 	Failed                    // a load failed
+	TagsChanged               // a command deleted or invalidated N tags
 	Purged                    // a command deleted or invalidated N keys under a prefix
 	FalsePositive             // the filter, named as the key, passed an item that does not exist
 	Error                     // the command whose ID is N failed, with the key as its code

@@ -4,6 +4,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/cachestore/tags"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/meter"
 )
 
 const tagUsage = "[TAG tag [TAG tag ...]]"
@@ -60,17 +61,21 @@ func applyToTags(c *commands.Call, command string, effect tags.Effect) error {
 			return err
 		}
 	}
-	c.DB.Tags().Apply(effect, c.Args[1:]...)
-	c.OK()
+	changeTags(c, effect, c.Args[1:]...)
 	return nil
+}
+
+func changeTags(c *commands.Call, effect tags.Effect, names ...[]byte) {
+	c.DB.Tags().Apply(effect, names...)
+	c.Note(meter.Note{Kind: meter.TagsChanged, N: int64(len(names))}, nil)
+	c.OK()
 }
 
 func tagFlush(c *commands.Call) error {
 	if err := c.Require(rules.V2, "TAG.FLUSH"); err != nil {
 		return err
 	}
-	c.DB.Tags().Apply(tags.Delete, []byte{})
-	c.OK()
+	changeTags(c, tags.Delete, []byte{}) // the empty name stands for every tag
 	return nil
 }
 

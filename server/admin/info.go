@@ -185,6 +185,7 @@ func (f figures) infoCorral(add InfoFunc) {
 	add("loads_filled", totals.Counts[monitor.Fills])
 	add("loads_failed", totals.Counts[monitor.FailedLoads])
 	add("fills_refused", totals.Counts[monitor.RefusedFills])
+	add("tag_invalidations", totals.Counts[monitor.TagInvalidations])
 	add("prefix_invalidations", totals.Counts[monitor.Purges])
 	add("prefix_invalidated_keys", totals.Counts[monitor.PurgedKeys])
 	add("plain_misses", totals.Counts[monitor.PlainMisses])

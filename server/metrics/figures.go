@@ -47,6 +47,7 @@ func (f *Figures) loads(s scrape) {
 	s.counter("held_reads", f.Counts[monitor.HeldReads], "Plain reads that AUTO held back. Each counts as a hit or a miss when it is answered.")
 	s.counter("load_failures", f.Counts[monitor.FailedLoads], "Loads that ended with UNLOCK FAILED.")
 	s.counter("fills_refused", f.Counts[monitor.RefusedFills], "Fills whose token was no longer good.")
+	s.counter("tag_invalidations", f.Counts[monitor.TagInvalidations], "Tags given to TAG.DEL and TAG.INVALIDATE, and calls of TAG.FLUSH.")
 	s.counter("prefix_invalidations", f.Counts[monitor.Purges], "Calls of PREFIX.DEL and PREFIX.INVALIDATE that ran to their end.")
 	s.counter("prefix_invalidated_keys", f.Counts[monitor.PurgedKeys], "Values that those calls deleted or made stale.")
 	s.histogram("load", &f.LoadTime, shortestLoad, longestLoad, 2, "Time from a grant to its accepted fill.")

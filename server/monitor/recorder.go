@@ -108,6 +108,8 @@ func (r *Recorder) note(n *meter.Note, key []byte) {
 		c[RefusedFills]++
 	case meter.Failed:
 		c[FailedLoads]++
+	case meter.TagsChanged:
+		c[TagInvalidations] += uint64(n.N)
 	case meter.Purged:
 		c[Purges]++
 		c[PurgedKeys] += uint64(n.N)

@@ -32,8 +32,9 @@ const (
 	FailedLoads
 	Contended // callers with no value who found the lock taken
 
-	Purges     // runs of PREFIX.DEL and PREFIX.INVALIDATE
-	PurgedKeys // the keys that they found with a value
+	TagInvalidations // tags that were deleted or invalidated
+	Purges           // runs of PREFIX.DEL and PREFIX.INVALIDATE
+	PurgedKeys       // the keys that they found with a value
 
 	OriginDownReplies
 	OverloadedReplies

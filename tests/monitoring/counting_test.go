@@ -94,6 +94,7 @@ func TestEachCommandCountsOnceOnTheNodeThatWasCalled(t *testing.T) {
 		require.Equal(t, "OK [HIT v nil]", fmt.Sprint(other.Next(), " ", other.Next()))
 	})
 	expect(changes{"fills_refused": 1}, func() { conn.Expect("0", "FILL", "k", token, "v", "1h") })
+	expect(changes{"tag_invalidations": 4}, func() { pipeline(conn, "TAG.DEL a b", "TAG.INVALIDATE a", "TAG.FLUSH") })
 	expect(changes{"prefix_invalidations": 2, "prefix_invalidated_keys": 3, "cmdstat_prefix.del": 1}, func() {
 		pipeline(conn, "MSET p:1 a p:2 b", "PREFIX.INVALIDATE p:1", "MULTI", "PREFIX.DEL p:", "EXEC")
 	})
