@@ -18,9 +18,18 @@ func (r *Request) Size() int { return SizeOf(r.Args) + 4*len(r.Args) }
 // Holds reports whether the command is known, and has that flag.
 func (r *Request) Holds() bool { return r.Cmd != nil && r.Cmd.Is(Holds) }
 
-// Same reports whether two requests are one command with the same arguments.
-func (r *Request) Same(other *Request) bool {
-	return r.Cmd == other.Cmd && slices.EqualFunc(r.Args[1:], other.Args[1:], bytes.Equal)
+// HeldWith reports whether two requests may be held together, as neither can be the write
+// that the other waits for. They must be identical, or only read the same key, as the HMGET
+// and HGET do that .NET sends in one pipeline.
+func (r *Request) HeldWith(other *Request) bool {
+	if r.readsOneKey() && other.readsOneKey() {
+		return bytes.Equal(r.Args[1], other.Args[1])
+	}
+	return r.Holds() && r.Cmd == other.Cmd && slices.EqualFunc(r.Args[1:], other.Args[1:], bytes.Equal)
+}
+
+func (r *Request) readsOneKey() bool {
+	return r.Holds() && r.Cmd.Is(Reads) && r.Cmd.Keys == OneKey && len(r.Args) > 1
 }
 
 // SizeOf adds up the lengths of the arguments.

@@ -44,9 +44,9 @@ func answerMiss(c *conn) int {
 	return 1
 }
 
-// followed reports whether any of reqs differs from the first.
+// followed reports whether any of reqs cannot be held with the first.
 func followed(reqs []commands.Request) bool {
-	return slices.ContainsFunc(reqs[1:], func(req commands.Request) bool { return !req.Same(&reqs[0]) })
+	return slices.ContainsFunc(reqs[1:], func(req commands.Request) bool { return !req.HeldWith(&reqs[0]) })
 }
 
 func (p parked) Followed() bool {

@@ -94,6 +94,7 @@ func TestHowAHoldEnds(t *testing.T) {
 		"the time runs out":           holdRunsOut,
 		"a command arrives behind it": commandBehindHold,
 		"identical reads":             identicalReadsAreHeld,
+		"two reads of one key":        readsOfOneKeyAreHeld,
 		"two MGETs":                   twoMGets,
 		"a lock":                      lockHoldsReads,
 		"the client is unblocked":     heldReadIsUnblocked,
@@ -158,6 +159,22 @@ func identicalReadsAreHeld(s site) {
 	conn.Send("GET", "k")
 	loader.Expect("OK", "SET", "k", "v")
 	s.replies(conn, "v", "v", "v")
+}
+
+func readsOfOneKeyAreHeld(s site) {
+	read := func(second string) *harness.Conn {
+		conn := s.dial()
+		conn.Queue("HMGET", "k", "f", "g")
+		conn.Send("HGET", second, "data")
+		return conn
+	}
+	loader := read("k")
+	s.replies(loader, "[nil nil]", "nil")
+	s.replies(read("other"), "[nil nil]", "nil")
+	held := read("k")
+	s.conn.WaitInfo("blocked_clients", 1)
+	loader.Expect("2", "HSET", "k", "f", 1, "data", "v")
+	s.replies(held, "[1 nil]", "v")
 }
 
 func twoMGets(s site) {

@@ -129,7 +129,7 @@ func (s *Session) Wait() commands.Wait { return s.call.Wait }
 func (s *Session) Pack(reqs []commands.Request) Write {
 	s.begin(commandsPayload)
 	s.followed = len(reqs)
-	for s.followed > 0 && reqs[s.followed-1].Holds() && reqs[s.followed-1].Same(&reqs[len(reqs)-1]) {
+	for s.followed > 0 && reqs[s.followed-1].HeldWith(&reqs[len(reqs)-1]) {
 		s.followed--
 	}
 	return s.finish(reqs)
