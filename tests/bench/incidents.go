@@ -24,6 +24,7 @@ func benchIncidents(b *bench) {
 		{"A hot key with a ttl of 2 s", playHotKey},
 		{"Loads that race a DEL", playRacingDeletes},
 		{"GET and SET under AUTO", playPlainReaders},
+		{"A cold start on plain GET under AUTO", playPlainColdStart},
 		{"A cold start under MAXLOADS 20", playColdStart(100_000, 0)},
 		{"A cold start under RATE 500 too", playColdStart(100_000, 500)},
 		{"Keys written together under JITTER 10%", playJitter},
@@ -69,6 +70,12 @@ func playPlainReaders(b *bench, addrs []string) string {
 	expiries := b.size(20)
 	reads := scenario.PlainReaders(b, addrs, 1000, expiries, time.Second)
 	return sentence("1,000 readers, %v reads, one reload for each of %v expiries", reads, expiries)
+}
+
+func playPlainColdStart(b *bench, addrs []string) string {
+	keys := b.size(5000)
+	r := scenario.PlainColdStart(b, addrs, keys, 200, "5s")
+	return sentence("%v keys, 200 callers: %v loads of 20 ms in %v, at most %v at once", keys, r.Loads, r.Elapsed, r.AtOnce)
 }
 
 func playColdStart(keys, rate int) func(*bench, []string) string {

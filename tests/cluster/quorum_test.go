@@ -34,7 +34,6 @@ func TestWhatANodeAnswersWithoutQuorum(t *testing.T) {
 	conn.Expect("1", "BF.ADD", "ids", 1)
 	conn.Expect("0", "BF.CHECK", "ids", 2)
 	conn.Expect("OK", "GUARD.SET", "p:", "FILTER", "ids", "AUTO", "ABSENTAS", "NULL")
-	conn.Expect("OK", "SET", "p:1", "old", "PX", 1)
 	conn.Expect("NULL", "GET", "p:2")
 	isolate(c, n)
 	n.WaitLog("without quorum")
@@ -46,7 +45,7 @@ func TestWhatANodeAnswersWithoutQuorum(t *testing.T) {
 	conn.Expect("1", "BF.CHECK", "ids", 2)
 	conn.Expect("OK", "READONLY")
 	conn.Expect("v", "GET", "plain")
-	conn.Expect("[old nil]", "MGET", "p:1", "p:2")
+	conn.Expect("[nil nil]", "MGET", "p:1", "p:2")
 	for _, command := range [][]any{
 		{"GET", "plain"}, {"SET", "plain", "w"}, {"BF.EXISTS", "ids", 2},
 		{"GETORLOCK", "plain"}, {"GETORLOCK", "missing"}, {"GETORLOCK", "logical"},

@@ -167,9 +167,22 @@ func TestRandomCommandsGetRedisReplies(t *testing.T) {
 	newPair(t, harness.StartNode(t, harness.Options{Memory: true})).play(*firstSeed, *rounds, func() error { return nil })
 }
 
+// underAuto puts every key under AUTO. The budget is small, so that misses also wait in line.
+func (p *pair) underAuto() *pair {
+	for db := range databases {
+		p.corral.Expect("OK", "SELECT", db)
+		p.corral.Expect("OK", "GUARD.SET", "", "AUTO", "HOLD", "2ms", "MAXLOADS", 3, "STALE", "1h")
+	}
+	return p
+}
+
+func TestAutoChangesNoReply(t *testing.T) {
+	newPair(t, harness.StartNode(t, harness.Options{Memory: true})).underAuto().play(*firstSeed, min(*rounds, 150), func() error { return nil })
+}
+
 func TestRandomCommandsThroughAFollowerLeaveAllNodesAlike(t *testing.T) {
 	cluster := harness.StartCluster(t, harness.Options{})
-	newPair(t, cluster.Followers()[0]).play(*firstSeed, min(*rounds, 8), func() error {
+	newPair(t, cluster.Followers()[0]).underAuto().play(*firstSeed, min(*rounds, 8), func() error {
 		cluster.WaitConverged()
 		return nil
 	})

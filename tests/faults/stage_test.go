@@ -44,6 +44,12 @@ func play(t *testing.T, plan schedule) *history {
 	defer s.strike()
 	s.cluster.Start()
 	w := newWorkload(t, s.cluster.Nodes[0], s.history, plan.focus)
+	if plan.bug == "" { // a miss that is logged could hide a planted bug in the path of reads
+		harness.Eventually(t, "a guard that holds misses", func() error {
+			_, err := s.cluster.Nodes[0].Ask("GUARD.SET", "key", "AUTO", "HOLD", readerTimeout/2)
+			return err
+		})
+	}
 
 	background := newCrew()
 	defer background.stop()
@@ -64,6 +70,9 @@ func play(t *testing.T, plan schedule) *history {
 	}
 	if plan.bug == "" {
 		s.cluster.WaitConverged()
+		for _, n := range s.cluster.Up() {
+			t.Logf("%s has held %d reads since it last started", n.Addr, n.Count("held_reads"))
+		}
 	}
 	return s.history
 }

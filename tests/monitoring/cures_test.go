@@ -114,6 +114,15 @@ func TestOneCommandEndsABreakdown(t *testing.T) {
 	}
 }
 
+func TestALoadThatOutlastsHoldIsStillABreakdown(t *testing.T) {
+	w, c := shop(t, true, time.Hour)
+	w.delay = 600 * time.Millisecond
+	w.do("GUARD.SET", "product:", "AUTO", "HOLD", "50ms")
+	w.do("DEL", c.key(7))
+	w.every(1000, func() { w.read(c.key(7), row{"value", time.Second}) })
+	require.Contains(t, text(w.expect("breakdown", 8*time.Second)), "GUARD.SET product: AUTO HOLD 100ms\n")
+}
+
 func TestADeletedHotKeyIsToBeInvalidated(t *testing.T) {
 	w, c := shop(t, false, time.Hour)
 	w.delay = 300 * time.Millisecond
@@ -145,7 +154,7 @@ func TestAColdStartOnPlainGetsNamesTheSteps(t *testing.T) {
 	w, _ := shop(t, true, time.Hour)
 	w.do("FLUSHALL")
 	d := w.expect("avalanche", time.Second)
-	require.Contains(t, text(d), "No command can hold back a GET")
+	require.Regexp(t, `GUARD.SET product: MAXLOADS 32 RATE \d+ JITTER 10% AUTO\n`, text(d))
 	require.Contains(t, text(d), "read these keys with GETORLOCK")
 }
 

@@ -10,6 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/cachestore"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/diagnose"
@@ -73,7 +75,7 @@ func newWorld(t *testing.T, r *rand.Rand, nodes int) *world {
 }
 
 func (w *world) apply(writes ...machine.Write) {
-	w.machine.Apply(machine.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64()}, writes)
+	w.machine.Apply(machine.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64(), Rules: rules.Latest}, writes)
 }
 
 // do sends a command to any node, and returns the lines of the reply.
@@ -164,13 +166,39 @@ func (w *world) query(then func()) {
 func (w *world) read(key string, r row) {
 	if !w.plain {
 		w.fetch(key, r, 20*time.Millisecond)
-	} else if w.do("GET", key)[0] == "$-1" {
+	} else {
+		w.get(key, r, w.now)
+	}
+}
+
+// get is a plain read. While AUTO holds it, it is read again every few steps.
+func (w *world) get(key string, r row, arrived time.Time) {
+	n := w.nodes[w.rand.IntN(len(w.nodes))]
+	if w.holds(key) {
+		n.session = w.machine.NewSession(nil) // each caller has a connection of its own
+		reqs := w.table.Append(nil, [][]byte{[]byte("GET"), []byte(key)})
+		_, next := n.session.Read(reqs, w.now, commands.View{AtLogTime: true})
+		if next == commands.Waits && w.now.Sub(arrived) < n.session.Wait().Timeout {
+			w.after(4*stepTime, func() { w.get(key, r, arrived) })
+			return
+		}
+		n.session.Meter.Reset()
+	}
+	if w.doOn(n, []string{"GET", key})[0] == "$-1" {
 		w.query(func() {
 			if r.ttl != 0 {
 				w.store(key, r)
 			}
 		})
 	}
+}
+
+func (w *world) holds(key string) (auto bool) {
+	w.machine.View(func(db *cachestore.Txn) {
+		g := db.Guards().Of([]byte(key))
+		auto = g != nil && g.Auto
+	})
+	return auto
 }
 
 func (w *world) fetch(key string, r row, pause time.Duration) {

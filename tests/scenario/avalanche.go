@@ -67,6 +67,25 @@ func (c ColdStart) Play(t harness.T, addrs []string) ColdStartResult {
 	return result
 }
 
+// PlainColdStart has callers that know only GET and SET read cold keys, under AUTO MAXLOADS 20.
+// A caller whose hold ends goes to the origin all the same, so a test must give a long one.
+func PlainColdStart(t harness.T, addrs []string, keys, callers int, hold string) ColdStartResult {
+	t.Helper()
+	const maxLoads = 20
+	conns := harness.DialMany(t, callers, addrs...)
+	conns[0].Expect("OK", "GUARD.SET", "plain:", "AUTO", "MAXLOADS", maxLoads, "HOLD", hold)
+	fetch, origin, start := plainFetch(time.Hour), &Origin{Delay: 20 * time.Millisecond}, time.Now()
+	var next atomic.Int64
+	Together(t, conns, func(_ int, conn *harness.Conn) (err error) {
+		for i := int(next.Add(1)); err == nil && i <= keys; i = int(next.Add(1)) {
+			_, err = fetch.Served(conn, fmt.Sprint("plain:", i), origin)
+		}
+		return err
+	})
+	require.LessOrEqual(t, origin.Peak(), maxLoads, "loads at once")
+	return ColdStartResult{Loads: len(origin.Calls()), AtOnce: origin.Peak(), Elapsed: time.Since(start)}
+}
+
 // busiestSecond reads the time of each grant from its token, which no stall of
 // this program can blur. A token is ahead of its time by a microsecond for each
 // one that was granted with it.

@@ -103,15 +103,9 @@ func RacingDeletes(t harness.T, addrs []string, loads int) {
 	}
 }
 
-// PlainReaders is an application that knows only GET and SET, under an AUTO guard.
-// Its readers read one key until it has been reloaded some number of times, and
-// there must be one reload for each expiry. It returns the number of reads.
-func PlainReaders(t harness.T, addrs []string, readers, expiries int, ttl time.Duration) int {
-	t.Helper()
-	const key = "auto:hot"
-	conns, origin := harness.DialMany(t, readers, addrs...), &Origin{Delay: ttl / 5}
-	conns[0].Expect("OK", "GUARD.SET", "auto:", "AUTO")
-	fetch := Fetch(func(conn *harness.Conn, key string, origin *Origin) (Outcome, error) {
+// plainFetch is an application that knows only GET and SET.
+func plainFetch(ttl time.Duration) Fetch {
+	return func(conn *harness.Conn, key string, origin *Origin) (Outcome, error) {
 		reply, err := conn.Call("GET", key)
 		if err != nil || !reply.Null {
 			return Outcome{Value: reply.Text}, err
@@ -119,7 +113,18 @@ func PlainReaders(t harness.T, addrs []string, readers, expiries int, ttl time.D
 		value, _ := origin.Load(key)
 		_, err = conn.Call("SET", key, value, "PX", ttl.Milliseconds())
 		return Outcome{Value: value}, err
-	})
+	}
+}
+
+// PlainReaders is an application that knows only GET and SET, under an AUTO guard.
+// Its readers read one key until it has been reloaded some number of times, and
+// there must be one reload for each expiry. It returns the number of reads.
+func PlainReaders(t harness.T, addrs []string, readers, expiries int, ttl time.Duration) int {
+	t.Helper()
+	const key = "auto:hot"
+	conns, origin := harness.DialMany(t, readers, addrs...), &Origin{Delay: ttl / 5}
+	conns[0].Expect("OK", "GUARD.SET", "auto:", "AUTO", "HOLD", "10s")
+	fetch := plainFetch(ttl)
 	conns[0].Expect("OK", "SET", key, Row(key), "PX", ttl.Milliseconds())
 
 	var reads atomic.Int64
