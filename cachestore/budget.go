@@ -19,6 +19,7 @@ func (gs Guards) budget(key []byte) Budget {
 	b := Budget{t: t, load: guards.Load{ID: guards.LoadID{Key: t.Hash(key)}, Key: key}}
 	if t.Rules() >= rules.V2 {
 		b.guards = t.db.guards.All(key)
+		t.Work(rules.VisitSteps * len(b.guards))
 	} else if g := gs.Of(key); g != nil {
 		b.guards = []*guards.Guard{g}
 	}

@@ -78,7 +78,10 @@ func (m *model) ask() {
 	call := m.tokens + 1
 	for i := range 1 + m.IntN(4) {
 		m.tokens++
-		l := &Load{LoadID{m.tokens, m.Uint64()}, fmt.Appendf(nil, "t:%d:%d", q.tenant, i), m.now + 1 + m.Int64N(3000), call, inside, q.plain}
+		l := &Load{
+			ID: LoadID{m.tokens, m.Uint64()}, Key: fmt.Appendf(nil, "t:%d:%d", q.tenant, i),
+			Until: m.now + 1 + m.Int64N(3000), Call: call, Inside: inside, Plain: q.plain,
+		}
 		full := m.guard.Full(l, m.now, free)
 		if !q.plain {
 			require.Equal(m.t, m.twin.Full(l, m.now, free), full, "plain misses changed the answer to a GETORLOCK")

@@ -60,6 +60,12 @@ func TestWhatIsACopy(t *testing.T) {
 		"PING | " + first + "SETNX k mine; EXPIRE k 30":         false,
 		"PING | " + first + "SET k v NX EX 300":                 true,
 
+		"PING | SETEX t:1:k 60 v; GUARD.SET t:*: EVICT FIRST":                                                      true,
+		"PING | GUARD.SET t:*: EVICT FIRST; GUARD.SET t:1:k RATE 5; SETEX t:1:k 60 v":                              true,
+		"PING | GUARD.SET t:*: EVICT FIRST; SETEX t:1:k 60 v; GUARD.SET t:1: EVICT NEVER":                          false,
+		"PING | GUARD.SET t:*: EVICT FIRST; SETEX t:1:k 60 v; GUARD.DEL t:*:":                                      false,
+		"PING | GUARD.SET t: EVICT FIRST; GUARD.SET t:1 EVICT NEVER; SETEX t:1:k 60 v; GUARD.SET t:*: EVICT FIRST": true,
+
 		"SETEX k 60 v | PING":                    true,
 		"SETEX k 60 v | EXPIRE k 90":             true,
 		"SETEX k 60 v | PERSIST k; EXPIRE k 90":  false,
