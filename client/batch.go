@@ -17,7 +17,8 @@ var errVague = errors.New("corral: the load of a batch returned ErrNotFound; it 
 //
 // load is called once, with all the keys that this caller must load, and leaves
 // out those that have no row. It is called again only for keys whose turn comes
-// later, because another loader gave up or a guard's budget was spent.
+// later, because another loader gave up or a guard's budget was spent. The
+// keys of one call take one place in that budget.
 func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration,
 	load func(ctx context.Context, keys []string) (map[string]string, error), opts ...Option,
 ) (map[string]string, error) {
@@ -36,6 +37,10 @@ func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration
 	if len(b.missing) == 0 {
 		return b.found, nil
 	}
+	if err := c.waits.enter(req.outer.load, keys...); err != nil {
+		return nil, err
+	}
+	defer c.waits.leave(req.outer.load, keys...)
 	// Other callers may be waiting for the keys that this one is granted, so its
 	// cancellation ends the batch only between rounds.
 	done := make(chan error, 1)
@@ -97,7 +102,7 @@ func (b *batch) round() error {
 		grants       []grant
 		wanted, rest []string // to be loaded now; to be asked for again
 		alone        []string // those for which the server is unreachable
-		failure      error
+		refusal      error
 	)
 	for i, a := range b.server.ask(b.req, b.missing...) {
 		key := b.missing[i]
@@ -106,10 +111,10 @@ func (b *batch) round() error {
 		}
 		switch a.status {
 		case hit:
-			b.found[key] = a.value
+			b.keep(key, a.result)
 			b.local.Watch(key)
-		case stale, refresh:
-			b.found[key] = a.value
+		case stale, refresh, absent:
+			b.keep(key, a.result)
 		case load:
 			wanted = append(wanted, key)
 		case retry:
@@ -117,20 +122,22 @@ func (b *batch) round() error {
 		case unreachable:
 			alone = append(alone, key)
 		case failed:
-			failure = cmp.Or(failure, a.err)
+			refusal = cmp.Or(refusal, a.err)
 		}
 	}
-	if err := cmp.Or(failure, b.loadGranted(grants, wanted)); err != nil {
+	if err := cmp.Or(refusal, b.loadGranted(grants, wanted)); err != nil {
 		return err
 	}
 	b.missing = slices.Concat(rest, alone)
 	switch {
-	case len(alone) > 0 && b.fallback.admit(b.life, b.pause.next()):
-		b.missing = rest
-		found, err := b.loadUnlocked(b.req, slices.Clone(alone))
-		b.keep(alone, found)
-		return err
-	case len(alone) == 0 && len(rest) > 0 && len(wanted) == 0:
+	case len(alone) > 0:
+		if place := b.fallback.admit(b.life, b.req, b.pause.next()); place != nil {
+			b.missing = rest
+			loaded, err := b.loadUnlocked(b.req, alone, place)
+			b.keepAll(alone, loaded)
+			return err
+		}
+	case len(rest) > 0 && len(wanted) == 0:
 		sleep(b.life, b.pause.next())
 	}
 	return nil
@@ -145,15 +152,21 @@ func (b *batch) loadGranted(grants []grant, wanted []string) error {
 		}
 		return nil
 	}
-	found, err := b.loadAndFill(b.req, grants)
-	b.keep(wanted, found)
+	loaded, err := b.loadAndFill(b.req, grants)
+	b.keepAll(wanted, loaded)
 	return err
 }
 
-func (b *batch) keep(keys []string, found rows) {
+func (b *batch) keepAll(keys []string, loaded map[string]result) {
 	for _, key := range keys {
-		if value, ok := found[key]; ok {
-			b.found[key] = value
-		}
+		b.keep(key, loaded[key])
+	}
+}
+
+// keep takes a key's result, for the caller and for the value that it may be loading.
+func (b *batch) keep(key string, r result) {
+	b.req.outer.add(r.basis)
+	if r.err == nil {
+		b.found[key] = r.value
 	}
 }

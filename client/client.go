@@ -29,6 +29,9 @@ var (
 	// ErrOriginDown says that the origin was not asked, because it failed a
 	// moment ago. The error's text quotes that failure where it is known.
 	ErrOriginDown = errors.New("corral: the origin is down")
+	// ErrCycle says that a loader has fetched a key that it is loading, or one
+	// whose loader is waiting for it.
+	ErrCycle = errors.New("corral: a value depends on itself")
 	// ErrClosed says that the Client was closed.
 	ErrClosed = errors.New("corral: the client is closed")
 )
@@ -90,6 +93,7 @@ type Client struct {
 	fallback  *fallback
 	local     *local.Cache // nil when off
 	flights   flights
+	waits     *waitGraph
 	refreshes slots
 
 	life    context.Context // ends at Close
@@ -111,6 +115,7 @@ func New(rdb *redis.Client, opts Options) (*Client, error) {
 		server:    newServer(rdb, opts),
 		fallback:  newFallback(opts.MaxFallbacks),
 		flights:   flights{byKey: make(map[flightKey]*flight)},
+		waits:     newWaitGraph(),
 		refreshes: make(slots, opts.MaxRefreshes),
 	}
 	c.life, c.end = context.WithCancelCause(context.Background())

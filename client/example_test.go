@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"log"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -86,6 +89,77 @@ func ExampleClient_FetchMany() {
 	// map[a:Axe] <nil>
 	// one query for [b]
 	// map[a:Axe b:Boot] <nil>
+}
+
+func ExampleAddTags() {
+	withCache(listPrices)
+	// Output:
+	// axe 30, boot 45 <nil>
+	// axe 30, boot 40 <nil>
+}
+
+func listPrices(ctx context.Context, cache *client.Client) {
+	prices := map[string]int{"axe": 30, "boot": 45} // the database
+	list := func(ctx context.Context) (string, error) {
+		var lines []string
+		for _, name := range slices.Sorted(maps.Keys(prices)) {
+			client.AddTags(ctx, "product:"+name)
+			lines = append(lines, fmt.Sprint(name, " ", prices[name]))
+		}
+		return strings.Join(lines, ", "), nil
+	}
+	fmt.Println(cache.Fetch(ctx, "list", time.Hour, list))
+
+	prices["boot"] = 40
+	if err := cache.DeleteTags(ctx, "product:boot"); err != nil { // after the commit
+		log.Fatal(err)
+	}
+	fmt.Println(cache.Fetch(ctx, "list", time.Hour, list))
+}
+
+// A fetch inside a loader passes its tags to the outer value.
+func ExampleTags() {
+	withCache(func(ctx context.Context, cache *client.Client) {
+		row := "Lasso"
+		page := func(ctx context.Context) (string, error) {
+			name, err := cache.Fetch(ctx, "name:7", client.Forever, func(context.Context) (string, error) {
+				return row, nil
+			}, client.Tags("product:7"))
+			return "<h1>" + name + "</h1>", err
+		}
+		fmt.Println(cache.Fetch(ctx, "page:7", time.Hour, page))
+		row = "Lariat"
+		if err := cache.DeleteTags(ctx, "product:7"); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(cache.Fetch(ctx, "page:7", time.Hour, page))
+	})
+	// Output:
+	// <h1>Lasso</h1> <nil>
+	// <h1>Lariat</h1> <nil>
+}
+
+func ExampleForKey() {
+	withCache(func(ctx context.Context, cache *client.Client) {
+		makers := map[string]string{"axe": "acme", "boot": "bravo"}
+		load := func(ctx context.Context, keys []string) (map[string]string, error) {
+			fmt.Println("one query for", keys)
+			for _, key := range keys {
+				client.AddTags(client.ForKey(ctx, key), "maker:"+makers[key])
+			}
+			return makers, nil
+		}
+		fmt.Println(cache.FetchMany(ctx, []string{"axe", "boot"}, time.Hour, load))
+		if err := cache.DeleteTags(ctx, "maker:bravo"); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(cache.FetchMany(ctx, []string{"axe", "boot"}, time.Hour, load))
+	})
+	// Output:
+	// one query for [axe boot]
+	// map[axe:acme boot:bravo] <nil>
+	// one query for [boot]
+	// map[axe:acme boot:bravo] <nil>
 }
 
 func ExampleClient_Invalidate() {

@@ -2,7 +2,9 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/sony/gobreaker/v2"
@@ -29,27 +31,46 @@ func newFallback(limit int) *fallback {
 	return &fallback{running: make(slots, limit), breaker: newBreaker(nil)}
 }
 
-// admit waits a while for a place, which loadUnlocked gives back. A caller who
-// gets none asks the server again, so a queue drains as soon as that is back.
-func (f *fallback) admit(ctx context.Context, patience time.Duration) bool {
+// admit waits a while for a place: a free one, or that of the load which the caller is
+// inside. It returns where it has taken one, for loadUnlocked to give back. A caller who
+// gets nil asks the server again, so a queue drains as soon as that is back.
+func (f *fallback) admit(ctx context.Context, req request, patience time.Duration) slots {
+	var outer slots
+	if req.nested() {
+		outer = req.outer.load.place
+	}
 	select {
 	case f.running <- struct{}{}:
-		return true
+		return f.running
+	case outer <- struct{}{}:
+		return outer
 	case <-time.After(patience):
 	case <-ctx.Done():
 	}
-	return false
+	return nil
 }
 
-// loadUnlocked loads keys for a caller who was admitted. A load that outlives
-// its timeout keeps its place: the origin is still working on it.
-func (c *Client) loadUnlocked(req request, keys []string) (rows, error) {
-	report, err := c.fallback.breaker.Allow()
-	if err != nil {
-		c.fallback.running.release()
-		return nil, fmt.Errorf("%w, and the server is unreachable: %w", ErrOriginDown, err)
+// allow asks the breaker for a load, and returns where to report its outcome.
+func (f *fallback) allow(req request) (report func(error), err error) {
+	report, err = f.breaker.Allow()
+	if req.nested() && errors.Is(err, gobreaker.ErrTooManyRequests) {
+		// The outer load may be the one probe, which could never succeed without this one.
+		return func(error) {}, nil
 	}
-	found, err := c.run(req, keys, c.fallback.running.release)
+	return report, err
+}
+
+// loadUnlocked is run for a caller who was admitted. A load that outlives its
+// timeout keeps its place: the origin is still working on it.
+func (c *Client) loadUnlocked(req request, keys []string, place slots) (map[string]result, error) {
+	report, err := c.fallback.allow(req)
+	if err != nil {
+		place.release()
+		err = fmt.Errorf("%w, and the server is unreachable: %w", ErrOriginDown, err)
+		return newLoading(req, keys, nil).end(nil, err), err
+	}
+	loaded, err := c.run(req, slices.Clone(keys), nil, place.release) // the loader may change its keys
 	report(err)
-	return found, err
+	markUnproven(loaded, keys...)
+	return loaded, err
 }

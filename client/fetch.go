@@ -13,11 +13,15 @@ import (
 // Fetch has returned. Its context has ctx's values, but ends only at
 // [Options.LoadTimeout] or Close. It must not use anything that ends with the
 // caller's request, such as a transaction.
+//
+// A fetch that is given a loader's context is inside that load. It is [Fresh],
+// it can borrow the outer load's place in a guard's budget, and it passes its
+// value's tags to the outer value.
 func (c *Client) Fetch(ctx context.Context, key string, ttl time.Duration,
 	load func(context.Context) (string, error), opts ...Option,
 ) (string, error) {
 	p := newPolicy(ttl, opts)
-	if !p.fresh {
+	if !p.fresh && scopeOf(ctx).load == nil {
 		if value, ok := c.local.Get(key); ok {
 			return value, nil
 		}
@@ -33,11 +37,17 @@ func (c *Client) fetchRemote(ctx context.Context, key string, p policy, load fun
 	if err != nil {
 		return "", err
 	}
+	if err := c.waits.enter(req.outer.load, key); err != nil {
+		return "", err
+	}
+	defer c.waits.leave(req.outer.load, key)
 	group, f := c.flights.join(key, req)
 	if f != nil && !c.spawn(func() { c.serveFlight(f) }) {
 		c.serveFlight(f) // closed: this only tells the callers so
 	}
-	return group.wait(ctx)
+	r := group.wait(ctx)
+	req.outer.add(r.basis)
+	return r.value, r.err
 }
 
 // serveFlight serves a flight's callers until none is left.
@@ -45,7 +55,7 @@ func (c *Client) serveFlight(f *flight) {
 	var pause pauses
 	for c.flights.includeOrEnd(f) {
 		if c.life.Err() != nil {
-			f.deliver("", ErrClosed)
+			f.deliver(result{err: ErrClosed})
 			continue
 		}
 		req, began := f.included[0].request, time.Now()
@@ -58,10 +68,10 @@ func (c *Client) serveFlight(f *flight) {
 		case retry:
 			sleep(c.life, pause.next()-time.Since(began))
 		case unreachable:
-			if c.fallback.admit(c.life, pause.next()) {
+			if place := c.fallback.admit(c.life, req, pause.next()); place != nil {
 				c.flights.include(f)
-				found, err := c.loadUnlocked(req, []string{f.key})
-				f.deliver(pick(found, f.key, err))
+				loaded, _ := c.loadUnlocked(req, []string{f.key}, place) // the result has the error too
+				f.deliver(loaded[f.key])
 			}
 		default:
 			pause = pauses{}
@@ -72,21 +82,16 @@ func (c *Client) serveFlight(f *flight) {
 
 // act does what the server's answer calls for.
 func (c *Client) act(f *flight, req request, a answer) {
+	if a.status == load {
+		c.loadForFlight(f, req, []grant{{f.key, a.token}})
+		return
+	}
+	f.deliver(a.result)
 	switch a.status {
 	case hit:
-		f.deliver(a.value, nil)
 		c.local.Watch(f.key)
-	case absent:
-		f.deliver("", ErrNotFound)
-	case stale:
-		f.deliver(a.value, nil)
 	case refresh:
-		f.deliver(a.value, nil)
 		c.refresh(req, []grant{{f.key, a.token}})
-	case load:
-		c.loadForFlight(f, req, []grant{{f.key, a.token}})
-	case failed:
-		f.deliver("", a.err)
 	}
 }
 
@@ -97,22 +102,13 @@ func (c *Client) act(f *flight, req request, a answer) {
 func (c *Client) loadForFlight(f *flight, req request, grants []grant) {
 	c.flights.include(f)
 	served := len(f.included)
-	found, err := c.loadLocked(req, grants)
+	loaded, err := c.loadLocked(req, grants)
 	c.flights.include(f)
-	if err != nil || c.fill(req, grants, found) {
+	if err == nil {
+		c.fill(req, grants, loaded)
+	}
+	if err != nil || !loaded[f.key].unproven {
 		served = len(f.included)
 	}
-	value, err := pick(found, f.key, err)
-	f.deliverFirst(served, value, err)
-}
-
-// pick takes one key's result from a load's.
-func pick(found rows, key string, err error) (string, error) {
-	if err != nil {
-		return "", err
-	}
-	if value, ok := found[key]; ok {
-		return value, nil
-	}
-	return "", ErrNotFound
+	f.deliverFirst(served, loaded[f.key])
 }

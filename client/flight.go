@@ -20,10 +20,13 @@ type flight struct {
 	included  []*group // oldest first; only the flight's goroutine touches it
 }
 
-// A flightKey names the callers who can share an answer.
+// A flightKey names the callers who can share an answer. Fetches inside different
+// loads cannot: each must ask in its own load's name, to borrow that load's place
+// when the budget is spent. The server still lets only one of them load.
 type flightKey struct {
 	key   string
 	fresh bool
+	outer *loading
 }
 
 // A group is the callers who arrived between two steps of a flight.
@@ -31,9 +34,8 @@ type group struct {
 	request // of the first of them
 	callers atomic.Int64
 
-	done  chan struct{}
-	value string
-	err   error
+	done   chan struct{}
+	result result
 }
 
 type flights struct {
@@ -43,7 +45,7 @@ type flights struct {
 
 // join adds a caller. If that makes a new flight, the caller must start it.
 func (fs *flights) join(key string, req request) (g *group, started *flight) {
-	name := flightKey{key, req.fresh}
+	name := flightKey{key, req.fresh, req.outer.load}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	f := fs.byKey[name]
@@ -84,24 +86,24 @@ func (f *flight) include() {
 }
 
 // deliver answers all who are included.
-func (f *flight) deliver(value string, err error) { f.deliverFirst(len(f.included), value, err) }
+func (f *flight) deliver(r result) { f.deliverFirst(len(f.included), r) }
 
 // deliverFirst answers the n groups that were included first.
-func (f *flight) deliverFirst(n int, value string, err error) {
+func (f *flight) deliverFirst(n int, r result) {
 	for _, g := range f.included[:n] {
-		g.value, g.err = value, err
+		g.result = r
 		close(g.done)
 	}
 	f.included = slices.Delete(f.included, 0, n)
 }
 
 // wait returns the group's answer. A caller who gives up leaves alone.
-func (g *group) wait(ctx context.Context) (string, error) {
+func (g *group) wait(ctx context.Context) result {
 	select {
 	case <-g.done:
-		return g.value, g.err
+		return g.result
 	case <-ctx.Done():
 		g.callers.Add(-1)
-		return "", ctx.Err()
+		return result{err: ctx.Err()}
 	}
 }

@@ -4,14 +4,29 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
+	"slices"
 	"time"
 )
 
-// run calls the request's load, and gives up on it at the timeout even if it
-// ignores its context. ended is called when the load has really returned.
-func (c *Client) run(req request, keys []string, ended func()) (rows, error) {
-	ctx, cancel := context.WithTimeout(req.ctx, c.opts.LoadTimeout)
+// run calls the request's load, and returns a result for each key. An error is
+// every key's.
+func (c *Client) run(req request, keys []string, grants []grant, ended func()) (map[string]result, error) {
+	l := newLoading(req, keys, grants)
+	c.waits.start(l)
+	defer c.waits.stop(l)
+	found, err := c.call(scope{l, &l.shared}.attach(req.ctx), req, keys, func() {
+		l.place <- struct{}{} // a load that has borrowed the place may still be running
+		ended()
+	})
+	return l.end(found, err), err
+}
+
+// call gives up on a load at the timeout, even if it ignores its context. ended
+// is called when the load has really returned.
+func (c *Client) call(ctx context.Context, req request, keys []string, ended func()) (rows, error) {
+	ctx, cancel := context.WithTimeout(ctx, c.opts.LoadTimeout)
 	defer cancel()
 	defer context.AfterFunc(c.life, cancel)()
 
@@ -24,8 +39,8 @@ func (c *Client) run(req request, keys []string, ended func()) (rows, error) {
 				err = fmt.Errorf("corral: the load panicked: %v", p)
 				c.opts.Logger.Error("corral: a load panicked", "panic", p, "stack", string(debug.Stack()))
 			}
-			ended()
 			done <- err
+			ended()
 		}()
 		found, err = req.load(ctx, keys)
 	}()
@@ -49,14 +64,14 @@ func (c *Client) run(req request, keys []string, ended func()) (rows, error) {
 
 // loadLocked loads the granted keys, holding their locks meanwhile. It reports
 // a failure to the server; on success the caller must fill.
-func (c *Client) loadLocked(req request, grants []grant) (rows, error) {
+func (c *Client) loadLocked(req request, grants []grant) (map[string]result, error) {
 	keys := make([]string, len(grants))
 	for i, g := range grants {
 		keys[i] = g.key
 	}
 	holding, stop := context.WithCancel(req.ctx)
 	c.spawn(func() { c.hold(holding, grants) })
-	found, err := c.run(req, keys, func() {})
+	loaded, err := c.run(req, keys, grants, func() {})
 	stop()
 	switch {
 	case errors.Is(err, ErrClosed): // no fault of the origin's
@@ -67,7 +82,7 @@ func (c *Client) loadLocked(req request, grants []grant) (rows, error) {
 	case err != nil:
 		c.server.unlock(req.ctx, grants, "FAILED", err.Error())
 	}
-	return found, err
+	return loaded, err
 }
 
 // hold extends locks until ctx ends, often enough that one miss does no harm.
@@ -84,24 +99,46 @@ func (c *Client) hold(ctx context.Context, grants []grant) {
 	}
 }
 
-// fill reports whether the server took all that was loaded. Where it could not
-// (memory is full, a value is too large), the lock must not be left standing.
-func (c *Client) fill(req request, grants []grant, found rows) (all bool) {
-	all = true
+// fill hands in what was loaded, and marks as unproven what the server does not take.
+// Where it cannot (memory is full, a value is too large), the lock must not be left standing.
+//
+// A value with an unproven part must not become fresh. Its key is invalidated first, so
+// the server keeps it only as stale: readers have an answer, and one of them reloads it.
+func (c *Client) fill(req request, grants []grant, loaded map[string]result) {
+	var doubted []string
+	for key, r := range loaded {
+		if r.unproven {
+			doubted = append(doubted, key)
+		}
+	}
 	var stuck []grant
-	var cause error
-	for i, reply := range c.server.fill(req, grants, found) {
-		stored, err := reply.Bool()
-		all = all && stored
-		if err != nil {
-			stuck, cause = append(stuck, grants[i]), err
+	cause := c.server.each(req.ctx, "INVALIDATE", doubted)
+	if cause != nil {
+		stuck = grants
+		markUnproven(loaded, slices.Collect(maps.Keys(loaded))...)
+	} else {
+		for i, reply := range c.server.fill(req, grants, loaded) {
+			stored, err := reply.Bool()
+			if !stored {
+				markUnproven(loaded, grants[i].key)
+			}
+			if err != nil {
+				stuck, cause = append(stuck, grants[i]), err
+			}
 		}
 	}
 	if cause != nil {
 		c.opts.Logger.Warn("corral: a loaded value was not stored", "keys", len(stuck), "error", cause)
 		c.spawn(func() { c.server.unlock(req.ctx, stuck) }) // the callers have waited long enough
 	}
-	return all
+}
+
+func markUnproven(loaded map[string]result, keys ...string) {
+	for _, key := range keys {
+		r := loaded[key]
+		r.unproven = true
+		loaded[key] = r
+	}
 }
 
 // refresh reloads keys in the background. Nothing else slows a caller who gets
@@ -122,10 +159,10 @@ func (c *Client) refresh(req request, grants []grant) {
 	c.server.unlock(req.ctx, grants)
 }
 
-func (c *Client) loadAndFill(req request, grants []grant) (rows, error) {
-	found, err := c.loadLocked(req, grants)
+func (c *Client) loadAndFill(req request, grants []grant) (map[string]result, error) {
+	loaded, err := c.loadLocked(req, grants)
 	if err == nil {
-		c.fill(req, grants, found)
+		c.fill(req, grants, loaded)
 	}
-	return found, err
+	return loaded, err
 }

@@ -4,9 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"time"
 )
+
+// Forever is a ttl, or a [StaleFor], that never ends. Such a value stays until it is
+// deleted, invalidated or evicted.
+const Forever time.Duration = math.MaxInt64
 
 // An Option changes one call of Fetch or FetchMany.
 type Option func(policy) policy
@@ -31,6 +36,7 @@ func Jitter(d time.Duration) Option {
 
 // Fresh waits for a load rather than take a stale value. It also skips the
 // local cache, so the call sees every invalidation that ended before it began.
+// A fetch inside a loader is always Fresh.
 func Fresh() Option {
 	return func(p policy) policy {
 		p.fresh = true
@@ -42,6 +48,7 @@ func Fresh() Option {
 type policy struct {
 	ttl, stale, jitter         time.Duration
 	hasStale, hasJitter, fresh bool
+	tags                       []string
 }
 
 func newPolicy(ttl time.Duration, opts []Option) policy {
@@ -56,10 +63,36 @@ func newPolicy(ttl time.Duration, opts []Option) policy {
 // the origin has already done its work.
 func (p policy) check() error {
 	return errors.Join(
-		checkDuration("ttl", p.ttl, time.Millisecond, maxDuration),
-		checkDuration("StaleFor", p.stale, 0, maxDuration),
+		checkLifetime("ttl", p.ttl, time.Millisecond),
+		checkLifetime("StaleFor", p.stale, 0),
 		checkDuration("Jitter", p.jitter, 0, maxDuration),
 	)
+}
+
+func checkLifetime(name string, d, least time.Duration) error {
+	if d == Forever {
+		return nil
+	}
+	return checkDuration(name, d, least, maxDuration)
+}
+
+// aging returns the arguments of FILL that say how long the value is kept.
+func (p policy) aging() []any {
+	args := []any{lifetime(p.ttl)}
+	if p.hasStale {
+		args = append(args, "STALE", lifetime(p.stale))
+	}
+	if p.hasJitter {
+		args = append(args, "JITTER", millis(p.jitter))
+	}
+	return args
+}
+
+func lifetime(d time.Duration) string {
+	if d == Forever {
+		return "FOREVER"
+	}
+	return millis(d)
 }
 
 // rows are the values that the origin has, by key.
@@ -68,13 +101,21 @@ type rows = map[string]string
 // A request is what is needed to serve a caller, who may leave meanwhile.
 type request struct {
 	policy
-	ctx  context.Context // the caller's values, without its cancellation
-	load func(ctx context.Context, keys []string) (rows, error)
+	ctx   context.Context // the caller's values, without its cancellation
+	load  func(ctx context.Context, keys []string) (rows, error)
+	outer scope // of the loader that the caller is, if any
 }
 
+// newRequest also passes the caller's tags to the outer value. They go there in any
+// case, since a row that a filter rules out has no marker to carry them.
 func newRequest(ctx context.Context, p policy, load func(context.Context, []string) (rows, error)) (request, error) {
-	return request{p, context.WithoutCancel(ctx), load}, cmp.Or(p.check(), ctx.Err())
+	req := request{p, context.WithoutCancel(ctx), load, scopeOf(ctx)}
+	req.fresh = req.fresh || req.nested()
+	req.outer.add(basis{tags: p.tags})
+	return req, cmp.Or(p.check(), ctx.Err())
 }
+
+func (r request) nested() bool { return r.outer.load != nil }
 
 // pauses spaces the questions of a caller who is told to RETRY.
 type pauses struct{ last time.Duration }

@@ -1,13 +1,13 @@
 package client
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -21,28 +21,13 @@ const (
 	// parkTime bounds one wait, and so how long a wait outlives its callers.
 	parkTime = time.Second
 	// maxPipeline bounds a pipeline: go-redis writes all of one before it reads.
+	// It is even, so that no pair is split.
 	maxPipeline = 1000
 	// maxAbsent bounds how long "no such row" is remembered.
 	maxAbsent = time.Minute
+	// maxPrefixTime bounds the wait for a command that visits every key.
+	maxPrefixTime = 10 * time.Minute
 )
-
-// GETORLOCK's statuses, and two for when it gave none.
-const (
-	hit         = "HIT"
-	stale       = "STALE"
-	refresh     = "REFRESH"
-	load        = "LOAD"
-	retry       = "RETRY"
-	absent      = "ABSENT"
-	failed      = "failed"      // the caller gets the error
-	unreachable = "unreachable" // the caller goes to the origin by itself
-)
-
-// An answer is GETORLOCK's reply for one key.
-type answer struct {
-	status, value, token string
-	err                  error
-}
 
 // A grant is the right to load one key.
 type grant struct{ key, token string }
@@ -87,34 +72,51 @@ func (s *server) close() { _ = s.waits.Close() } // it fails only when closed tw
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) + "ms" }
 
-// send runs n commands, in pipelines if there are several. Once a pipeline
-// shows that the server is away, the rest get its error without being sent.
+// send runs n commands, in pipelines if there are several.
 func (s *server) send(ctx context.Context, n int, args func(i int) []any) []*redis.Cmd {
 	cmds := make([]*redis.Cmd, n)
 	for i := range cmds {
 		cmds[i] = redis.NewCmd(ctx, args(i)...)
 	}
+	s.sendChunks(ctx, cmds, s.rdb.Pipelined)
+	return cmds
+}
+
+// sendPairs runs each of firsts in one transaction with its partner in seconds.
+func (s *server) sendPairs(ctx context.Context, firsts, seconds []*redis.Cmd) {
+	cmds := make([]*redis.Cmd, 0, 2*len(firsts))
+	for i := range firsts {
+		cmds = append(cmds, firsts[i], seconds[i])
+	}
+	s.sendChunks(ctx, cmds, s.rdb.TxPipelined)
+}
+
+// A pipeline is go-redis's Pipelined or TxPipelined.
+type pipeline func(context.Context, func(redis.Pipeliner) error) ([]redis.Cmder, error)
+
+// sendChunks runs commands in pipelines of a bounded length. Once one shows that
+// the server is away, the rest get its error without being sent.
+func (s *server) sendChunks(ctx context.Context, cmds []*redis.Cmd, run pipeline) {
 	var err error
 	for chunk := range slices.Chunk(cmds, maxPipeline) {
 		if !isUnreachable(err) {
-			err = s.process(ctx, chunk)
+			err = s.process(ctx, chunk, run)
 			continue
 		}
 		for _, cmd := range chunk {
 			cmd.SetErr(err)
 		}
 	}
-	return cmds
 }
 
-func (s *server) process(ctx context.Context, cmds []*redis.Cmd) error {
+func (s *server) process(ctx context.Context, cmds []*redis.Cmd, run pipeline) error {
 	// go-redis's read timeout ends one attempt; this deadline ends its resends.
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	if len(cmds) == 1 {
 		return s.rdb.Process(ctx, cmds[0])
 	}
-	_, err := s.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
+	_, err := run(ctx, func(pipe redis.Pipeliner) error {
 		for _, cmd := range cmds {
 			_ = pipe.Process(ctx, cmd) // only queues
 		}
@@ -136,93 +138,66 @@ func isUnreachable(err error) bool {
 		func(prefix string) bool { return redis.HasErrorPrefix(err, prefix) })
 }
 
-// question builds a GETORLOCK. Its ID makes go-redis's resend of a lost reply
-// get the same token, instead of waiting for its own lock.
-func (s *server) question(key string, p policy) []any {
-	id := s.name + strconv.FormatUint(s.calls.Add(1), 36)
-	args := append(make([]any, 0, 9), "GETORLOCK", key, "LOCK", s.lock, "ID", id)
-	if p.fresh {
-		args = append(args, "FRESH")
-	}
-	return args
-}
-
-// ask sends GETORLOCK for each key, without waiting.
-func (s *server) ask(req request, keys ...string) []answer {
-	answers := make([]answer, len(keys))
-	report, err := s.breaker.Allow()
-	if err != nil {
-		for i := range answers {
-			answers[i].status = unreachable
-		}
-		return answers
-	}
-	for i, cmd := range s.send(req.ctx, len(keys), func(i int) []any { return s.question(keys[i], req.policy) }) {
-		answers[i] = parseAnswer(keys[i], cmd)
-		if isUnreachable(cmd.Err()) {
-			err = cmd.Err()
-		}
-	}
-	report(err)
-	return answers
-}
-
-// park waits at the server for another process's load. It is only a quicker
-// kind of pause, so when its pool is full or broken it just says RETRY.
-func (s *server) park(req request, key string) answer {
-	if !s.parked.tryTake() {
-		return answer{status: retry}
-	}
-	defer s.parked.release()
-	cmd := s.waits.Do(req.ctx, append(s.question(key, req.policy), "WAIT", millis(parkTime))...)
-	if cmd.Err() != nil {
-		return answer{status: retry}
-	}
-	return parseAnswer(key, cmd)
-}
-
-func parseAnswer(key string, cmd *redis.Cmd) answer {
-	reply, err := cmd.Slice()
-	switch {
-	case err == nil && len(reply) == 3:
-		var a answer
-		a.status, _ = reply[0].(string)
-		a.value, _ = reply[1].(string)
-		a.token, _ = reply[2].(string)
-		if slices.Contains([]string{hit, stale, refresh, load, retry, absent}, a.status) {
-			return a
-		}
-		err = fmt.Errorf("unknown status %q", a.status)
-	case err == nil:
-		err = fmt.Errorf("a reply of %d elements", len(reply))
-	case isUnreachable(err), redis.HasErrorPrefix(err, "OOM"):
-		return answer{status: unreachable}
-	case redis.HasErrorPrefix(err, "OVERLOADED"):
-		return answer{status: retry}
-	case redis.HasErrorPrefix(err, "ORIGINDOWN"):
-		return answer{status: failed, err: fmt.Errorf("%w:%s", ErrOriginDown, strings.TrimPrefix(err.Error(), "ORIGINDOWN"))}
-	}
-	return answer{status: failed, err: fmt.Errorf("corral: GETORLOCK %q: %w", key, err)}
-}
-
 // fill stores what a load found, and marks the other granted keys absent. Each
 // reply is 1 if the server took it.
-func (s *server) fill(req request, grants []grant, found rows) []*redis.Cmd {
+func (s *server) fill(req request, grants []grant, loaded map[string]result) []*redis.Cmd {
 	return s.send(req.ctx, len(grants), func(i int) []any {
 		g := grants[i]
-		value, ok := found[g.key]
-		if !ok {
-			return []any{"FILLABSENT", g.key, g.token, millis(min(req.ttl, maxAbsent))}
+		r := loaded[g.key]
+		args := []any{"FILLABSENT", g.key, g.token, millis(min(req.ttl, maxAbsent))}
+		if r.err == nil {
+			args = append([]any{"FILL", g.key, g.token, r.value}, req.aging()...)
 		}
-		args := []any{"FILL", g.key, g.token, value, millis(req.ttl)}
-		if req.hasStale {
-			args = append(args, "STALE", millis(req.stale))
-		}
-		if req.hasJitter {
-			args = append(args, "JITTER", millis(req.jitter))
+		for _, tag := range r.tags {
+			args = append(args, "TAG", tag)
 		}
 		return args
 	})
+}
+
+// do runs commands, and returns the first error.
+func (s *server) do(ctx context.Context, cmds ...[]any) error {
+	for _, cmd := range s.send(ctx, len(cmds), func(i int) []any { return cmds[i] }) {
+		if err := cmd.Err(); err != nil {
+			return describe(cmd.Args(), err)
+		}
+	}
+	return nil
+}
+
+// each is do with one command for each key.
+func (s *server) each(ctx context.Context, command string, keys []string) error {
+	cmds := make([][]any, len(keys))
+	for i, key := range keys {
+		cmds[i] = []any{command, key}
+	}
+	return s.do(ctx, cmds...)
+}
+
+// describe adds to an error the name of its command, and any first argument.
+func describe(args []any, err error) error {
+	if len(args) == 1 {
+		return fmt.Errorf("corral: %s: %w", args[0], err)
+	}
+	return fmt.Errorf("corral: %s %q: %w", args[0], args[1], err)
+}
+
+// count sends a command that can take long, and returns its reply. It has a connection
+// of its own, because closing that is the only way to interrupt go-redis's read.
+func (s *server) count(ctx context.Context, args ...any) (int64, error) {
+	opts := sideOptions(s.rdb, s.timeout)
+	side := redis.NewClient(&opts)
+	defer side.Close()
+	defer context.AfterFunc(ctx, func() { side.Close() })()
+	var n int64
+	err := side.Ping(ctx).Err() // a server that is away shows within the usual time
+	if err == nil {
+		n, err = side.WithTimeout(maxPrefixTime).Do(ctx, args...).Int64()
+	}
+	if err != nil {
+		return 0, describe(args, cmp.Or(context.Cause(ctx), err))
+	}
+	return n, nil
 }
 
 // unlock gives locks back. If it fails, they end by themselves.

@@ -47,6 +47,10 @@ type Cache struct {
 	// the reply would then be kept with no push to come.
 	peeking map[string]bool
 	wanted  chan string // those keys whose PEEK is not yet sent; nil while offline
+
+	// catchUps counts the calls of CatchUp. It changes only under mu.
+	catchUps atomic.Uint64
+	hurry    chan struct{} // asks for a heartbeat now
 }
 
 type entry struct {
@@ -66,6 +70,7 @@ func New(size int64, log *slog.Logger) *Cache {
 		log:     log,
 		born:    time.Now(),
 		peeking: make(map[string]bool),
+		hurry:   make(chan struct{}, 1),
 	}
 }
 
@@ -111,6 +116,34 @@ func (c *Cache) Drop(keys ...string) {
 		if c.peeking[key] {
 			c.peeking[key] = false
 		}
+	}
+}
+
+// CatchUp makes Get answer nothing until the pushes of every write that has ended
+// are applied. It is for writes whose keys are not known here, and does not block.
+//
+// The server sends those pushes before its reply to any later read. So it is enough
+// to end the lease, and to let only a later heartbeat renew it.
+func (c *Cache) CatchUp() {
+	if c == nil {
+		return
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.catchUps.Add(1)
+	c.trustedUntil.Store(0)
+	select {
+	case c.hurry <- struct{}{}:
+	default:
+	}
+}
+
+// renew takes the reply to a heartbeat.
+func (c *Cache) renew(q question) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if q.catchUps == c.catchUps.Load() {
+		c.trustedUntil.Store(int64(q.sent + lease))
 	}
 }
 

@@ -170,6 +170,23 @@ func TestASilentConnectionIsTrustedOnlyForTheLease(t *testing.T) {
 	})
 }
 
+func TestCatchUpWaitsForALaterHeartbeat(t *testing.T) {
+	play(t, func(s *script) {
+		s.hold("changed", "old")
+		s.hold("other", "v")
+		close(s.silent)
+		time.Sleep(heartbeat)
+		synctest.Wait()
+		s.CatchUp()
+		s.expect("changed", "unknown")
+		s.send(":0\r\n") // for the heartbeat that was on its way
+		s.expect("changed", "unknown")
+		s.send(push("changed"), ":0\r\n")
+		s.expect("changed", "unknown")
+		s.expect("other", "v")
+	})
+}
+
 func TestNothingSurvivesItsConnection(t *testing.T) {
 	for _, end := range []string{"", ":0\r\n:0\r\n", "HTTP/1.1 400\r\n", "$-5\r\n", "\n"} {
 		play(t, func(s *script) {

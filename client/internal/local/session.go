@@ -19,6 +19,8 @@ const (
 	lease     = time.Second
 	heartbeat = lease / 4
 	redial    = 250 * time.Millisecond
+	// maxHurried is how many questions may be unanswered when an extra heartbeat is sent.
+	maxHurried = 64
 )
 
 // Run keeps a tracking connection open until ctx ends.
@@ -76,6 +78,7 @@ type question struct {
 	key       string
 	heartbeat bool
 	sent      time.Duration
+	catchUps  uint64 // the Cache's count when it was sent
 }
 
 func (s *session) run(ctx context.Context) error {
@@ -97,7 +100,7 @@ func (s *session) write(ctx context.Context, wanted <-chan string) error {
 	tick := time.NewTicker(heartbeat)
 	defer tick.Stop()
 	for q := (question{heartbeat: true}); ; {
-		q.sent = s.now()
+		q.sent, q.catchUps = s.now(), s.catchUps.Load()
 		select {
 		case s.sent <- q:
 		default:
@@ -115,7 +118,13 @@ func (s *session) write(ctx context.Context, wanted <-chan string) error {
 				return err
 			}
 		}
+		hurry := s.hurry
+		if len(s.sent) >= maxHurried {
+			hurry = nil
+		}
 		select {
+		case <-hurry:
+			q = question{heartbeat: true}
 		case key := <-wanted:
 			q = question{key: key}
 		case <-tick.C:
@@ -167,7 +176,7 @@ func (s *session) answered(reply frame) error {
 	case reply.kind == '-':
 		return errors.New(reply.text)
 	default:
-		s.trustedUntil.Store(int64(q.sent + lease))
+		s.renew(q)
 	}
 	return nil
 }
