@@ -66,6 +66,7 @@ func (p policy) check() error {
 		checkLifetime("ttl", p.ttl, time.Millisecond),
 		checkLifetime("StaleFor", p.stale, 0),
 		checkDuration("Jitter", p.jitter, 0, maxDuration),
+		checkTags(p.tags),
 	)
 }
 

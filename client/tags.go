@@ -2,8 +2,21 @@ package client
 
 import (
 	"context"
+	"fmt"
 	"slices"
 )
+
+// maxTag is the length of the longest tag that the server takes.
+const maxTag = 1024
+
+func checkTags(tags []string) error {
+	for _, tag := range tags {
+		if tag == "" || len(tag) > maxTag {
+			return fmt.Errorf("corral: a tag has %d bytes; it must have from 1 to %d", len(tag), maxTag)
+		}
+	}
+	return nil
+}
 
 // Tags makes a value that this call loads carry the tags, or the marker if there
 // is no row. Use [AddTags] for those that only the loader can know.

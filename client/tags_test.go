@@ -84,6 +84,15 @@ func TestEachKeyOfABatchHasItsOwnTags(t *testing.T) {
 	client.AddTags(client.ForKey(t.Context(), "a"), "outside any loader")
 }
 
+func TestAValueIsNeverStoredWithoutOneOfItsTags(t *testing.T) {
+	node, conn := startNode(t)
+	c := connect(t, node.Client(), client.Options{})
+	_, err := c.Fetch(t.Context(), "k", time.Hour, never(t), client.Tags(""))
+	assert.ErrorContains(t, err, "a tag has 0 bytes")
+	expectFetch(t, c, "k", tagged(returns("v", nil), "row", ""), "v")
+	awaitEqual(t, "the lock to end", "MISS", func() string { return status(conn, "k") })
+}
+
 func TestTagsPassUpFromLoadsAndHits(t *testing.T) {
 	eachWay(t, func(t *testing.T, inner nesting) {
 		node, conn := startNode(t)

@@ -27,7 +27,7 @@ func (s Guarded) getProduct(ctx context.Context, id string) (Product, error) {
 	})
 }
 
-// Protect loads the filter and sets the guard. It is needed once, not in each
+// Protect loads the filter and sets the guards. It is needed once, not in each
 // process. "corral bloom load" and redis-cli do the same from a shell.
 func Protect(ctx context.Context, rdb *redis.Client, db Database, capacity int) error {
 	build, err := rdb.Do(ctx, "BF.REBUILD", "BEGIN", filter, 0.01, capacity).Text()
@@ -48,6 +48,9 @@ func Protect(ctx context.Context, rdb *redis.Client, db Database, capacity int) 
 		}
 	}
 	if err := rdb.Do(ctx, "BF.REBUILD", "COMMIT", filter, build).Err(); err != nil {
+		return err
+	}
+	if err := rdb.Do(ctx, "GUARD.SET", categoryPrefix, "MATCH", "[1-9][0-9]{0,2}", "MAXLOADS", Budget).Err(); err != nil {
 		return err
 	}
 	return rdb.Do(ctx, "GUARD.SET", Prefix, "MATCH", "[1-9][0-9]{0,9}", "FILTER", filter,

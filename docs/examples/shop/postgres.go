@@ -41,6 +41,30 @@ func (db Postgres) Product(ctx context.Context, id string) (Product, error) {
 	return p, err
 }
 
+// Category lists the products of a category.
+func (db Postgres) Category(ctx context.Context, id string) ([]Product, error) {
+	number, err := strconv.ParseInt(id, 10, 64)
+	if err != nil {
+		return nil, client.ErrNotFound
+	}
+	rows, _ := db.Query(ctx, "SELECT id, name, cents FROM products WHERE category = $1 ORDER BY id", number)
+	products, err := pgx.CollectRows(rows, pgx.RowToStructByPos[Product]) // reports the query's error too
+	if err == nil && len(products) == 0 {
+		return nil, client.ErrNotFound
+	}
+	return products, err
+}
+
+// SetPrice updates a product.
+func (db Postgres) SetPrice(ctx context.Context, id, cents int64) error {
+	// An update that was cancelled half way might be committed, and never invalidated.
+	result, err := db.Exec(context.WithoutCancel(ctx), "UPDATE products SET cents = $2 WHERE id = $1", id, cents)
+	if err == nil && result.RowsAffected() == 0 {
+		return client.ErrNotFound
+	}
+	return err
+}
+
 // IDs lists the products.
 func (db Postgres) IDs(ctx context.Context) ([]string, error) {
 	rows, _ := db.Query(ctx, "SELECT id::text FROM products") // CollectRows reports the error

@@ -1,7 +1,8 @@
 CREATE EXTENSION pg_stat_statements;
 
-CREATE TABLE products (id bigint PRIMARY KEY, name text NOT NULL, cents bigint NOT NULL);
-INSERT INTO products SELECT n, 'Product ' || n, 100 + n * 37 % 9900 FROM generate_series(1, 10000) AS n;
+CREATE TABLE products (id bigint PRIMARY KEY, name text NOT NULL, cents bigint NOT NULL, category bigint NOT NULL);
+INSERT INTO products SELECT n, 'Product ' || n, 100 + n * 37 % 9900, (n + 19) / 20 FROM generate_series(1, 10000) AS n;
+CREATE INDEX ON products (category);
 
 -- When each product query ran, for the chart and the count of queries at once.
 CREATE UNLOGGED TABLE queries (began timestamptz NOT NULL, ended timestamptz NOT NULL);

@@ -1,5 +1,6 @@
 // Package shop is an HTTP product service on PostgreSQL, with getProduct written
-// twice: on GET and SET (before.go), and on Corral's commands (after.go).
+// twice: on GET and SET (before.go), and on Corral's commands (after.go). The
+// latter also has a category page, which is invalidated by tags (category.go).
 package shop
 
 import (
@@ -29,6 +30,8 @@ type Product struct {
 type Database interface {
 	Product(ctx context.Context, id string) (Product, error)
 	IDs(ctx context.Context) ([]string, error)
+	Category(ctx context.Context, id string) ([]Product, error)
+	SetPrice(ctx context.Context, id, cents int64) error
 }
 
 // A Catalogue is a Plain or a Guarded.
@@ -36,21 +39,32 @@ type Catalogue interface {
 	getProduct(ctx context.Context, id string) (Product, error)
 }
 
-// Handler serves GET /products/{id}, and gives up on a request at the deadline.
+// Handler serves GET /products/{id}, and a Guarded's categories and prices. It
+// gives up on a request at the deadline.
 func Handler(catalogue Catalogue, deadline time.Duration) http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /products/{id}", func(w http.ResponseWriter, r *http.Request) {
+		product, err := catalogue.getProduct(r.Context(), r.PathValue("id"))
+		respond(w, r, product, err)
+	})
+	if guarded, ok := catalogue.(Guarded); ok {
+		guarded.routeCategories(mux)
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), deadline)
 		defer cancel()
-		switch product, err := catalogue.getProduct(ctx, r.PathValue("id")); {
-		case errors.Is(err, client.ErrNotFound):
-			http.NotFound(w, r)
-		case err != nil:
-			http.Error(w, "please try again", http.StatusServiceUnavailable)
-		default:
-			w.Header().Set("Content-Type", "application/json")
-			_ = json.NewEncoder(w).Encode(product) // fails only if the reader has left
-		}
+		mux.ServeHTTP(w, r.WithContext(ctx))
 	})
-	return mux
+}
+
+func respond(w http.ResponseWriter, r *http.Request, body any, err error) {
+	switch {
+	case errors.Is(err, client.ErrNotFound):
+		http.NotFound(w, r)
+	case err != nil:
+		http.Error(w, "please try again", http.StatusServiceUnavailable)
+	default:
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(body) // fails only if the reader has left
+	}
 }

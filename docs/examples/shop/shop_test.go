@@ -18,6 +18,7 @@ import (
 
 // oneRow has only product 7. Its queries end when want of them have begun.
 type oneRow struct {
+	shop.Database
 	queries atomic.Int64
 	want    int64
 	begun   chan struct{}

@@ -3,10 +3,13 @@
 package incident_test
 
 import (
+	"io"
+	"net/http"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/docs/examples/shop"
 	"github.com/corral-cache/corral/docs/examples/shop/incident"
@@ -41,4 +44,22 @@ func TestIncidents(t *testing.T) {
 	assert.Len(t, stage.Cluster.Up(), 2)
 	stage.Cluster.Start()
 	stage.Cluster.WaitConverged()
+
+	stage.Reset(incident.Guarded)
+	base := "http://" + stage.Addr + "/corral"
+	assert.Contains(t, request(t, http.MethodGet, base+"/categories/3"), `"Product 42","cents":1654}`)
+	assert.Contains(t, request(t, http.MethodPut, base+"/products/42?cents=999"), "OK")
+	assert.Contains(t, request(t, http.MethodGet, base+"/categories/3"), `"Product 42","cents":999}`)
+	assert.Contains(t, request(t, http.MethodGet, base+"/categories/999"), "not found")
+}
+
+func request(t *testing.T, method, url string) string {
+	req, err := http.NewRequestWithContext(t.Context(), method, url, nil)
+	require.NoError(t, err)
+	reply, err := http.DefaultClient.Do(req)
+	require.NoError(t, err)
+	defer reply.Body.Close()
+	body, err := io.ReadAll(reply.Body)
+	require.NoError(t, err)
+	return string(body)
 }

@@ -41,7 +41,7 @@ func NewStage(t harness.T, deadline time.Duration) *Stage {
 	s := &Stage{Addr: harness.FreeAddr(t), t: t, db: startPostgres(t), Cluster: harness.StartCluster(t, harness.Options{})}
 	_, err := s.db.Exec(context.Background(), shop.Schema)
 	require.NoError(t, err)
-	s.products = query(s, pgx.RowToStructByPos[shop.Product], "SELECT * FROM products ORDER BY id")
+	s.products = query(s, pgx.RowToStructByPos[shop.Product], "SELECT id, name, cents FROM products ORDER BY id")
 	require.Len(t, s.products, products)
 	s.startShop(deadline)
 	return s

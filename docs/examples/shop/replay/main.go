@@ -46,8 +46,9 @@ func main() {
 func serveShop(stage *incident.Stage) {
 	stage.Reset(incident.Guarded)
 	leader := stage.Cluster.Leader()
-	fmt.Printf("curl http://%s/corral/products/42\nredis-cli -p %s\nlive page: http://%s\n",
-		stage.Addr, harness.Port(leader.Addr), leader.HTTPAddr)
+	fmt.Printf("curl http://%s/corral/products/42\ncurl http://%[1]s/corral/categories/3\n", stage.Addr)
+	fmt.Printf("curl -X PUT -d cents=999 http://%s/corral/products/42\n", stage.Addr)
+	fmt.Printf("redis-cli -p %s\nlive page: http://%s\n", harness.Port(leader.Addr), leader.HTTPAddr)
 	ctx, cancel := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer cancel()
 	<-ctx.Done()
