@@ -37,11 +37,7 @@ type question struct {
 }
 
 func (s *server) newQuestion(req request) question {
-	q := question{request: req, id: s.name + strconv.FormatUint(s.calls.Add(1), 36)}
-	if req.nested() {
-		q.inside = req.outer.load.inside()
-	}
-	return q
+	return question{req, s.name + strconv.FormatUint(s.calls.Add(1), 36), req.outer.load.inside(s)}
 }
 
 func (s *server) getOrLock(q question, key string) []any {

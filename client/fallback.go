@@ -67,7 +67,7 @@ func (c *Client) loadUnlocked(req request, keys []string, place slots) (map[stri
 	if err != nil {
 		place.release()
 		err = fmt.Errorf("%w, and the server is unreachable: %w", ErrOriginDown, err)
-		return newLoading(req, keys, nil).end(nil, err), err
+		return c.newLoading(req, keys, nil).end(nil, err), err
 	}
 	loaded, err := c.run(req, slices.Clone(keys), nil, place.release) // the loader may change its keys
 	report(err)

@@ -13,7 +13,7 @@ import (
 // run calls the request's load, and returns a result for each key. An error is
 // every key's.
 func (c *Client) run(req request, keys []string, grants []grant, ended func()) (map[string]result, error) {
-	l := newLoading(req, keys, grants)
+	l := c.newLoading(req, keys, grants)
 	c.waits.start(l)
 	defer c.waits.stop(l)
 	found, err := c.call(scope{l, &l.shared}.attach(req.ctx), req, keys, func() {

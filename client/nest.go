@@ -25,9 +25,9 @@ type result struct {
 // A loading is one running call of a loader. The loader's context carries it,
 // which is how a fetch knows that it is inside another.
 type loading struct {
-	// grants are this load's locks. A load that has none, because the server was
-	// unreachable, has those of the load that it is inside.
-	grants []grant
+	outer  *loading // the load that this one is inside, if any
+	server *server
+	grants []grant // none if the server was unreachable
 	// place is lent to one load at a time inside this one, while the server is
 	// unreachable. Otherwise outer loads could fill the fallback, and then wait for it.
 	place slots
@@ -38,11 +38,11 @@ type loading struct {
 	own    map[string]*basis // of each key alone; the map itself never changes
 }
 
-func newLoading(req request, keys []string, grants []grant) *loading {
-	if len(grants) == 0 && req.nested() {
-		grants = req.outer.load.grants
+func (c *Client) newLoading(req request, keys []string, grants []grant) *loading {
+	l := &loading{
+		outer: req.outer.load, server: c.server, grants: grants,
+		place: make(slots, 1), own: make(map[string]*basis, len(keys)),
 	}
-	l := &loading{grants: grants, place: make(slots, 1), own: make(map[string]*basis, len(keys))}
 	l.shared.tags = slices.Clone(req.tags)
 	for _, key := range keys {
 		l.own[key] = new(basis)
@@ -50,14 +50,19 @@ func newLoading(req request, keys []string, grants []grant) *loading {
 	return l
 }
 
-// inside returns the option of GETORLOCK that names this load. Any key of a batch
-// will do, but they may be under different guards, so each question draws anew.
-func (l *loading) inside() []any {
-	if len(l.grants) == 0 {
-		return nil
+// inside returns the option of GETORLOCK that names the nearest load, from l outwards, to
+// which s has granted a lock. Another Client's tokens may come from another cluster.
+//
+// Any key of a batch will do, but they may be under different guards, so each question
+// draws anew.
+func (l *loading) inside(s *server) []any {
+	for ; l != nil; l = l.outer {
+		if l.server == s && len(l.grants) > 0 {
+			g := l.grants[rand.N(len(l.grants))]
+			return []any{"INSIDE", g.key, g.token}
+		}
 	}
-	g := l.grants[rand.N(len(l.grants))]
-	return []any{"INSIDE", g.key, g.token}
+	return nil
 }
 
 // end returns the result for each key, given what the loader has returned.
