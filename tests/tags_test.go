@@ -12,8 +12,8 @@ import (
 
 func TestTags(t *testing.T) {
 	everywhere(t, cases{
-		"list pages that race TAG.DEL":        func(s site) { racingPages(s, "TAG.DEL", "MISS") },
-		"list pages that race TAG.INVALIDATE": func(s site) { racingPages(s, "TAG.INVALIDATE", "STALE") },
+		"list pages that race TAG.DEL":        func(s site) { racingPages(s, "TAG.DEL", "MISS", "") },
+		"list pages that race TAG.INVALIDATE": func(s site) { racingPages(s, "TAG.INVALIDATE", "STALE", "old") },
 		"a tag that is always invalidated":    func(s site) { alwaysInvalidated(s, []any{"TAG.INVALIDATE", "row"}, "TAG", "row") },
 		"a large tag":                         largeTag,
 	})
@@ -21,25 +21,40 @@ func TestTags(t *testing.T) {
 
 // racingPages has 200 pages read their rows. One row of each is then updated, before any page
 // has said which rows it shows. No page may be served as fresh until it has been loaded again.
-func racingPages(s site, invalidate, status string) {
+func racingPages(s site, invalidate, status, kept string) {
 	const pages = 200
 	loaders := harness.DialMany(s, pages, s.addrs...)
 	page := func(i int) string { return fmt.Sprint("page:", i) }
 	row := func(i int) string { return fmt.Sprint("row:", i) }
-	fill := func(i int, token, value string) []any {
-		return []any{"FILL", page(i), token, value, "1h", "STALE", "1h", "TAG", "list", "TAG", row(i)}
-	}
 	tokens := make([]string, pages)
-	for i, loader := range loaders {
-		tokens[i] = scenario.Grant(s, loader, page(i), "LOCK", "10m")
+	lockAll := func() {
+		for i, loader := range loaders {
+			loader.Send("GETORLOCK", page(i), "LOCK", "10m")
+		}
+		for i, loader := range loaders {
+			tokens[i] = loader.Next().Items[2].Text
+		}
 	}
+	fillAll := func(value string) map[string]int {
+		for i, loader := range loaders {
+			loader.Send("FILL", page(i), tokens[i], value, "1h", "STALE", "1h", "TAG", "list", "TAG", row(i))
+		}
+		return scenario.Tally(loaders)
+	}
+	expectAll := func(status, value string) {
+		s.conn.Each(pages, func(i int) []any { return []any{"PEEK", page(i)} }, func(i int, reply harness.Reply) {
+			require.Equal(s, status+" "+value, reply.Items[0].Text+" "+reply.Items[1].Text, page(i))
+		})
+	}
+
+	lockAll()
 	s.conn.Each(pages, func(i int) []any { return []any{invalidate, row(i)} }, nil)
-	for i, loader := range loaders {
-		loader.Expect("0", fill(i, tokens[i], "the old price")...)
-		require.Equal(s, status, s.conn.Do("PEEK", page(i)).Items[0].Text)
-		loader.Expect("1", fill(i, loader.Do("GETORLOCK", page(i)).Items[2].Text, "the new price")...)
-		s.conn.Expect("[HIT the new price nil]", "GETORLOCK", page(i))
-	}
+	require.Equal(s, map[string]int{"0": pages}, fillAll("old"))
+	expectAll(status, kept)
+
+	lockAll()
+	require.Equal(s, map[string]int{"1": pages}, fillAll("new"))
+	expectAll("HIT", "new")
 }
 
 func largeTag(s site) {

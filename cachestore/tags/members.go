@@ -47,7 +47,8 @@ func (m *member) less(other *member) bool {
 // key costs no container of its own, and every node visits keys in the same order. The list
 // follows from the labels, and no snapshot holds it.
 //
-// It is cut into blocks that have little spare room. A tree of single members took twice the memory.
+// It is cut into blocks that have little spare room. A tree of single members would leave
+// much of its arrays empty.
 type members struct{ blocks *btree.Map[uint64, *block] }
 
 // A block has the members whose high is from its start up to that of the next. The first starts at 0.
