@@ -105,6 +105,7 @@ var loadPatterns = []string{
 
 // newerPatterns need rules 2.
 var newerPatterns = []string{
+	"GUARD.SET p:|q: AUTO HOLD 1ms|3ms MAXLOADS 1|3", "HGET <key> f", "GETEX <key> PX 50",
 	"FILL <grant> v 10ms|1h TAG a|b TAG b|c", "FILLABSENT <grant> TAG a|b", "SETLOGICAL <key> v 10ms|1h TAG a|c",
 	"TAG.DEL|TAG.INVALIDATE a|b|c", "TAG.FLUSH", "TAG.LIST <key>",
 	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
