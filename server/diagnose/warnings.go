@@ -25,7 +25,9 @@ func (s *survey) comingWaves() (warnings []Advice) {
 	var examples []Example
 	byID := map[ID]heldKey{}
 	for _, k := range s.strings {
-		if budgeted := k.hasWindow && s.budgeted(k.DB, k.Key); k.freshUntil > s.Now && !budgeted {
+		g := s.guardOf(k.DB, k.Key)
+		canWait := k.hasWindow || g != nil && g.Auto
+		if budgeted := canWait && s.budgeted(k.DB, k.Key); k.freshUntil > s.Now && !budgeted {
 			examples, byID[k.ID] = append(examples, k.Example), k
 		}
 	}
