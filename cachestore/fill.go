@@ -47,7 +47,9 @@ func (l Loads) Fill(key []byte, token uint64, value []byte, ttl int64, a loads.A
 	it := a.Or(t.Guards().aging(key)).NewItem(value, t.Now, ttl, t.Rand)
 	it.Lead = min(max(2*(t.Now-g.Granted), minLead), ttl/5)
 	if g.Invalidated {
-		it.Deadline = 0
+		if t.Rules() == rules.V1 { // where it may outlast the ttl that it was given
+			it.Deadline = 0
+		}
 		makeStale(&it, t.Now)
 	}
 	t.db.tables[markerSpace].Delete(key)

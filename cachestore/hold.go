@@ -95,7 +95,7 @@ func (cs Claims) admit(misses []miss) (v Verdict) {
 		stopped, inLine = true, inLine && waits
 	}
 	switch {
-	case !t.Writable && !(stopped && inLine):
+	case !t.Writable && (!stopped || !inLine):
 		v.Claimable = misses[0].key
 		return v
 	case !stopped:

@@ -55,7 +55,7 @@ func (s *Store) Victims(incoming int64, take func(Victim) bool) {
 	if limit == 0 || need <= 0 && s.Used() < limit/markerShare {
 		return
 	}
-	_, marked := s.sum(markerSpace)
+	marked := s.markerBytes()
 	if need <= 0 && marked <= limit/markerShare {
 		return
 	}
@@ -70,6 +70,19 @@ func (s *Store) Victims(incoming int64, take func(Victim) bool) {
 		}
 		return take(Victim{db, valueSpace, key})
 	})
+}
+
+// markerBytes is what the markers take, with their share of the tags. Junk ids bring junk tags.
+func (s *Store) markerBytes() (bytes int64) {
+	for i := range s.dbs {
+		tables := &s.dbs[i].tables
+		bytes += tables[markerSpace].Usage().Total()
+		if labels := tables[markerSpace].LabelBytes(); labels > 0 {
+			share := float64(labels) / float64(labels+tables[valueSpace].LabelBytes())
+			bytes += int64(share * float64(tables[tagSpace].Usage().Total()))
+		}
+	}
+	return bytes
 }
 
 // Evict drops a key that Victims gave, unless it has become one that must stay.

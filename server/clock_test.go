@@ -12,7 +12,7 @@ import (
 
 func TestDeadlinesPassAfterALeaderWhoseClockWasAYearAhead(t *testing.T) {
 	srv := newServer(t, Config{MaxClients: 2, MaxWaiters: 1})
-	srv.machine.Apply(machine.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro()}, nil)
+	require.NoError(t, srv.machine.Apply(machine.Stamp{Micros: time.Now().AddDate(1, 0, 0).UnixMicro()}, nil))
 	conn, waiter := harness.Dial(t, listen(t, srv)), harness.Dial(t, listen(t, srv))
 	began := time.Now()
 	conn.Expect("OK", "SET", "lasting", "v", "EX", 3600)

@@ -84,5 +84,5 @@ func (c *conn) close() {
 	c.Flush()
 	c.endTransaction()
 	c.collect(nil, 0)
-	c.Conn.Close()
+	c.Close()
 }

@@ -23,7 +23,7 @@ func CheckStars(prefix string) error {
 	}
 	for _, text := range afterStars {
 		if text == "" || strings.IndexByte(separators, text[0]) < 0 {
-			return errors.New("a * stands for one segment, so a separator such as : or / must follow it, as in tenant:*:product:")
+			return errors.New("a * stands for one segment, so a separator such as : or / must follow it (as in tenant:*:product:)")
 		}
 	}
 	return nil

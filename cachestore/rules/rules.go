@@ -23,6 +23,7 @@ const (
 	//   - A turn ends by the content of its replies, and not by their encoded length.
 	//   - A guard's pattern is measured by its text, and not by Go's compiled program.
 	//   - Scripts, transactions and patterns have higher Limits.
+	//   - A fill that is kept as stale does not outlast its ttl.
 	//   - The nodes keep a checksum of what they apply.
 	//   - BF.REBUILD COMMIT refuses a build that rules out most of the keys under its guards.
 	//   - ZRANGEBYLEX and its kin answer as Redis does when the scores differ.

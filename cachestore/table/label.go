@@ -11,6 +11,9 @@ const labelLenSize = 2
 // label. Either label may be empty. The function must not use this table.
 func (t *Table) OnRetag(retag func(hash uint64, was, now []byte)) { t.retag = retag }
 
+// LabelBytes adds up the lengths of the labels.
+func (t *Table) LabelBytes() int64 { return t.labelBytes }
+
 // joinLabel returns what is stored for a tagged item. It is good until the next call.
 func (t *Table) joinLabel(it *Item) []byte {
 	joined := append(append(le.AppendUint16(t.joined[:0], uint16(len(it.Label))), it.Label...), it.Value...)

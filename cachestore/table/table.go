@@ -23,10 +23,11 @@ type Table struct {
 	boxes boxes
 	seed  uint64
 
-	count    int
-	expiring int
-	usage    Usage
-	group    *Group
+	count      int
+	expiring   int
+	labelBytes int64
+	usage      Usage
+	group      *Group
 
 	epoch    Flags
 	walk     *Walk
@@ -240,6 +241,7 @@ func (t *Table) forget(rec record) {
 
 func (t *Table) tally(rec record, sign int) {
 	t.count += sign
+	t.labelBytes += int64(sign * len(t.label(rec)))
 	if rec.deadline() != 0 {
 		t.expiring += sign
 	}

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"bytes"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -108,4 +109,18 @@ func TestAnUnknownPolicyStopsTheNode(t *testing.T) {
 	step := Write{Payload: []byte{upkeepPayload, settingsStep, 0, byte(cachestore.LastPolicy + 1)}}
 	var unknown *rules.UnknownError
 	require.ErrorAs(t, newRig(t, Options{}).Apply(Stamp{Rules: rules.Latest}, []Write{step}), &unknown)
+}
+
+func TestTheTagsOfMarkersDoNotPushValuesOut(t *testing.T) {
+	r := newRig(t, Options{MaxMemory: 2 << 20})
+	const values = 1500
+	for i := range values {
+		r.do("SETLOGICAL", fmt.Sprint("value:", i), strings.Repeat("v", 1000), "1h")
+	}
+	for i := range 5000 {
+		key := fmt.Sprint("junk:", i)
+		token := tokenPattern.FindStringSubmatch(r.do("GETORLOCK", key))[1]
+		require.Equal(t, ":1\r\n", r.do("FILLABSENT", key, token, "1h", "TAG", key+strings.Repeat("x", 300)))
+	}
+	require.Equal(t, fmt.Sprintf(":%d\r\n", values), r.do("DBSIZE"))
 }

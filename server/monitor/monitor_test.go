@@ -26,7 +26,7 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(state.Close)
 	r := &rig{at: time.Unix(2e9, 0), table: commands.NewTable(machine.Families()), session: state.NewSession(nil)}
 	r.Monitor = New(state, func() time.Time { return r.at })
-	state.Apply(machine.Stamp{Micros: r.at.UnixMicro(), Seed: 1}, []machine.Write{r.session.Pack(r.requests("SET held v", "BF.ADD ids 1"))})
+	require.NoError(t, state.Apply(machine.Stamp{Micros: r.at.UnixMicro(), Seed: 1}, []machine.Write{r.session.Pack(r.requests("SET held v", "BF.ADD ids 1"))}))
 	return r
 }
 

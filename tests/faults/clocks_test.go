@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -120,7 +121,7 @@ func makeLeader(t *testing.T, c *harness.Cluster, n *harness.Node) {
 	harness.Eventually(t, "the node to lead", func() error {
 		if leader := c.Leader(); leader != n {
 			_, err := leader.Ask("RAFT", "TRANSFER")
-			return fmt.Errorf("another does (%v)", err)
+			return errors.Join(errors.New("another does"), err)
 		}
 		return nil
 	})

@@ -75,7 +75,8 @@ func newWorld(t *testing.T, r *rand.Rand, nodes int) *world {
 }
 
 func (w *world) apply(writes ...machine.Write) {
-	w.machine.Apply(machine.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64(), Rules: rules.Latest}, writes)
+	// The writes come from the machine's own sessions, so it knows all that they hold.
+	_ = w.machine.Apply(machine.Stamp{Micros: w.now.UnixMicro(), Seed: w.rand.Uint64(), Rules: rules.Latest}, writes)
 }
 
 // do sends a command to any node, and returns the lines of the reply.

@@ -32,7 +32,7 @@ func (d *database) dial() *harness.Conn {
 
 func (d *database) run(conn *harness.Conn, format string, args ...any) harness.Reply {
 	var words []any
-	for _, word := range strings.Fields(fmt.Sprintf(format, args...)) {
+	for word := range strings.FieldsSeq(fmt.Sprintf(format, args...)) {
 		words = append(words, word)
 	}
 	reply, err := conn.Call(words...)

@@ -119,7 +119,6 @@ func (e *entry) fill(c Command, now Span) bool {
 	e.value, e.absentUntil = aging(c[3], ttl, window(c, e.value.window), now), never
 	e.value.tags = c.tags()
 	if g.tainted {
-		e.value.dropsAt = never
 		e.value.spoil(now)
 	} else {
 		e.value.lead = ttl / 5
