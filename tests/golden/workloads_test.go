@@ -143,7 +143,7 @@ func loadCommands(c *client) {
 		switch {
 		case words[0] == "GETORLOCK" && len(reply.Items) == 3 && !reply.Items[2].Null:
 			grants = append(grants, words[1]+" "+reply.Items[2].Text)
-		case words[1] == "BEGIN" && reply.Err() == nil:
+		case slices.Contains(words, "BEGIN") && reply.Err() == nil:
 			build = reply.Text
 		}
 		if i%25 == 0 {
