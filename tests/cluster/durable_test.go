@@ -67,7 +67,7 @@ func TestDiskIsBoundedAndPrivate(t *testing.T) {
 	t.Parallel()
 	n := harness.StartNode(t, harness.Options{})
 	conn := n.Dial()
-	for range rounds(3) {
+	for range rounds(4) {
 		churn(t, conn, n)
 	}
 	harness.Eventually(t, "the log to be cut", func() error {
@@ -76,7 +76,7 @@ func TestDiskIsBoundedAndPrivate(t *testing.T) {
 			size += info.Size()
 			require.Zero(t, info.Mode().Perm()&0o077, path)
 		}
-		if size > 200<<20 {
+		if size > (5+256)<<20 { // the manual's bound; the rounds write at least 384 MiB
 			return fmt.Errorf("1 MiB of data, written over and over, takes %d MiB", size>>20)
 		}
 		return nil
