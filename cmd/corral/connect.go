@@ -14,6 +14,7 @@ import (
 // connectFlags are those of the subcommands that talk to a server.
 type connectFlags struct {
 	Addr         string `default:"127.0.0.1:6379" placeholder:"HOST:PORT" help:"The node to call (${default})."`
+	User         string `placeholder:"NAME" help:"The user to log in as, if not default."`
 	Password     string `xor:"password" placeholder:"P" help:"Its password."`
 	PasswordFile string `xor:"password" placeholder:"FILE" help:"Read the password from a file."`
 	TLS          bool   `name:"tls" help:"Connect over TLS."`
@@ -23,7 +24,7 @@ type connectFlags struct {
 // connect returns a client of a node that has answered. It never resends a
 // command, since only its caller knows whether that is safe.
 func (f *connectFlags) connect(ctx context.Context, db int) (client *redis.Client, err error) {
-	options := &redis.Options{Addr: f.Addr, DB: db, MaxRetries: -1}
+	options := &redis.Options{Addr: f.Addr, Username: f.User, DB: db, MaxRetries: -1}
 	options.Password, err = secretFrom(f.Password, f.PasswordFile)
 	if err != nil {
 		return nil, err
@@ -35,7 +36,7 @@ func (f *connectFlags) connect(ctx context.Context, db int) (client *redis.Clien
 	logging.Disable() // go-redis would print the errors that it also returns
 	client = redis.NewClient(options)
 	err = client.Ping(ctx).Err()
-	if err == nil {
+	if err == nil || redis.HasErrorPrefix(err, "NOPERM") { // a user need not have the right to PING
 		return client, nil
 	}
 	client.Close()
