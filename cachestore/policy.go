@@ -35,8 +35,16 @@ var policies = [LastPolicy + 1]struct {
 		"Delete keys, let copies go with CONFIG SET maxmemory-policy cache, or raise the limit with CONFIG SET maxmemory."},
 }
 
-// ParsePolicy returns the policy whose String is name.
+// ParsePolicy returns the policy whose String is name, or the nearest to one of Redis's.
 func ParsePolicy(name string) (Policy, bool) {
+	switch name {
+	case "noeviction":
+		return EvictCache, true
+	case "volatile-lfu", "volatile-lru", "volatile-lrm", "volatile-random", "volatile-ttl":
+		return EvictTTL, true
+	case "allkeys-lfu", "allkeys-lru", "allkeys-lrm", "allkeys-random":
+		return EvictAny, true
+	}
 	for p := range LastPolicy + 1 {
 		if p.String() == name {
 			return p, true

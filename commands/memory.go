@@ -3,7 +3,9 @@ package commands
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"strconv"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -57,6 +59,13 @@ func CheckLimit(store *cachestore.Store, limit int64) error {
 	return fmt.Errorf("a memory limit of %s is under half of the data: correct --maxmemory. "+
 		"To shrink on purpose, first send CONFIG SET maxmemory %d to the running cluster, or to a lone node that was started with its old limit",
 		FormatSize(limit), limit)
+}
+
+// ParseLimit reads a memory limit, or 0, in Redis's units: m is a million bytes, and mb is a MiB.
+func ParseLimit(text string) (bytes int64, valid bool) {
+	units := strings.NewReplacer("kb", "kib", "mb", "mib", "gb", "gib", "tb", "tib")
+	size, err := humanize.ParseBytes(units.Replace(strings.ToLower(text)))
+	return int64(size), err == nil && (size == 0 || size >= MinMemory) && size <= math.MaxInt64/2
 }
 
 // FormatSize writes a number of bytes for a person.

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"net"
 	"time"
 
 	"github.com/corral-cache/corral/commands/machine"
@@ -34,7 +33,7 @@ type conn struct {
 	abortErr  error
 }
 
-func newConn(s *Server, p *port, nc *net.TCPConn, id int64) *conn {
+func newConn(s *Server, p *port, nc wire.Stream, id int64) *conn {
 	c := &conn{srv: s, port: p, batch: batch{srv: s}, counting: counting{recorder: s.node.Monitor.Recorder()}}
 	c.session = s.machine.NewSession(c)
 	c.Conn = wire.New(nc, id, c.session.Out, &p.Options)

@@ -141,7 +141,10 @@ func newRunID() string {
 	return fmt.Sprintf("%x", id)
 }
 
-// Serve answers the clients of a TCP listener, until Shutdown.
+// Preset changes a setting as CONFIG SET would, before any client is served.
+func (s *Server) Preset(name, value string) error { return s.node.Preset(name, value, s.backend) }
+
+// Serve answers the clients of a TCP or Unix listener, until Shutdown.
 func (s *Server) Serve(ln net.Listener) { s.serve(ln, s.data) }
 
 // ServeSentinel answers as a Redis Sentinel that watches the cluster under the given
@@ -182,12 +185,12 @@ func (s *Server) serve(ln net.Listener, p *port) {
 			s.log.Warn("cannot accept a client", "error", err)
 			time.Sleep(100 * time.Millisecond) // descriptors may be freed meanwhile
 		default:
-			s.admit(nc.(*net.TCPConn), p)
+			s.admit(nc.(wire.Stream), p)
 		}
 	}
 }
 
-func (s *Server) admit(nc *net.TCPConn, p *port) {
+func (s *Server) admit(nc wire.Stream, p *port) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if len(s.conns) >= s.config.MaxClients || s.life.Err() != nil {

@@ -4,11 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
 	"strconv"
 	"strings"
-
-	"github.com/dustin/go-humanize"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
@@ -54,23 +51,14 @@ func setMemoryLimit(c *Client, value string) (func() error, error) {
 		}
 		return storeOption(c, commands.LimitOption, "")
 	}
-	limit, err := parseMemory(value)
-	if err != nil {
-		return nil, err
+	limit, valid := commands.ParseLimit(value)
+	if !valid {
+		return nil, errors.New("give a size of at least 1mb, or 0 for all that the machines can hold, or default for --maxmemory")
 	}
 	if most := members.Most(); most != 0 && limit > most {
 		return nil, fmt.Errorf("the smallest member can hold %d bytes (%s): give it more memory, or a higher --maxmemory", most, commands.FormatSize(most))
 	}
 	return storeOption(c, commands.LimitOption, strconv.FormatInt(limit, 10))
-}
-
-// parseMemory reads a limit in Redis's units, where m is a million bytes and mb is a MiB.
-func parseMemory(value string) (int64, error) {
-	size, err := humanize.ParseBytes(strings.NewReplacer("kb", "kib", "mb", "mib", "gb", "gib").Replace(strings.ToLower(value)))
-	if err != nil || size != 0 && size < commands.MinMemory || size > math.MaxInt64/2 {
-		return 0, errors.New("give a size of at least 1mb, or 0 for all that the machines can hold, or default for --maxmemory")
-	}
-	return int64(size), nil
 }
 
 func setMemoryPolicy(c *Client, value string) (func() error, error) {
@@ -85,10 +73,6 @@ func setMemoryPolicy(c *Client, value string) (func() error, error) {
 		if policy != cachestore.EvictNone {
 			policy = cachestore.EvictCache
 		}
-	case "volatile-lfu", "volatile-lru", "volatile-lrm", "volatile-random", "volatile-ttl":
-		policy = cachestore.EvictTTL
-	case "allkeys-lfu", "allkeys-lru", "allkeys-lrm", "allkeys-random":
-		policy = cachestore.EvictAny
 	default:
 		if !known {
 			return nil, errors.New("give noeviction, volatile-lfu or allkeys-lfu; or one of --evict's cache, ttl, any and none; or default")

@@ -57,11 +57,11 @@ type Conn struct {
 }
 
 // New returns a connection that sends the replies which are written to out.
-func New(nc *net.TCPConn, id int64, out *resp.Writer, options *Options) *Conn {
+func New(nc Stream, id int64, out *resp.Writer, options *Options) *Conn {
 	c := &Conn{Options: options, ID: id, Out: out, socket: newSocket(nc, &options.Quotas.backlogs)}
 	c.In.quota = &options.Quotas.Inputs
 	c.stream = c.socket
-	if c.TLS != nil {
+	if c.TLS != nil && !c.onUnixSocket() {
 		c.stream = tls.Server(c.socket, c.TLS)
 	}
 	return c
@@ -146,7 +146,7 @@ func (c *Conn) Wake() {
 }
 
 // Kill cuts the connection off.
-func (c *Conn) Kill() { _ = c.socket.TCPConn.Close() }
+func (c *Conn) Kill() { _ = c.socket.Stream.Close() }
 
 // Close discards what the client still sends, and closes once the backlog is sent.
 func (c *Conn) Close() {
@@ -161,10 +161,20 @@ func (c *Conn) Close() {
 }
 
 // Addr returns the client's address.
-func (c *Conn) Addr() string { return c.socket.RemoteAddr().String() }
+func (c *Conn) Addr() string {
+	if c.onUnixSocket() {
+		return c.LocalAddr() + ":0" // as in Redis, since such a client has no address of its own
+	}
+	return c.socket.RemoteAddr().String()
+}
+
+func (c *Conn) onUnixSocket() bool {
+	_, unix := c.socket.Stream.(*net.UnixConn)
+	return unix
+}
 
 // LocalAddr returns the address that the client has connected to.
 func (c *Conn) LocalAddr() string { return c.socket.LocalAddr().String() }
 
 // Warn logs a message about this client.
-func (c *Conn) Warn(message string) { c.Log.Warn(message, "id", c.ID, "addr", c.socket.RemoteAddr()) }
+func (c *Conn) Warn(message string) { c.Log.Warn(message, "id", c.ID, "addr", c.Addr()) }

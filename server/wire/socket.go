@@ -25,12 +25,18 @@ const (
 
 var errStalled = errors.New("the client does not read its replies")
 
-// A socket is a TCP connection whose Write does not wait for the client. Many
+// A Stream is a TCP connection, or one to a Unix socket.
+type Stream interface {
+	net.Conn
+	syscall.Conn
+}
+
+// A socket is a Stream whose Write does not wait for the client. Many
 // clients send a whole pipeline before they read, and would deadlock with a server
 // that stopped reading until its replies were taken. What the kernel will not take
 // goes to a backlog, which a second goroutine sends.
 type socket struct {
-	*net.TCPConn
+	Stream
 	raw   syscall.RawConn
 	quota *Quota
 
@@ -47,8 +53,8 @@ type socket struct {
 	progress signal.Wakeup
 }
 
-func newSocket(nc *net.TCPConn, a *Quota) *socket {
-	s := &socket{TCPConn: nc, quota: a, progress: signal.NewWakeup()}
+func newSocket(nc Stream, a *Quota) *socket {
+	s := &socket{Stream: nc, quota: a, progress: signal.NewWakeup()}
 	s.raw, _ = nc.SyscallConn() // it fails only on a nil connection
 	s.tryUnsent = func(fd uintptr) bool {
 		n, _ := rawWrite(fd, s.unsent) // an error comes again in send
@@ -152,7 +158,7 @@ func (s *socket) send() {
 		s.backlog[0], s.backlog = nil, s.backlog[1:]
 		if s.err == nil {
 			s.mu.Unlock()
-			_, err := s.TCPConn.Write(chunk)
+			_, err := s.Stream.Write(chunk)
 			s.mu.Lock()
 			s.err = errors.Join(s.err, err)
 		}
@@ -174,7 +180,7 @@ func (s *socket) Close() error {
 	s.mu.Lock()
 	s.waitUntil(func() bool { return s.size == 0 })
 	s.mu.Unlock()
-	return s.TCPConn.Close()
+	return s.Stream.Close()
 }
 
 // SetWriteDeadline does nothing. TLS sets one on closing, which would cut the
