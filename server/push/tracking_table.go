@@ -94,7 +94,7 @@ func (t *trackingTable) stop(tr *tracker) {
 }
 
 // join adds a member to the named group, and reports whether it is new there.
-func join[T comparable](groups map[string]set[T], name string, member T) bool {
+func join[N, T comparable](groups map[N]set[T], name N, member T) bool {
 	if groups[name] == nil {
 		groups[name] = set[T]{}
 	}
@@ -130,17 +130,22 @@ func (t *trackingTable) read(tr *tracker, key []byte) {
 	join(t.readers, string(key), tr)
 }
 
-// Invalidate tells the clients what they must drop. The author made the changes, if it
+// Invalidate tells the clients what they must drop. The writer made the changes, if it
 // is a connection to this node.
-func (h *Hub) Invalidate(changes []cachestore.Change, author *Client) {
+func (h *Hub) Invalidate(changes []cachestore.Change, writer *Client) {
 	t := &h.tracking
 	if t.count.Load() == 0 {
 		return
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	byPrefix := map[string]set[string]{}
+	type audience struct {
+		prefix string
+		author *Client
+	}
+	changed := map[audience]set[string]{}
 	for _, change := range changes {
+		author := writer
 		switch change.Event {
 		case cachestore.LoadEvent, cachestore.PublishEvent, cachestore.ShardPublishEvent:
 			continue
@@ -153,12 +158,12 @@ func (h *Hub) Invalidate(changes []cachestore.Change, author *Client) {
 		t.invalidate(change.Key, author)
 		for n := range t.prefixLengths {
 			if n <= len(change.Key) && t.prefixes[string(change.Key[:n])] != nil {
-				join(byPrefix, string(change.Key[:n]), string(change.Key))
+				join(changed, audience{string(change.Key[:n]), author}, string(change.Key))
 			}
 		}
 	}
-	for prefix, keys := range byPrefix {
-		tell(t.prefixes[prefix], author, newMessage(invalidation, 0, func(w *resp.Writer) {
+	for to, keys := range changed {
+		tell(t.prefixes[to.prefix], to.author, newMessage(invalidation, 0, func(w *resp.Writer) {
 			w.Array(len(keys))
 			for key := range keys {
 				w.Text(key)
