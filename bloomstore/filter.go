@@ -129,7 +129,9 @@ func (f *Filter) Size() int64 { return f.size }
 func (f *Filter) Clone() object.Value { return f.clone() }
 
 func (f *Filter) clone() *Filter {
-	f.last().shared = true
+	for i := range f.layers {
+		f.layers[i].shared = true
+	}
 	clone := *f
 	clone.layers = slices.Clone(f.layers)
 	return &clone

@@ -29,7 +29,7 @@ type layer struct {
 	shape
 	bloom *bloom.BloomFilter
 	// shared means that a clone may hold the same bits, so they must be copied
-	// before a change. A full layer never changes, and so is never copied.
+	// before a change. A full layer changes only while a dump is loaded into it.
 	shared bool
 }
 
@@ -39,10 +39,15 @@ func newLayer(s shape) layer {
 
 func (l *layer) has(locations []uint64) bool { return l.bloom.TestLocations(locations[:l.hashes]) }
 
-func (l *layer) add(locations []uint64) {
+// own comes before a change to the bits.
+func (l *layer) own() {
 	if l.shared {
 		l.bloom, l.shared = l.bloom.Copy(), false
 	}
+}
+
+func (l *layer) add(locations []uint64) {
+	l.own()
 	set, length := l.bloom.BitSet(), l.bloom.Cap()
 	for _, location := range locations[:l.hashes] {
 		set.Set(uint(location % uint64(length)))

@@ -47,15 +47,30 @@ func build(c *commands.Call, key []byte) *bloomstore.Build {
 // namedBuild returns the build of the command's key and id.
 func namedBuild(c *commands.Call) (*bloomstore.Build, error) {
 	build := build(c, c.Args[2])
-	if id, err := commands.ParseInt(c.Args[3]); err != nil || build == nil || uint64(id) != build.ID {
+	if id, err := commands.ParseInt(c.Args[3]); err != nil || build == nil || id == dumpBuild || uint64(id) != build.ID {
 		return nil, commands.Errorf("ERR no such build: it has ended, was idle for %s, or was cancelled by a BEGIN, a DEL or a flush",
 			formatDuration(buildIdleTime.Milliseconds()))
 	}
 	return build, nil
 }
 
-func keepBuild(c *commands.Call, build *bloomstore.Build) {
-	c.DB.Filters().PutBuild(c.Args[2], build, c.DB.Now+buildIdleTime.Milliseconds())
+func keepBuild(c *commands.Call, key []byte, build *bloomstore.Build) {
+	c.DB.Filters().PutBuild(key, build, c.DB.Now+buildIdleTime.Milliseconds())
+}
+
+// roomForBuild returns the bytes that a new build may take, with those of the one that it cancels.
+func roomForBuild(c *commands.Call, key []byte) int64 {
+	room := c.DB.Store().Room() - int64(len(key))
+	if cancelled := build(c, key); cancelled != nil {
+		room += cancelled.Size()
+	}
+	return room
+}
+
+// replaceFilter stores a filter that was built, and keeps the key's ttl.
+func replaceFilter(c *commands.Call, key []byte, filter *bloomstore.Filter, event string) {
+	it, _ := c.DB.Get(key)
+	c.DB.Put(key, &cachestore.Item{Kind: object.Filter, Object: filter, Deadline: it.Deadline}, event)
 }
 
 func beginBuild(c *commands.Call) error {
@@ -67,17 +82,13 @@ func beginBuild(c *commands.Call) error {
 	if _, err := c.Filter(key); err != nil {
 		return err
 	}
-	room := c.DB.Store().Room() - int64(len(key))
-	if cancelled := build(c, key); cancelled != nil {
-		room += cancelled.Size()
-	}
-	filter, err := bloomstore.New(spec, room)
+	filter, err := bloomstore.New(spec, roomForBuild(c, key))
 	if err != nil {
 		return filterError(err)
 	}
 	c.Allocated(int(filter.Size()))
 	build := &bloomstore.Build{ID: c.DB.NextToken(), Filter: filter}
-	keepBuild(c, build)
+	keepBuild(c, key, build)
 	c.BulkInt(int64(build.ID))
 	return nil
 }
@@ -89,7 +100,7 @@ func addToBuild(c *commands.Call) error {
 	}
 	count := build.Filter.Count()
 	_, err = addAll(c, build.Filter, c.Args[4:], nil)
-	keepBuild(c, build)
+	keepBuild(c, c.Args[2], build)
 	c.Int(build.Filter.Count() - count)
 	return err
 }
@@ -117,8 +128,7 @@ func commitBuild(c *commands.Call) error {
 	if old != nil && old.Incomplete() != bloomstore.Complete {
 		c.Host.Log.Info("a filter is complete again", "filter", string(key), "db", c.DB.Index())
 	}
-	it, _ := c.DB.Get(key)
-	c.DB.Put(key, &cachestore.Item{Kind: object.Filter, Object: build.Filter, Deadline: it.Deadline}, "bf.rebuild")
+	replaceFilter(c, key, build.Filter, "bf.rebuild")
 	c.OK()
 	return nil
 }

@@ -2,15 +2,19 @@
 // and cachestore decides.
 package stampede
 
-import "github.com/corral-cache/corral/commands"
+import (
+	"slices"
+
+	"github.com/corral-cache/corral/commands"
+)
 
 // Families returns the commands, in the manual's order.
 func Families() []commands.Family {
 	return []commands.Family{
-		{Name: "load", Commands: append(loadCommands(), prefixCommands()...)},
+		{Name: "load", Commands: slices.Concat(loadCommands(), prefixCommands(), traitCommands())},
 		{Name: "tag", Commands: tagCommands()},
 		{Name: "guard", Commands: guardCommands()},
 		{Name: "filter", Commands: filterCommands()},
-		{Name: "bf", Commands: bloomCommands()},
+		{Name: "bf", Commands: append(bloomCommands(), dumpCommands()...)},
 	}
 }

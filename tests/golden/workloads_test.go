@@ -111,6 +111,7 @@ var newerPatterns = []string{
 	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
 	"GUARD.SET *:|*:1 MAXLOADS 1|3 EACH 1|2", "GUARD.DEL *:|*:1", "GETORLOCK <key> ID a|b INSIDE <grant>", "FILL <grant> v FOREVER|soon",
 	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
+	"TRAITS.SET <key> COPY|PLAIN 0|1|4611686018427387904 0|20 0|5 a|b", "TRAITS.GET <key>", "BF.SCANDUMP ids|other 0|1", "BF.LOADCHUNK ids|other <chunk>",
 }
 
 // loadCommands sends Corral's own commands, slowly enough that values and locks run out.
@@ -120,7 +121,7 @@ func loadCommands(c *client) {
 		patterns = slices.Concat(patterns, newerPatterns)
 	}
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
-	grants, build := []string{"p:1 1"}, "1"
+	grants, build, chunk := []string{"p:1 1"}, "1", []string{"1", "junk"}
 	for i := range 5000 {
 		var words []string
 		for word := range strings.FieldsSeq(pick(patterns)) {
@@ -131,6 +132,9 @@ func loadCommands(c *client) {
 				word = pick(grants[max(len(grants)-4, 0):])
 			case "<build>":
 				word = build
+			case "<chunk>":
+				words = append(words, chunk...)
+				continue
 			}
 			words = append(words, strings.Fields(pick(strings.Split(word, "|")))...)
 		}
@@ -141,6 +145,8 @@ func loadCommands(c *client) {
 			reply = c.pipeline(anys(words))[0]
 		}
 		switch {
+		case words[0] == "BF.SCANDUMP" && len(reply.Items) == 2:
+			chunk = []string{reply.Items[0].Text, reply.Items[1].Text}
 		case words[0] == "GETORLOCK" && len(reply.Items) == 3 && !reply.Items[2].Null:
 			grants = append(grants, words[1]+" "+reply.Items[2].Text)
 		case slices.Contains(words, "BEGIN") && reply.Err() == nil:
