@@ -120,6 +120,13 @@ class CacheTest(unittest.TestCase):
 
         self.assertEqual(cache.fetch("k", hang, ttl=60), "first, after the second")
 
+    def test_connection_that_the_server_has_closed_is_replaced(self):
+        cache = self.new_cache([URL, Gate(self, is_open=False).url], client_name=self.prefix)
+        cache.fetch("k", list, ttl=60)
+        [own] = [client for client in server.client_list() if client["name"] == self.prefix]
+        server.client_kill_filter(_id=own["id"])
+        self.assertEqual(cache.fetch("k", never, ttl=60), [])
+
     def test_waiting_ends(self):
         server.execute_command("GETORLOCK", self.prefix + "k", "LOCK", "1m")
         with self.assertRaises(corral.WaitTimeoutError):

@@ -6,6 +6,7 @@ import tempfile
 import threading
 import time
 import unittest
+from functools import partial
 
 import django
 import redis
@@ -100,6 +101,13 @@ class SwitchingTest(BackendCase):
         self.cache.incr("visits")
         self.cache.invalidate("visits")
         self.assertEqual([self.cache.get_or_set("visits", 0, 60) for _ in range(2)], [1, 1])
+
+    def test_small_blocking_pool_is_not_starved_by_a_herd(self):
+        for options in ({"max_connections": 1}, {}):
+            cache = self.new_cache(OPTIONS={"pool_class": "redis.BlockingConnectionPool", **options})
+            key = new_key()
+            [value] = set(together(10, partial(cache.get_or_set, key, lambda: time.sleep(0.05) or new_key())))
+            self.assertEqual(cache.get(key), value)
 
     def test_bad_setting_is_named(self):
         with self.assertRaisesRegex(exceptions.ImproperlyConfigured, "lock_tim"):

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, Unpack
 
@@ -18,11 +19,12 @@ from . import _errors
 from ._cache import Keeping
 from ._core import Core, PerProcess
 from ._fetch import Fetch
-from ._link import BlockingLink, Command, cannot_store
+from ._link import Command, cannot_store
 from ._load import Request
 from ._runtime import Runtime, TasksOnAnyLoop, Threads, resolve, run_blocking
 from ._scope import add_tags, current_scope
 from ._settings import FOREVER, LONGEST, Policy, Serializer, Settings, several
+from ._wire import BlockingLink
 from ._writes import tag_commands, write
 
 T = TypeVar("T")
@@ -91,11 +93,15 @@ class Protected(BaseCache):
     def _connection(self) -> Connection:
         raise NotImplementedError
 
-    @property
-    def _shared(self) -> Shared:
+    @functools.cached_property
+    def _per_process(self) -> PerProcess[Shared]:
         if self._identity not in _shared:
             _shared.setdefault(self._identity, PerProcess(lambda: Shared(self._connection(), self._corral)))
-        return _shared[self._identity].get()
+        return _shared[self._identity]
+
+    @property
+    def _shared(self) -> Shared:
+        return self._per_process.get()
 
     def get_or_set(
         self,

@@ -10,10 +10,11 @@ from typing import Any, Generic, ParamSpec, Self, TypedDict, TypeVar, Unpack, ca
 from ._core import Core, PerProcess
 from ._errors import NotFoundError
 from ._fetch import Fetch
-from ._link import AsyncLink, BlockingLink, Command, Link
+from ._link import Command, Link
 from ._load import Request
 from ._runtime import Runtime, Tasks, Threads, run_blocking
 from ._settings import Duration, Policy, Serializer, Settings, several
+from ._wire import AsyncLink, BlockingLink
 from ._writes import Done, Writes, write
 
 T = TypeVar("T")

@@ -96,13 +96,14 @@ class Fetch:
             raise refusal
         if garbage:
             await unlock(self._runtime, {key: tokens.pop(key) for key in garbage if key in tokens})
-            await self._discard(garbage)
+            unreachable += await self._discard(garbage)
+        if not tokens:
+            return busy, unreachable
         if any(key in self._missing for key in tokens):
             await self._load_granted(tokens)  # keys that only need a refresh ride along
-            return [], unreachable
-        if tokens:
+        else:
             await self._refresh(tokens)
-        return busy, unreachable
+        return [], unreachable  # the busy keys may have been filled meanwhile
 
     def _take(self, key: str, data: bytes | None, tags: Iterable[str], *, proven: bool = True) -> bool:
         """Keep a key's value or its absence, unless the value cannot be decoded."""
@@ -117,11 +118,16 @@ class Fetch:
             self._scope.basis.add(tags, proven=proven)
         return True
 
-    async def _discard(self, garbage: dict[str, bytes]) -> None:
-        """Delete values only if they are still there, so that a herd does not void the load that replaces them."""
-        for reply in await self._runtime.send([("DELIFEQ", *item) for item in garbage.items()]):
+    async def _discard(self, garbage: dict[str, bytes]) -> list[str]:
+        """Delete values that cannot be decoded, and return the keys for which the server is unreachable.
+
+        A plain DEL from the rest of a herd would void the load that replaces the value.
+        """
+        replies = await self._runtime.send([("DELIFEQ", *item) for item in garbage.items()])
+        for reply in replies:
             if isinstance(reply, Exception) and not is_unreachable(reply):
                 raise _explain(reply)
+        return [key for key, reply in zip(garbage, replies, strict=True) if is_unreachable(reply)]
 
     async def _load_granted(self, tokens: dict[str, bytes]) -> None:
         flights = self._core.flights.start(self._outer, tokens, take_over=True)

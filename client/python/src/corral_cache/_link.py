@@ -4,7 +4,6 @@ Every node of a cluster takes every command, so after a failure the next node wi
 Sentinel client is not used: it insists on the leader, and waits for ever at one that is frozen.
 """
 
-import asyncio
 import functools
 import itertools
 import time
@@ -14,7 +13,6 @@ from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
 import redis
-import redis.asyncio
 
 from ._errors import log
 from ._settings import Settings
@@ -24,7 +22,7 @@ T = TypeVar("T")
 Command = Sequence[str | bytes]
 
 MAX_PARKED = 8
-_MAX_ASYNC_CONNECTIONS = 32
+UNLIMITED = 2**31
 _MAX_PIPELINE = 1000  # all of a pipeline is written before any of it is read
 _MAX_OUTDATED = 100_000
 _DISCOVERY_INTERVAL = 5
@@ -53,8 +51,10 @@ class Link(ABC):
     def __init__(self, urls: Sequence[str], settings: Settings, options: Mapping[str, Any]) -> None:
         if not urls:
             raise ValueError("at least one URL is needed, such as redis://127.0.0.1:6379")
-        self._options = {"protocol": 2, "max_connections": 2**31, **options}
+        self._options = {"protocol": 2, **options}
         self._pool_class = self._options.pop("pool_class", self._default_pool)
+        if self._pool_class is self._default_pool:
+            self._options.setdefault("max_connections", UNLIMITED)  # redis-py 8 would fail the 101st thread
         self._pools: dict[tuple[str, float], Any] = {}
         self._timeout = settings.reply_timeout
         self._breaker = Breaker(probe_time=settings.reply_timeout)
@@ -211,64 +211,3 @@ def with_address(url: str, host: str, port: int) -> str:
 
 def _put_last(urls: list[str], last: str) -> list[str]:
     return sorted(urls, key=lambda url: url == last)
-
-
-class BlockingLink(Link):
-    """A link for threads. Its coroutines block, and never suspend."""
-
-    _default_pool = redis.ConnectionPool
-
-    async def _exchange(self, pool: Any, commands: Sequence[Command]) -> list[Any]:
-        connection = pool.get_connection()
-        replies: list[Any] = []
-        try:
-            connection.send_packed_command(connection.pack_commands(commands))
-            for _ in commands:
-                try:
-                    replies.append(connection.read_response(disable_decoding=True))
-                except redis.ResponseError as error:
-                    replies.append(error)
-        finally:
-            if len(replies) < len(commands):
-                connection.disconnect()  # or its next user would read this caller's replies
-            pool.release(connection)
-        return replies
-
-    async def _disconnect(self, pool: Any) -> None:
-        pool.disconnect()
-
-
-class AsyncLink(Link):
-    """A link for one event loop."""
-
-    _default_pool = redis.asyncio.ConnectionPool
-
-    def __init__(self, urls: Sequence[str], settings: Settings, options: Mapping[str, Any]) -> None:
-        super().__init__(urls, settings, options)
-        self._connections = asyncio.Semaphore(min(self._options["max_connections"], _MAX_ASYNC_CONNECTIONS))
-
-    async def send(self, commands: Sequence[Command], *, patience: float = 0, insist: bool = True) -> list[Any]:
-        """Queue for a connection first, so that ten thousand tasks do not open ten thousand."""
-        if patience:
-            return await super().send(commands, patience=patience, insist=insist)
-        async with self._connections:
-            return await super().send(commands, insist=insist)
-
-    async def _exchange(self, pool: Any, commands: Sequence[Command]) -> list[Any]:
-        connection = await pool.get_connection()
-        replies: list[Any] = []
-        try:
-            await connection.send_packed_command(connection.pack_commands(commands))
-            for _ in commands:
-                try:
-                    replies.append(await connection.read_response(disable_decoding=True))
-                except redis.ResponseError as error:
-                    replies.append(error)
-        finally:
-            if len(replies) < len(commands):
-                await connection.disconnect(nowait=True)
-            await pool.release(connection)
-        return replies
-
-    async def _disconnect(self, pool: Any) -> None:
-        await pool.disconnect()

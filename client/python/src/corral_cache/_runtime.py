@@ -11,7 +11,7 @@ import inspect
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, TypeVar, cast
 
@@ -39,8 +39,8 @@ class Runtime(ABC):
     def __init__(self, link: Link) -> None:
         self.link = link
 
-    async def send(self, commands: Sequence[Command], *, patience: float = 0, insist: bool = True) -> list[Any]:
-        return await self.link.send(commands, patience=patience, insist=insist)
+    def send(self, commands: Sequence[Command], *, patience: float = 0, insist: bool = True) -> Awaitable[list[Any]]:
+        return self.link.send(commands, patience=patience, insist=insist)
 
     async def detach(self, work: Coroutine[Any, Any, T]) -> T:
         """Await work that should go on even if this caller is cancelled."""

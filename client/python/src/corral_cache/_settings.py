@@ -104,6 +104,8 @@ def several(name: str, items: Iterable[str]) -> tuple[str, ...]:
 
 
 def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
+    if not tags:
+        return ()
     tags = several("tags", tags)
     for tag in tags:
         if not isinstance(tag, str):
@@ -113,7 +115,9 @@ def checked_tags(tags: Iterable[str]) -> tuple[str, ...]:
 
 
 def _lifetime(name: str, duration: Duration, least: float) -> float:
-    return FOREVER if duration == FOREVER else _seconds(name, duration, least)
+    if isinstance(duration, (int, float)) and (least <= duration <= LONGEST or duration == FOREVER):
+        return duration
+    return _seconds(name, duration, least)
 
 
 def _seconds(name: str, duration: Duration, least: float) -> float:
