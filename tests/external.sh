@@ -33,6 +33,8 @@ install_all() {
   unpack prometheus prometheus
   debian chromium fonts-dejavu-core
   conda django python=3.11 redis-py=7.4.0 django=5.2 django-redis=6.0.0 flask-caching=2.3.1
+  conda pypackage python=3.13 pip=26.2.1
+  pypi pypackage redis==8.2.1 django==6.1.4 asgiref==3.14.0 django_redis==7.0.0 django_stubs==6.1.4 flit_core==4.2.0 gunicorn==27.0.1 uvicorn==0.59.0
 }
 
 need() {
@@ -51,6 +53,18 @@ conda() {
     need micromamba "It installs $spec from conda-forge: see https://mamba.readthedocs.io."
     echo "installing $*"
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
+    return
+  done
+}
+
+# pypi FOLDER NAME==VERSION... installs from PyPI into the Python of $tools/FOLDER.
+pypi() {
+  local prefix=$tools/$1 spec
+  shift
+  for spec; do
+    compgen -G "$prefix/lib/python*/site-packages/${spec/==/-}.dist-info" >/dev/null && continue
+    echo "installing $*"
+    "$prefix/bin/python" -m pip install --quiet --root-user-action ignore "$@"
     return
   done
 }
