@@ -24,6 +24,7 @@ type Call struct {
 	Host *Host
 	// Client is nil on every node but the one that was called.
 	Client      *Client
+	Rights      Rights // nil for a user without limits; in the log, unless a command AsksRights
 	View        View
 	ClockMicros int64    // the node's clock, in a read
 	Atomic      bool     // inside MULTI or a script, where nothing waits

@@ -2,6 +2,7 @@ package commands
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands/meter"
@@ -16,6 +17,8 @@ type Client struct {
 	Track func(db int, key []byte)
 	// Meter has what the client's commands came to, until the server collects it.
 	Meter meter.Meter
+	// Monitors, if set, counts those to whom MONITOR shows the client's commands.
+	Monitors *atomic.Int32
 
 	tokens  []token
 	pruneAt int

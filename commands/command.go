@@ -7,7 +7,7 @@ import (
 )
 
 // A Command is declared once, in its family's file. The declaration drives
-// dispatch, routing, COMMAND and the reference page.
+// dispatch, routing, COMMAND, users' rights and the reference page.
 type Command struct {
 	// Name is in lower case. A subcommand is "parent|name", and its parent needs
 	// no declaration unless it can be called alone.
@@ -29,9 +29,12 @@ type Command struct {
 	Run func(c *Call) error
 
 	// The table fills in the rest.
-	Family string
-	ID     int // the place in Table.All
-	Subs   []*Command
+	Family     string
+	ID         int    // the place in Table.All
+	Parent     string // the name before the |, in a subcommand
+	Subs       []*Command
+	Categories Categories
+	needs      needs
 }
 
 // Usage returns the command as the manual writes it.

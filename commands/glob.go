@@ -118,6 +118,9 @@ func parseClass(p []byte, class *bits256) (rest []byte) {
 // Searches reports whether a match may read all of a text, and not only its ends.
 func (g *Glob) Searches() bool { return g.middle != nil }
 
+// EndsInStar reports whether a match stays one, whatever is added to its end.
+func (g *Glob) EndsInStar() bool { return g.starred && len(g.tail) == 0 }
+
 // Match reports whether the pattern matches the whole text.
 func (g *Glob) Match(text []byte) bool {
 	start, end := len(g.head), len(text)-len(g.tail)

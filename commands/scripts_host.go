@@ -19,6 +19,7 @@ type scripting struct {
 	call     *Call
 	readOnly bool
 	wrote    bool
+	failure  error // of its last command that failed, until that is counted
 	// compiled has the scripts whose compiling this turn has paid for.
 	compiled map[script.Digest]bool
 	// aside is the client's Writer during a run, and between runs the one for a
@@ -66,11 +67,14 @@ func (c *Call) RunScript(s *script.Script, keys, args [][]byte, readOnly bool) e
 		}
 	}(c.Cmd, c.Args, c.DB.Index(), c.Atomic)
 	h.call, h.readOnly, h.wrote, c.Atomic = c, readOnly, false, true
+	cmd, start := c.Cmd, len(h.aside.Buf)
+	h.failure = nil
 	steps, err := c.Host.Scripts.Run(s, script.Request{
 		Host: h, Keys: keys, Args: args, Out: &h.aside,
 		Seed: c.DB.Rand.Uint64(), Rules: c.DB.Rules(), MaxMemory: c.DB.Store().Settings.MaxMemory,
 	})
 	c.Worked(steps)
+	h.countEnd(cmd, h.aside.Buf[min(start, len(h.aside.Buf)):], err)
 	if c.DB.Writable {
 		s.Wrote.Store(h.wrote)
 	}
@@ -84,6 +88,11 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	c.RESP3, c.Content = resp3, 0
 	cmd, err := h.resolve(args)
 	steps = callSteps(args)
+	if err == nil && c.Rights != nil {
+		var cost int
+		cost, err = h.authorize(cmd, args)
+		steps += cost
+	}
 	if err != nil && !h.readOnly && c.DB.Rules() >= rules.V2 && UnlockAfter(args) != nil {
 		if _, _, stopped := h.Call(UnlockAfter(args), resp3); stopped != nil {
 			return nil, 0, stopped
@@ -94,6 +103,7 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 		if cmd.Is(Writes) && !c.DB.Writable {
 			return nil, 0, c.Stop(NeedsLog)
 		}
+		c.noteScripted(cmd, args)
 		before := c.DB.Steps
 		if err = c.run(cmd, args); err != nil {
 			c.Copied(c.replySize()) // the script will not read it
@@ -107,8 +117,32 @@ func (h *scripting) Call(args [][]byte, resp3 bool) (reply []byte, steps int, er
 	} else if err != nil {
 		c.Truncate(0)
 		c.Fail(err)
+		h.countFailure("")
+		h.failure = err
 	}
 	return c.Buf, steps, nil
+}
+
+func (h *scripting) authorize(cmd *Command, args [][]byte) (steps int, err error) {
+	denial, steps := h.call.Rights.Check(cmd, args)
+	if denial == nil {
+		return steps, nil
+	}
+	h.call.noteDenial(denial)
+	return steps, Error("ERR ACL failure in script: " + denial.text())
+}
+
+// Limited reports whether the script's caller lacks any right.
+func (h *scripting) Limited() bool { return h.call.Rights != nil }
+
+// Allows reports whether the script's caller has the rights for a command.
+func (h *scripting) Allows(args [][]byte) (allowed bool, steps int) {
+	cmd, err := h.call.Host.Table.Resolve(args)
+	if err != nil {
+		return false, callSteps(args)
+	}
+	denial, steps := h.call.Rights.Check(cmd, args)
+	return denial == nil, steps + callSteps(args)
 }
 
 func (h *scripting) resolve(args [][]byte) (*Command, error) {

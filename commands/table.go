@@ -31,11 +31,14 @@ func NewTable(families []Family) *Table {
 func (t *Table) add(cmd *Command) {
 	name, _, isSub := strings.Cut(cmd.Name, "|")
 	slot := t.slot([]byte(name))
+	cmd.Categories, cmd.needs = categoriesOf(cmd), needsOf(cmd)
 	switch {
 	case isSub && *slot == nil:
 		t.add(&Command{Name: name, Family: cmd.Family, Arity: -2, Summary: "Groups the " + strings.ToUpper(name) + " subcommands."})
+		(*slot).Categories = CategoriesNamed("slow") // it cannot be called alone
 		fallthrough
 	case isSub:
+		cmd.Parent = name
 		(*slot).Subs = append((*slot).Subs, cmd)
 		if len((*slot).Subs) == 1 {
 			t.addHelp(*slot)
@@ -82,6 +85,16 @@ func (t *Table) Find(name string) *Command {
 		return cmd.sub([]byte(sub))
 	}
 	return cmd
+}
+
+// Names returns the names of the commands and subcommands that pass a test.
+func (t *Table) Names(passes func(*Command) bool) (names []string) {
+	for _, cmd := range t.All {
+		if passes(cmd) {
+			names = append(names, cmd.Name)
+		}
+	}
+	return names
 }
 
 func (cmd *Command) sub(name []byte) *Command {

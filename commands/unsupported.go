@@ -25,9 +25,9 @@ func Omissions() []Omission {
 		omit("HyperLogLog", "", "pfadd pfcount pfdebug pfmerge pfselftest"),
 		omit("functions", "use EVAL", "fcall fcall_ro function"),
 		omit("the script debugger", "use redis.log", "script|debug"),
-		omit("ACL users", "there is one user, default, with the password of --password", "acl"),
+		omit("changing users by command", "edit the file of --aclfile", "acl|setuser acl|deluser acl|save acl|genpass"),
+		omit("inspecting one user", "see ACL LIST", "acl|getuser acl|dryrun"),
 		omit("the Redis Cluster protocol", "connect to any node as to a single server", "asking"),
-		omit("MONITOR", "see SLOWLOG and TOPKEYS", "monitor"),
 		omit("RDB or AOF data", "see corral backup", "dump restore restore-asking migrate bgrewriteaof"),
 		omit("Redis's replication", "see corral cluster", "failover psync replconf replicaof slaveof sync"),
 		omit("WAITAOF", "unless it runs with --memory, a write is on disk before its reply", "waitaof"),
@@ -38,6 +38,14 @@ func Omissions() []Omission {
 		omit("key flags", "use COMMAND GETKEYS", "command|getkeysandflags"),
 		omit("LOLWUT", "see INFO server", "lolwut"),
 	}
+}
+
+// Omits reports whether Redis has a command or subcommand of this name that is left out.
+func (t *Table) Omits(name string) bool {
+	parent, _, _ := strings.Cut(name, "|")
+	return parent == "cluster" || slices.ContainsFunc(t.omissions, func(o Omission) bool {
+		return slices.Contains(o.Names, name) || slices.Contains(o.Names, parent)
+	})
 }
 
 // explained adds to the error for an unknown name why it is unknown. The error still

@@ -43,7 +43,9 @@ func newNode(t *testing.T) *testNode {
 
 func newPeer(t *testing.T) *testNode {
 	n := newNode(t)
-	n.peerAddr, n.settings.Secrets = harness.FreeAddr(t), []string{harness.Secret}
+	keyring, err := peer.NewKeyring(harness.Secret)
+	require.NoError(t, err)
+	n.peerAddr, n.settings.Keyring = harness.FreeAddr(t), keyring
 	n.settings.Report = func() []byte { return []byte(n.peerAddr) }
 	return n
 }

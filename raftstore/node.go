@@ -50,8 +50,8 @@ type Options struct {
 	// Peers are the founders' peer addresses. A node without data founds the
 	// cluster with them, or joins the one that they have.
 	Peers []string
-	// Secrets holds the cluster's secret and, while that is changed, the old one.
-	Secrets []string
+	// Keyring holds the cluster's secret and, while that is changed, the old one.
+	Keyring *peer.Keyring
 
 	// Release is the version of this program, for the other members to show.
 	Release string
@@ -154,7 +154,7 @@ func (n *Node) connect() (err error) {
 	}
 	n.view.Network, err = peer.New(peer.Config{
 		Listener: n.options.PeerListener,
-		Secrets:  n.options.Secrets,
+		Keyring:  n.options.Keyring,
 		Dir:      n.storage.dir,
 		Founders: slices.Compact(slices.Sorted(slices.Values(n.options.Peers))),
 		Leads:    func() bool { return n.view.Term().Leads() && len(n.view.Voters()) > 1 },

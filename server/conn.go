@@ -1,6 +1,7 @@
 package server
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/corral-cache/corral/commands/machine"
@@ -22,6 +23,8 @@ type conn struct {
 	push   *push.Client
 	admin  *admin.Client
 
+	greeted  atomic.Bool // the TLS handshake, if there is one, is over
+	permit   permit
 	batch    batch
 	tx       transaction
 	counting counting
@@ -37,9 +40,10 @@ func newConn(s *Server, p *port, nc wire.Stream, id int64) *conn {
 	c := &conn{srv: s, port: p, batch: batch{srv: s}, counting: counting{recorder: s.node.Monitor.Recorder()}}
 	c.session = s.machine.NewSession(c)
 	c.Conn = wire.New(nc, id, c.session.Out, &p.Options)
-	c.client = clients.New(c.Conn, c.session, clients.Password(s.config.Password), host{c})
+	c.client = clients.New(c.Conn, c.session, s.gate, host{c})
 	c.push = p.hub.NewClient(c.Conn, c.session, host{c})
 	c.admin = s.node.NewClient(c.Conn, c.session, host{c})
+	c.client.LogOut()
 	c.noteModes()
 	return c
 }
@@ -47,7 +51,8 @@ func newConn(s *Server, p *port, nc wire.Stream, id int64) *conn {
 func (c *conn) serve() {
 	defer c.close()
 	c.Handshake(c.srv.life)
-	for !c.Closing {
+	c.greeted.Store(true)
+	for c.followUsers(); !c.Closing; c.followUsers() {
 		c.Parse()
 		if len(c.Pending) > 0 {
 			c.answer()
@@ -73,7 +78,10 @@ func (c *conn) serve() {
 
 // noteModes lets CLIENT LIST see what a local command has changed.
 func (c *conn) noteModes() {
-	c.client.NoteModes(clients.Modes{Modes: c.push.Modes(), Multi: c.tx.open, ReadOnly: c.readOnly})
+	c.client.NoteModes(clients.Modes{
+		Modes: c.push.Modes(), Multi: c.tx.open, ReadOnly: c.readOnly,
+		Queued: len(c.tx.queued), Watched: len(c.tx.watches), QueuedBytes: c.tx.size,
+	})
 }
 
 func (c *conn) close() {

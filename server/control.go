@@ -49,7 +49,7 @@ func reset(c *conn, _ [][]byte) error {
 	c.endTransaction()
 	c.push.Reset() // the client would take a late push for a reply
 	c.session.DB, c.Out.RESP3, c.readOnly, c.Replies = 0, false, false, wire.RepliesOn
-	c.Authed = c.srv.config.Password == ""
+	c.client.LogOut()
 	c.Out.Simple("RESET")
 	return c.client.SetName(nil)
 }

@@ -23,12 +23,19 @@ func (c *conn) countedStep() int {
 		return c.step()
 	}
 	c.counting.began = c.srv.uptime()
+	db := c.session.DB
 	n := c.step()
 	reqs := c.Pending[:n]
 	if c.counting.skipped {
 		reqs = nil
 	} else if c.counting.executed != nil {
 		reqs = append(c.counting.executed, reqs...)
+	}
+	if c.port.hub.Monitored() {
+		c.trace(reqs, db)
+	}
+	if c.permit.rights != nil {
+		c.logScriptDenials()
 	}
 	c.collect(reqs, c.srv.uptime()-c.counting.began)
 	return n

@@ -1,15 +1,19 @@
 package server
 
 import (
+	"log/slog"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/server/access"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
 func TestAHelloThatFailsDoesNothing(t *testing.T) {
-	addr := listen(t, newServer(t, Config{MaxClients: 10, Password: "right"}))
+	gate := access.NewGate(slog.New(slog.DiscardHandler))
+	gate.Set(access.OneUser("right"))
+	addr := listen(t, newServer(t, Config{MaxClients: 10, Gate: gate}))
 	for _, c := range []struct {
 		refusal string
 		options []any

@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/corral-cache/corral/commands/acl"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/admin"
 	"github.com/corral-cache/corral/server/clients"
@@ -27,6 +28,14 @@ func (h host) Untimed() (resume func()) { return h.c.untimed() }
 func (h host) SetReadOnly(on bool) { h.c.readOnly = on }
 
 func (h host) Blocked() bool { return h.c.srv.waiting.Has(parked(h)) }
+
+func (h host) Undelivered() int { return h.c.push.Posted() }
+
+func (h host) NeedsLogin() bool { return !h.c.port.open }
+
+func (h host) SetRights(rights *acl.Rights) { h.c.setRights(rights) }
+
+func (h host) Sees(key []byte) bool { return h.c.push.Sees(key) }
 
 func (h host) Role() string {
 	if h.c.port != h.c.srv.data {

@@ -51,6 +51,6 @@ func answersWhileLoading(cmd *commands.Command) bool {
 }
 
 var dataless = []string{
-	"command", "config|get", "discard", "info", "lastsave", "latency", "multi", "raft|members",
+	"acl", "command", "config|get", "discard", "info", "lastsave", "latency", "multi", "raft|members",
 	"readonly", "readwrite", "role", "shutdown", "slowlog",
 }

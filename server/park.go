@@ -50,7 +50,10 @@ type parked struct{ c *conn }
 
 func (p parked) Wake() { p.c.Wake() }
 
-func (p parked) Sleep(deadline time.Time) { p.c.Receive(deadline) }
+func (p parked) Sleep(deadline time.Time) {
+	p.c.Receive(deadline)
+	p.c.recheckWait()
+}
 
 func (p parked) Broken() bool { return p.c.Gone || p.c.In.Err != nil }
 
@@ -79,7 +82,7 @@ func (p parked) Pending(n int) (*commands.Request, time.Time, bool) {
 		}
 		c.batch.begin()
 	}
-	return &c.Pending[n], c.batch.arrived, n < wire.MaxBatch-1 && !c.push.Caching() && c.batch.confirm().Current()
+	return &c.Pending[n], c.batch.arrived, n < min(wire.MaxBatch-1, c.cleared()) && !c.push.Caching() && c.batch.confirm().Current()
 }
 
 func (p parked) Repeat() bool {

@@ -19,7 +19,14 @@ type port struct {
 	handlers []handler // of the local commands, by Command.ID
 	hub      *push.Hub
 	gate     startGate
+	// free picks the commands that need no right, and with open no login either. It may be nil.
+	free func(*commands.Command) bool
+	open bool
 }
+
+func (p *port) opensToUsers(cmd *commands.Command) bool { return p.free != nil && p.free(cmd) }
+
+func (p *port) opensToAll(cmd *commands.Command) bool { return p.open && p.opensToUsers(cmd) }
 
 type handler func(c *conn, args [][]byte) error
 
@@ -55,6 +62,8 @@ func dataPort() *port {
 		bind("pubsub", pushPart, push.SubscribeCommands, push.PubsubCommands),
 		bind("server", adminPart, admin.InfoCommands, admin.DiagnoseCommands, admin.SlowCommands,
 			admin.ConfigCommands, admin.IntrospectionCommands, admin.SaveCommands),
+		bind("server", pushPart, push.MonitorCommands),
+		bind("server", clientPart, clients.ACLCommands),
 		bind("cluster", adminPart, admin.ReplicationCommands, admin.RaftCommands),
 	)
 	p.gate.closed.Store(true)
@@ -62,7 +71,7 @@ func dataPort() *port {
 }
 
 func sentinelPort(s *sentinel.Sentinel) *port {
-	return newPort(nil,
+	p := newPort(nil,
 		bind("connection", clientPart, clients.HandshakeCommands),
 		bind("connection", wholeConn, resetCommands),
 		bind("connection", clientPart, clients.Commands),
@@ -71,10 +80,15 @@ func sentinelPort(s *sentinel.Sentinel) *port {
 		bind("server", adminPart, admin.IntrospectionCommands),
 		bind("sentinel", adminPart, s.Commands()),
 	)
+	p.free = sentinel.Discovers
+	return p
 }
 
 // Commands returns the table of all that the data port answers.
 func Commands() *commands.Table { return dataPort().Table }
+
+// SentinelCommands returns the table of all that the Sentinel port answers.
+func SentinelCommands() *commands.Table { return sentinelPort(new(sentinel.Sentinel)).Table }
 
 func newPort(families []commands.Family, locals ...family) *port {
 	for _, f := range locals {

@@ -13,7 +13,7 @@ func unlockAfter(c *conn, refused [][]byte) {
 	if unlock == nil || !c.Authed || c.port != c.srv.data || c.port.gate.closed.Load() {
 		return
 	}
-	if reqs := c.srv.machine.Table.Append(nil, unlock); reqs[0].Err == nil {
+	if reqs := c.srv.machine.Table.Append(nil, unlock); reqs[0].Err == nil && c.check(&reqs[0]) == nil {
 		_ = c.srv.backend.Write(c.session.Pack(reqs), time.Now())
 	}
 }

@@ -34,6 +34,7 @@ func (c *conn) answer() {
 			c.Mute(start, mode, n)
 		}
 		c.Pending = c.Pending[n:]
+		c.permit.cleared = max(c.permit.cleared-n, 0)
 		if c.Out.Len() >= wire.FlushSize {
 			c.Flush()
 		}
@@ -48,7 +49,7 @@ func (c *conn) step() int {
 		c.reject(c.abortErr)
 	case req.Err != nil:
 		c.refuse(req.Err)
-	case !c.Authed && !req.Cmd.Is(commands.NoAuth):
+	case !c.Authed && !req.Cmd.Is(commands.NoAuth) && !c.port.opensToAll(req.Cmd):
 		c.refuse(errNoAuth)
 	case c.port.gate.refuses(c.srv, req.Cmd):
 		c.refuse(errLoading)
@@ -56,6 +57,8 @@ func (c *conn) step() int {
 		if c.SentBehind(1) {
 			c.abortedAt, c.abortErr = time.Now(), errLoading
 		}
+	case c.permit.rights != nil && c.cleared() == 0:
+		return c.deny()
 	case c.push.Subscribed() && !c.Out.RESP3:
 		if !c.push.AnswerSubscriber(req) {
 			c.runLocal(req)
@@ -76,6 +79,9 @@ func (c *conn) step() int {
 func (c *conn) ahead() []commands.Request {
 	if c.Replies == wire.RepliesSkip || c.push.Caching() || c.port.gate.closed.Load() {
 		return c.Pending[:1]
+	}
+	if c.permit.rights != nil {
+		return c.Pending[:c.permit.cleared]
 	}
 	return c.Pending
 }

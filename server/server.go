@@ -19,9 +19,10 @@ import (
 
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/pubsub"
+	"github.com/corral-cache/corral/server/access"
 	"github.com/corral-cache/corral/server/admin"
-	"github.com/corral-cache/corral/server/clients"
 	"github.com/corral-cache/corral/server/local"
+	"github.com/corral-cache/corral/server/metrics"
 	"github.com/corral-cache/corral/server/monitor"
 	"github.com/corral-cache/corral/server/push"
 	"github.com/corral-cache/corral/server/sentinel"
@@ -46,10 +47,15 @@ type Backend interface {
 
 // Config is how a Server behaves.
 type Config struct {
-	Version  string
-	Password string
-	TLS      *tls.Config // for clients; nil for none
-	Dir      string      // where the backend keeps its data; empty for nowhere
+	Version string
+	Gate    *access.Gate // nil lets everyone in
+	TLS     *tls.Config  // for clients; nil for none
+	Dir     string       // where the backend keeps its data; empty for nowhere
+
+	// OpenSentinel lets clients find the leader without logging in.
+	OpenSentinel bool
+	// Files, if set, tells the metrics of the files that Gate and TLS come from.
+	Files func() metrics.Files
 
 	MaxClients int
 	MaxWaiters int
@@ -79,6 +85,7 @@ type Server struct {
 	log     *slog.Logger
 	machine *machine.Machine
 	backend Backend
+	gate    *access.Gate
 	data    *port
 	node    *admin.Node
 	quotas  *wire.Quotas
@@ -105,6 +112,8 @@ func New(machine *machine.Machine, backend Backend, config Config) *Server {
 		config: config, log: cmp.Or(config.Log, slog.Default()), machine: machine, backend: backend,
 		quotas: wire.NewQuotas(), conns: map[int64]*conn{},
 	}
+	s.gate = cmp.Or(config.Gate, access.NewGate(s.log))
+	s.gate.OnChange(s.wakeAll)
 	s.life, s.drain = context.WithCancel(context.Background())
 	s.waiting = waiting.NewRoom(machine, s.clock, config.MaxWaiters)
 	s.data = s.equip(dataPort(), config.Census)
@@ -112,6 +121,7 @@ func New(machine *machine.Machine, backend Backend, config Config) *Server {
 		Version: config.Version, Dir: config.Dir, RunID: newRunID(), MaxClients: config.MaxClients, Started: time.Now(),
 		Life: s.life, Stop: config.Stop, Clock: s.clock, Connections: s.countConnections,
 		Machine: machine, Backend: backend, Monitor: config.Monitor, Hub: s.data.hub, Log: s.log,
+		Gate: s.gate, Table: s.data.Table, Files: config.Files,
 	}
 	if config.Monitor == nil {
 		s.node.Monitor = monitor.New(machine, func() time.Time { return s.clock(time.Now()) })
@@ -152,6 +162,7 @@ func (s *Server) Serve(ln net.Listener) { s.serve(ln, s.data) }
 func (s *Server) ServeSentinel(ln net.Listener, name string) {
 	sen := &sentinel.Sentinel{Name: name, Addr: ln.Addr().String(), Version: s.config.Version, Backend: s.backend}
 	p := s.equip(sentinelPort(sen), nil)
+	p.open = s.config.OpenSentinel
 	sen.Hub = p.hub
 	sen.Announce()
 	go sen.Watch(s.life)
@@ -166,9 +177,6 @@ func (s *Server) ServeWeb(ln net.Listener, addrs ...string) (stop func()) {
 	for _, addr := range addrs {
 		host, _ := admin.SplitAddr(addr)
 		site.Names = append(site.Names, host)
-	}
-	if s.config.Password != "" {
-		site.Accepts = clients.Password(s.config.Password).Accepts
 	}
 	s.log.Info("serving the live page", "url", local.Either(site.TLS == nil, "http://", "https://")+ln.Addr().String())
 	return site.Serve(ln)

@@ -82,6 +82,7 @@ func (c *conn) queue(req *commands.Request) {
 		c.tx.queued = append(c.tx.queued, commands.Request{Args: args, Cmd: req.Cmd})
 	}
 	c.counting.skipped = true
+	c.noteModes()
 	c.Out.Simple("QUEUED")
 }
 
@@ -154,6 +155,11 @@ func exec(c *conn, _ [][]byte) error {
 	case c.tx.refused:
 		c.endTransaction()
 		return commands.Error("EXECABORT Transaction discarded because of previous errors.")
+	}
+	if err := c.checkQueued(); err != nil {
+		c.endTransaction()
+		return commands.Error("NOPERM ACLs rules changed between the moment the transaction was accumulated and the EXEC call. " +
+			"This command is no longer allowed for the following reason: " + strings.TrimPrefix(err.Error(), "NOPERM "))
 	}
 	tx := c.takeTransaction()
 	result, err := c.transact(&tx)

@@ -13,7 +13,7 @@ type httpFlags struct {
 }
 
 // listenForHTTP opens the HTTP port, or returns nil if that is off.
-func (s *serveCmd) listenForHTTP(password string) (net.Listener, error) {
+func (s *serveCmd) listenForHTTP(security *security) (net.Listener, error) {
 	if s.HTTP == "off" {
 		return nil, nil
 	}
@@ -21,7 +21,7 @@ func (s *serveCmd) listenForHTTP(password string) (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	ln, err := s.listen(addr, "--http", password)
+	ln, err := security.listen(addr, "--http")
 	if err != nil {
 		return nil, err
 	}

@@ -2,10 +2,10 @@ package main
 
 import (
 	"log/slog"
-	"time"
-
+	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
@@ -74,3 +74,11 @@ func stopInTime(log *slog.Logger, stop func() error) error {
 // surviveHangUp keeps a server running when its terminal closes or a log rotator
 // signals it, and when the program that reads its log goes away. Redis does the same.
 func surviveHangUp() { signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE) }
+
+// catchHangUps is surviveHangUp for a node, which reads its files again at each SIGHUP.
+func catchHangUps() <-chan os.Signal {
+	surviveHangUp()
+	hangUps := make(chan os.Signal, 1)
+	signal.Notify(hangUps, syscall.SIGHUP)
+	return hangUps
+}

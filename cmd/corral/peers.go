@@ -12,8 +12,10 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/corral-cache/corral/cmd/corral/reload"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
+	"github.com/corral-cache/corral/raftstore/peer"
 )
 
 const peerPortOffset = 10000
@@ -23,15 +25,15 @@ type peerFlags struct {
 	PeerListen    string   `placeholder:"HOST:PORT" help:"Where peers connect (the client port plus 10000). It opens only with a secret."`
 	PeerAdvertise string   `placeholder:"HOST:PORT" help:"The address at which peers reach this node, if it is not one of --peers."`
 	Secret        string   `xor:"secret" placeholder:"S" help:"What the nodes of a cluster share, at least 16 characters. It authenticates and encrypts their traffic."`
-	SecretFile    string   `xor:"secret" placeholder:"FILE" help:"Read the secret from a file, which keeps it out of the process list."`
+	SecretFile    string   `xor:"secret" placeholder:"FILE" help:"Read the secret from a file, which keeps it out of the process list. A second line is a second secret to accept."`
 	OldSecret     string   `xor:"old-secret" placeholder:"S" help:"A second secret to accept, while the cluster changes to a new one."`
 	OldSecretFile string   `xor:"old-secret" placeholder:"FILE" help:"Read the old secret from a file."`
 }
 
 // openNode starts the Raft driver, with a peer port if there is a secret.
-func (f *peerFlags) openNode(machine *machine.Machine, options raftstore.Options, clientAddr string) (backend, error) {
-	err := errors.Join(f.addAddresses(&options), f.addSecrets(&options))
-	if err == nil && len(options.Secrets) > 0 {
+func (f *peerFlags) openNode(machine *machine.Machine, options raftstore.Options, clientAddr string, files *reload.Watcher) (backend, error) {
+	err := errors.Join(f.addAddresses(&options), f.addSecrets(&options, files))
+	if err == nil && options.Keyring != nil {
 		options.PeerListener, err = f.listenForPeers(clientAddr)
 	}
 	if err != nil {
@@ -69,23 +71,25 @@ func checkDialable(flag, addr string) error {
 	return nil
 }
 
-func (f *peerFlags) addSecrets(options *raftstore.Options) error {
-	secret, err := secretFrom(f.Secret, f.SecretFile)
-	if err != nil {
-		return err
+// addSecrets gives the node a keyring that follows the secrets' files, if there is a secret.
+func (f *peerFlags) addSecrets(options *raftstore.Options, files *reload.Watcher) error {
+	if f.Secret == "" && f.SecretFile == "" {
+		if len(f.Peers) > 0 || f.OldSecret != "" || f.OldSecretFile != "" {
+			return errors.New("a cluster needs --secret or --secret-file, the same on every node; make one with: openssl rand -hex 32")
+		}
+		return nil
 	}
-	old, err := secretFrom(f.OldSecret, f.OldSecretFile)
-	switch {
-	case err != nil:
-		return err
-	case secret == "" && (len(f.Peers) > 0 || old != ""):
-		return errors.New("a cluster needs --secret or --secret-file, the same on every node; make one with: openssl rand -hex 32")
-	case old != "":
-		options.Secrets = []string{secret, old}
-	case secret != "":
-		options.Secrets = []string{secret}
-	}
-	return nil
+	keyring := new(peer.Keyring)
+	options.Keyring = keyring
+	_, err := files.Add("secret", []string{f.SecretFile, f.OldSecretFile}, func(texts []string) error {
+		secrets, err := secretsIn(f.Secret, f.SecretFile, texts[0])
+		old, oldErr := secretsIn(f.OldSecret, f.OldSecretFile, texts[1])
+		if err := errors.Join(err, oldErr); err != nil {
+			return err
+		}
+		return keyring.Set(append(secrets, old...)...)
+	})
+	return err
 }
 
 func (f *peerFlags) listenForPeers(clientAddr string) (net.Listener, error) {
@@ -94,7 +98,7 @@ func (f *peerFlags) listenForPeers(clientAddr string) (net.Listener, error) {
 		return nil, err
 	}
 	// The secret does for this port what the password does for the others.
-	ln, err := (&securityFlags{NoPassword: true}).listen(addr, "--peer-listen", "")
+	ln, err := listenOn(addr, "--peer-listen")
 	if err != nil {
 		return nil, err
 	}

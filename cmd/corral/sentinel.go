@@ -15,11 +15,13 @@ type sentinelFlags struct {
 	Sentinel          string `placeholder:"HOST:PORT" help:"Where Sentinel clients connect (the client port plus 20000), or off."`
 	SentinelAdvertise string `placeholder:"HOST:PORT" help:"The Sentinel address that clients are told, if it differs."`
 	SentinelName      string `default:"mymaster" placeholder:"NAME" help:"The master name that Sentinel clients ask for (${default})."`
+
+	SentinelNoPassword bool `help:"Let Sentinel clients find the leader without a password. All that acts still needs one."`
 }
 
 // listenAsSentinel opens the Sentinel port, unless it is off, and returns the
 // address to tell clients of.
-func (s *serveCmd) listenAsSentinel(password string, log *slog.Logger) (ln net.Listener, advertised string, err error) {
+func (s *serveCmd) listenAsSentinel(security *security, log *slog.Logger) (ln net.Listener, advertised string, err error) {
 	if s.Sentinel == "off" {
 		return nil, "", nil
 	}
@@ -38,7 +40,7 @@ func (s *serveCmd) listenAsSentinel(password string, log *slog.Logger) (ln net.L
 			return nil, "", err
 		}
 	}
-	ln, err = s.listen(addr, "--sentinel", password)
+	ln, err = security.listen(addr, "--sentinel")
 	if err != nil {
 		return nil, "", err
 	}

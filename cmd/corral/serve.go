@@ -8,6 +8,7 @@ import (
 	"os"
 	"time"
 
+	"github.com/corral-cache/corral/cmd/corral/reload"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/pubsub"
@@ -55,9 +56,10 @@ type backend interface {
 }
 
 func (s *serveCmd) Run(ctx context.Context) error {
-	surviveHangUp()
+	hangUps := catchHangUps()
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
-	config, err := s.serverConfig(log)
+	config := s.serverConfig(log)
+	security, err := s.secure(&config)
 	if err != nil {
 		return err
 	}
@@ -66,16 +68,16 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ln, err := s.listen(s.Listen, "--listen", config.Password)
+	ln, err := security.listen(s.Listen, "--listen")
 	if err != nil {
 		return err
 	}
 	defer ln.Close()
-	httpListener, err := s.listenForHTTP(config.Password)
+	httpListener, err := s.listenForHTTP(security)
 	if err != nil {
 		return err
 	}
-	sentinelListener, sentinelAddr, err := s.listenAsSentinel(config.Password, log)
+	sentinelListener, sentinelAddr, err := s.listenAsSentinel(security, log)
 	if err != nil {
 		return err
 	}
@@ -84,7 +86,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	self := commands.Member{Addr: cmp.Or(s.Advertise, ln.Addr().String()), SentinelAddr: sentinelAddr, Version: version}
 	config.Monitor = monitor.New(state, time.Now)
 	config.Census = new(pubsub.Census)
-	driver, err := s.openBackend(state, self, config)
+	driver, err := s.openBackend(state, self, config, &security.files)
 	if err != nil {
 		return err
 	}
@@ -97,6 +99,7 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		log.Info("answering as Sentinel", "addr", sentinelListener.Addr(), "name", s.SentinelName)
 	}
 	go srv.Serve(ln)
+	go security.files.Run(ctx, hangUps)
 	go paceCollector(ctx, state)
 	log.Info("listening", "addr", ln.Addr(), "version", version, "data", cmp.Or(config.Dir, "in memory only"), "maxmemory", byteSize(options.MaxMemory))
 
@@ -110,25 +113,21 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	})
 }
 
-func (s *serveCmd) serverConfig(log *slog.Logger) (config server.Config, err error) {
-	config = server.Config{
+func (s *serveCmd) serverConfig(log *slog.Logger) server.Config {
+	config := server.Config{
 		Version: version, Log: log, MaxClients: min(s.MaxClients, budgetDescriptors().clients), MaxWaiters: s.MaxWaiters,
-		StaleWithoutQuorum: s.StaleWithoutQuorum,
+		StaleWithoutQuorum: s.StaleWithoutQuorum, OpenSentinel: s.SentinelNoPassword,
 	}
 	if !s.Memory {
 		config.Dir = s.Dir
 	}
-	config.Password, err = secretFrom(s.Password, s.PasswordFile)
-	if err == nil {
-		config.TLS, err = s.tlsConfig()
-	}
-	return config, err
+	return config
 }
 
-func (s *serveCmd) openBackend(state *machine.Machine, self commands.Member, config server.Config) (backend, error) {
+func (s *serveCmd) openBackend(state *machine.Machine, self commands.Member, config server.Config, files *reload.Watcher) (backend, error) {
 	report := config.Monitor.Report
 	if !s.Memory {
-		return s.openNode(state, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen)
+		return s.openNode(state, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen, files)
 	}
 	if len(s.Peers) > 0 {
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")

@@ -51,6 +51,7 @@ type writer struct {
 	args     [][]byte
 	requests [warmBatch]commands.Request
 	hints    hints
+	rights   keptRights
 	discard  Result // for the writes of other nodes
 }
 
@@ -143,13 +144,21 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 // that calls Apply and Restore may call it.
 func (m *Machine) Checksum() uint64 { return m.store.Checksum.Sum() }
 
-func (m *Machine) apply(w Write) error {
+func (m *Machine) apply(w Write) (err error) {
 	c, p := &m.writer.call, payload(w.Payload)
 	kind := p.byte()
 	if kind == upkeepPayload {
 		c.Client = nil
 		defer m.publish()
 		return m.applyUpkeep(p)
+	}
+	c.Rights = nil
+	if kind == rightsPayload {
+		c.Rights, err = m.writer.rights.decode(p.bytes())
+		if err != nil {
+			return err
+		}
+		kind = p.byte()
 	}
 	result := w.Result
 	if result == nil {

@@ -15,6 +15,8 @@ import (
 //	option       a name and a value
 //	purge        a byte of bits; a count, and that many keys
 //
+// Before that may come the kind rights, and a string with the caller's name and rules.
+//
 // Numbers are varints, and a string is its length and its bytes. Reading past the
 // end gives zeros, so that no payload can crash a node.
 type payload []byte
@@ -26,6 +28,7 @@ const (
 	upkeepPayload
 	optionPayload
 	purgePayload
+	rightsPayload
 )
 
 // Size is about the length of the Write's payload, once it is Encoded.

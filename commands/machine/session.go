@@ -144,6 +144,7 @@ func (s *Session) begin(kind byte) {
 }
 
 func (s *Session) finish(reqs []commands.Request) Write {
+	s.packRights(reqs)
 	s.resetResult()
 	return Write{s.payload, &s.result, reqs}
 }

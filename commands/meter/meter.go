@@ -40,6 +40,9 @@ const (
 	FalsePositive             // the filter, named as the key, passed an item that does not exist
 	Error                     // the command whose ID is N failed, with the key as its code
 	Rejection                 // as Error, but the command was not run
+	ScriptBegan               // EVAL or one of its kin began, while MONITOR listens
+	Scripted                  // a script ran the command that the key has, as MONITOR shows it
+	Denied                    // a script was denied the key, which is a commands.Object of the kind N
 )
 
 // A Note is one event.
@@ -147,6 +150,16 @@ func (m *Meter) Add(n Note, key []byte) {
 	m.notes++
 }
 
+// AddWhole is Add for a text that is not cut. The meter stops taking those when it has more
+// than anyone may leave unread.
+func (m *Meter) AddWhole(n Note, text []byte) {
+	const maxText = 32 << 20
+	if len(m.text) < maxText {
+		m.Add(n, nil)
+		m.log[len(m.log)-1].key = m.keep(text)
+	}
+}
+
 func (m *Meter) keep(text []byte) span {
 	m.text = append(m.text, text...)
 	return span{int32(len(m.text) - len(text)), int32(len(m.text))}
@@ -167,7 +180,7 @@ func (m *Meter) GrantMisses(n int) {
 // Notes returns the events so far.
 func (m *Meter) Notes() []Note { return m.log }
 
-// Key returns a note's key, cut to MaxKey.
+// Key returns a note's key, as it was kept.
 func (m *Meter) Key(n *Note) []byte { return m.at(n.key) }
 
 // Check counts one question to a filter.

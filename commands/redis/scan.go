@@ -96,7 +96,8 @@ func keys(c *commands.Call) error {
 
 func matchingKeys(c *commands.Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {
 	next = c.DB.List(cursor, s.count, func(key []byte, kind object.Kind) {
-		if (s.kind == nil || strings.EqualFold(string(s.kind), kinds.Table[kind].Name)) && c.Matches(s.pattern, key) {
+		ofKind := s.kind == nil || strings.EqualFold(string(s.kind), kinds.Table[kind].Name)
+		if ofKind && c.Matches(s.pattern, key) && c.Shows(commands.OfKey, key) {
 			found = append(found, key)
 		}
 	})

@@ -32,6 +32,7 @@ func eval(find func(c *commands.Call) (*script.Script, error), readOnly bool) fu
 		if c.View.CutOff() {
 			return c.Stop(commands.NeedsQuorum)
 		}
+		c.NoteScript()
 		n, err := commands.ParseInt(c.Args[2])
 		switch {
 		case err != nil:

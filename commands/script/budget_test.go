@@ -16,6 +16,8 @@ import (
 type emptyHost struct{}
 
 func (emptyHost) Call([][]byte, bool) ([]byte, int, error) { return []byte("$-1\r\n"), 60, nil }
+func (emptyHost) Limited() bool                            { return false }
+func (emptyHost) Allows([][]byte) (bool, int)              { return true, 0 }
 func (emptyHost) Knows(string) bool                        { return true }
 func (emptyHost) Log(slog.Level, string)                   {}
 

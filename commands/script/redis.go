@@ -57,10 +57,8 @@ func (r *runner) pcall(a lua.Args) lua.Value {
 	return reply
 }
 
-func (r *runner) command(a lua.Args) (result lua.Value, isError bool) {
-	if len(a.Values) == 0 {
-		return r.failed("Please specify at least one argument for this redis lib call"), true
-	}
+// takeArgs turns a call's values into r.args, and reports whether they were all strings or numbers.
+func (r *runner) takeArgs(a lua.Args) bool {
 	r.args, r.text = r.args[:0], r.text[:0]
 	for _, v := range a.Values {
 		start := len(r.text)
@@ -72,9 +70,21 @@ func (r *runner) command(a lua.Args) (result lua.Value, isError bool) {
 		} else if ok {
 			r.text = resp.AppendDouble(r.text, n)
 		} else {
-			return r.failed("Lua redis lib command arguments must be strings or integers"), true
+			return false
 		}
 		r.args = append(r.args, r.text[start:len(r.text):len(r.text)])
+	}
+	return true
+}
+
+const errArgTypes = "Lua redis lib command arguments must be strings or integers"
+
+func (r *runner) command(a lua.Args) (result lua.Value, isError bool) {
+	if len(a.Values) == 0 {
+		return r.failed("Please specify at least one argument for this redis lib call"), true
+	}
+	if !r.takeArgs(a) {
+		return r.failed(errArgTypes), true
 	}
 	reply, steps, err := r.host.Call(r.args, r.resp3)
 	r.hostErr = err
@@ -165,12 +175,20 @@ func (r *runner) setRepl(a lua.Args) lua.Value {
 	return a.Return()
 }
 
-// checkCommand is acl_check_cmd, for the one user, who may do anything.
+// checkCommand is acl_check_cmd.
 func (r *runner) checkCommand(a lua.Args) lua.Value {
 	name := a.Text(1)
 	r.Step(20 + len(name))
 	if !r.host.Knows(name) {
 		r.Raise(r.failed("Invalid command passed to redis.acl_check_cmd()"))
 	}
-	return lua.Bool(true)
+	if !r.host.Limited() {
+		return lua.Bool(true)
+	}
+	if !r.takeArgs(a) {
+		r.Raise(r.failed(errArgTypes))
+	}
+	allowed, steps := r.host.Allows(r.args)
+	r.Step(steps)
+	return lua.Bool(allowed)
 }

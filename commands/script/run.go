@@ -19,6 +19,10 @@ type Host interface {
 	Call(args [][]byte, resp3 bool) (reply []byte, steps int, err error)
 	// Knows reports whether there is a command of this name.
 	Knows(name string) bool
+	// Limited reports whether the caller lacks any right. Only then is Allows called, which
+	// reports whether the caller may run a command, and what it cost to find that out.
+	Limited() bool
+	Allows(args [][]byte) (allowed bool, steps int)
 	// Log takes a message of redis.log.
 	Log(level slog.Level, message string)
 }

@@ -2,6 +2,8 @@ package stampede
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
@@ -47,7 +49,10 @@ func guardDel(c *commands.Call) error {
 }
 
 func guardList(c *commands.Call) error {
-	all := c.DB.Guards().All()
+	all := slices.DeleteFunc(slices.Clone(c.DB.Guards().All()), func(g *guards.Guard) bool {
+		start, _, _ := strings.Cut(g.Prefix, "*")
+		return !c.Shows(commands.OfPrefix, []byte(start))
+	})
 	c.Array(len(all))
 	for _, g := range all {
 		tally := c.DB.Guards().Tally(g)

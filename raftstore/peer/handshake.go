@@ -92,7 +92,7 @@ func (n *Network) dialAt(ctx context.Context, to Target, purpose purpose) (*tls.
 	ours.Purpose, ours.Wants = purpose, to
 
 	err := refuse("this node has no secret, and so no peer port")
-	for _, credentials := range n.credentials {
+	for _, credentials := range n.Keyring.all() {
 		var conn *tls.Conn
 		var theirs Greeting
 		conn, theirs, err = n.call(ctx, credentials, ours)
@@ -137,14 +137,15 @@ func (n *Network) call(ctx context.Context, credentials *tls.Config, ours Greeti
 func (n *Network) admit(raw net.Conn) (net.Conn, purpose, error) {
 	stranger := false
 	conn := tls.Server(raw, &tls.Config{GetConfigForClient: func(hello *tls.ClientHelloInfo) (*tls.Config, error) {
-		for _, credentials := range n.credentials {
+		all := n.Keyring.all()
+		for _, credentials := range all {
 			if credentials.ServerName == hello.ServerName {
 				return credentials, nil
 			}
 		}
 		// Showing a certificate lets the caller, too, name the cause.
 		stranger = true
-		return n.credentials[0], nil
+		return all[0], nil
 	}})
 	_ = conn.SetDeadline(time.Now().Add(handshakeTime))
 	theirs, err := n.receive(conn)

@@ -5,7 +5,6 @@ package peer
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -29,9 +28,8 @@ const (
 type Config struct {
 	// Listener is the peer port. Without one, the node can reach nobody.
 	Listener net.Listener
-	// Secrets are all accepted, and tried in order.
-	Secrets []string
-	Dir     *datadir.Dir
+	Keyring  *Keyring
+	Dir      *datadir.Dir
 	// Founders are the peer addresses that the node was told of.
 	Founders []string
 	// Memory is what the node has room for, by which a leader may refuse to add it.
@@ -49,12 +47,11 @@ type Network struct {
 	Config
 	MissedCalls MissedCalls
 
-	credentials []*tls.Config
-	addr        atomic.Pointer[string]
-	raftConns   chan net.Conn
-	heard       table[string, Versions] // by node id: those in its latest greeting
-	claims      table[string, string]   // by node id: the address that it last gave
-	moves       table[Target, string]   // by old address: where the member answered instead
+	addr      atomic.Pointer[string]
+	raftConns chan net.Conn
+	heard     table[string, Versions] // by node id: those in its latest greeting
+	claims    table[string, string]   // by node id: the address that it last gave
+	moves     table[Target, string]   // by old address: where the member answered instead
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -64,14 +61,7 @@ type Network struct {
 // New prepares a network, which takes connections once Serve is called.
 func New(config Config) (*Network, error) {
 	n := &Network{Config: config, raftConns: make(chan net.Conn)}
-	for _, secret := range config.Secrets {
-		c, err := credentials(secret)
-		if err != nil {
-			return nil, err
-		}
-		n.credentials = append(n.credentials, c)
-	}
-	if n.Listener != nil && len(n.credentials) == 0 {
+	if n.Listener != nil && len(n.Keyring.all()) == 0 {
 		return nil, errors.New("the peer port needs a secret")
 	}
 	n.SetAddr("")

@@ -34,8 +34,10 @@ func start(t *testing.T, cluster string, secrets ...string) *testNetwork {
 	require.NoError(t, dir.Enrol(cluster))
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
+	keyring, err := NewKeyring(secrets...)
+	require.NoError(t, err)
 	n := new(testNetwork)
-	n.Network, err = New(Config{Listener: ln, Secrets: secrets, Dir: dir, Warn: func(error) {}})
+	n.Network, err = New(Config{Listener: ln, Keyring: keyring, Dir: dir, Warn: func(error) {}})
 	require.NoError(t, err)
 	n.SetAddr(ln.Addr().String())
 	require.NoError(t, n.Serve(counter{&n.calls}))
@@ -69,9 +71,9 @@ func TestCallerMustHoldTheKey(t *testing.T) {
 	n := start(t, "a", secret)
 	other, err := credentials(laterSecret)
 	require.NoError(t, err)
-	wrongKey := tls.Certificate{Certificate: n.credentials[0].Certificates[0].Certificate, PrivateKey: other.Certificates[0].PrivateKey}
+	wrongKey := tls.Certificate{Certificate: n.Keyring.all()[0].Certificates[0].Certificate, PrivateKey: other.Certificates[0].PrivateKey}
 	for _, certificates := range [][]tls.Certificate{nil, other.Certificates, {wrongKey}} {
-		config := n.credentials[0].Clone()
+		config := n.Keyring.all()[0].Clone()
 		config.Certificates = certificates
 		greeting := n.Greeting()
 		greeting.Purpose, greeting.Wants = forCalls, n.target()

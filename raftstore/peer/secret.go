@@ -10,6 +10,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"math/big"
+	"sync/atomic"
 	"time"
 )
 
@@ -64,4 +65,35 @@ func credentials(secret string) (*tls.Config, error) {
 		// Small first records help a browser, and only add system calls here.
 		DynamicRecordSizingDisabled: true,
 	}, nil
+}
+
+// A Keyring has the credentials of the secrets that a node accepts, which it tries in order.
+// They can be changed while the node runs. Connections that are open stay so.
+type Keyring struct{ credentials atomic.Pointer[[]*tls.Config] }
+
+// NewKeyring returns the keyring of these secrets.
+func NewKeyring(secrets ...string) (*Keyring, error) {
+	k := new(Keyring)
+	return k, k.Set(secrets...)
+}
+
+// Set replaces the secrets, unless one of the new ones is bad.
+func (k *Keyring) Set(secrets ...string) error {
+	var all []*tls.Config
+	for _, secret := range secrets {
+		c, err := credentials(secret)
+		if err != nil {
+			return err
+		}
+		all = append(all, c)
+	}
+	k.credentials.Store(&all)
+	return nil
+}
+
+func (k *Keyring) all() []*tls.Config {
+	if k == nil || k.credentials.Load() == nil {
+		return nil
+	}
+	return *k.credentials.Load()
 }

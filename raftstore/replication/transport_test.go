@@ -38,7 +38,9 @@ func newMember(t *testing.T) *member {
 	require.NoError(t, err)
 	ln, err := net.Listen("tcp", "127.0.0.1:0")
 	require.NoError(t, err)
-	network, err := peer.New(peer.Config{Listener: ln, Secrets: []string{harness.Secret}, Dir: dir, Warn: func(error) {}})
+	keyring, err := peer.NewKeyring(harness.Secret)
+	require.NoError(t, err)
+	network, err := peer.New(peer.Config{Listener: ln, Keyring: keyring, Dir: dir, Warn: func(error) {}})
 	require.NoError(t, err)
 	require.NoError(t, network.Serve(noService{}))
 

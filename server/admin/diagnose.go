@@ -89,7 +89,7 @@ func topKeys(c *Client, args [][]byte) (err error) {
 			return commands.Error("ERR the count must be one whole number from 1 up; usage: TOPKEYS [count]")
 		}
 	}
-	top := slices.DeleteFunc(c.node.assess().Top, func(k monitor.TopKey) bool { return k.DB != c.session.DB })
+	top := slices.DeleteFunc(c.node.assess().Top, func(k monitor.TopKey) bool { return k.DB != c.session.DB || !c.host.Sees([]byte(k.Key)) })
 	top = first(top, int(count))
 	c.Out.Array(len(top))
 	for _, k := range top {

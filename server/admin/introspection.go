@@ -12,7 +12,7 @@ import (
 var IntrospectionCommands = []local.Command[*Client]{
 	local.Declare("command", "", -1, 0, commandInfo, "Describes every command."),
 	local.Declare("command|count", "", 2, 0, commandCount, "Counts the commands."),
-	local.Declare("command|list", "", 2, 0, commandList, "Names the commands."),
+	local.Declare("command|list", "[FILTERBY <MODULE module|ACLCAT category|PATTERN pattern>]", -2, 0, commandList, "Names the commands, or those that pass a filter."),
 	local.Declare("command|info", "[name [name ...]]", -2, 0, commandInfo, "Gives the arity, flags and key positions of commands."),
 	local.Declare("command|docs", "[name [name ...]]", -2, 0, commandDocs, "Gives the summary and arguments of commands."),
 	local.Declare("command|getkeys", "command [arg [arg ...]]", -3, 0, commandKeys, "Picks the keys out of a command."),
@@ -35,12 +35,32 @@ func commandCount(c *Client, _ [][]byte) error {
 	return nil
 }
 
-func commandList(c *Client, _ [][]byte) error {
-	c.Out.Array(len(c.Table.All))
-	for _, cmd := range c.Table.All {
-		c.Out.Text(cmd.Name)
+func commandList(c *Client, args [][]byte) error {
+	passes, err := parseFilter(args[2:])
+	if err == nil {
+		c.Out.Texts(c.Table.Names(passes)...)
 	}
-	return nil
+	return err
+}
+
+func parseFilter(args [][]byte) (passes func(*commands.Command) bool, err error) {
+	if len(args) == 0 {
+		return func(*commands.Command) bool { return true }, nil
+	}
+	if len(args) != 3 || !commands.Is(args[0], "filterby") {
+		return nil, commands.ErrSyntax
+	}
+	switch value := strings.ToLower(string(args[2])); strings.ToLower(string(args[1])) {
+	case "module":
+		return func(*commands.Command) bool { return false }, nil
+	case "aclcat":
+		category := commands.CategoriesNamed(value)
+		return func(cmd *commands.Command) bool { return cmd.Categories&category != 0 }, nil
+	case "pattern":
+		glob, err := commands.CompileGlob([]byte(value))
+		return func(cmd *commands.Command) bool { return glob.Match([]byte(cmd.Name)) }, err
+	}
+	return nil, commands.ErrSyntax
 }
 
 func commandInfo(c *Client, args [][]byte) error {
@@ -60,7 +80,7 @@ func (c *Client) writeInfos(cmds []*commands.Command) {
 		c.Out.Count(cmd.Arity)
 		c.writeStatuses(flagNames(cmd))
 		c.ints(int64(cmd.Keys.First), int64(cmd.Keys.Last), int64(cmd.Keys.Step))
-		c.writeStatuses([]string{"@" + cmd.Family})
+		c.writeStatuses(categoryNames(cmd))
 		c.Out.Set(0) // tips
 		c.Out.Set(0) // key specifications
 		c.writeInfos(cmd.Subs)
@@ -72,6 +92,14 @@ func (c *Client) writeStatuses(all []string) {
 	for _, s := range all {
 		c.Out.Simple(s)
 	}
+}
+
+func categoryNames(cmd *commands.Command) []string {
+	names := cmd.Categories.Names()
+	for i := range names {
+		names[i] = "@" + names[i]
+	}
+	return names
 }
 
 func flagNames(cmd *commands.Command) []string {

@@ -11,6 +11,8 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/server/access"
+	"github.com/corral-cache/corral/server/metrics"
 	"github.com/corral-cache/corral/server/monitor"
 	"github.com/corral-cache/corral/server/push"
 	"github.com/corral-cache/corral/server/wire"
@@ -45,6 +47,9 @@ type Node struct {
 	Backend             Backend
 	Monitor             *monitor.Monitor
 	Hub                 *push.Hub
+	Gate                *access.Gate
+	Table               *commands.Table      // of the client port
+	Files               func() metrics.Files // nil if nothing is read from files
 	Log                 *slog.Logger
 
 	saves    saves
@@ -65,6 +70,8 @@ type Host interface {
 	// Untimed keeps the time until resume is called out of the command's latency.
 	Untimed() (resume func())
 	SetReadOnly(on bool)
+	// Sees reports whether the connection's user may read a key.
+	Sees(key []byte) bool
 }
 
 // A Client is one connection's use of the Node.

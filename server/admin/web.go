@@ -21,15 +21,19 @@ import (
 
 // Site returns what the HTTP port serves.
 func (n *Node) Site() *web.Site {
-	return &web.Site{Ready: n.ready, Live: n.live, Metrics: metrics.Handler(n.scrape), Log: n.Log}
+	return &web.Site{Ready: n.ready, Admit: n.admit, Live: n.live, Metrics: metrics.Handler(n.scrape), Log: n.Log}
 }
 
 func (n *Node) scrape() *metrics.Figures {
 	conns := n.Connections()
-	return &metrics.Figures{
+	figures := &metrics.Figures{
 		Totals: n.Monitor.Totals(), Inventory: inventory.Take(n.Machine), Status: n.Backend.Status(), Version: n.Version,
-		Connections: conns.Open, Waiters: conns.Blocked, Incidents: n.Monitor.Incidents(),
+		Connections: conns.Open, Waiters: conns.Blocked, Incidents: n.Monitor.Incidents(), FailedLogins: n.Gate.Failures(),
 	}
+	if n.Files != nil {
+		figures.Files = n.Files()
+	}
+	return figures
 }
 
 func (n *Node) ready() error {

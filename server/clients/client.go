@@ -1,4 +1,4 @@
-// Package clients knows who each connection is. It answers HELLO and AUTH, and the
+// Package clients knows who each connection is. It answers HELLO, AUTH and ACL, and the
 // subcommands of CLIENT that name, list and close connections.
 package clients
 
@@ -10,8 +10,10 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/acl"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/pubsub"
+	"github.com/corral-cache/corral/server/access"
 	"github.com/corral-cache/corral/server/local"
 	"github.com/corral-cache/corral/server/push"
 	"github.com/corral-cache/corral/server/wire"
@@ -30,20 +32,29 @@ type Host interface {
 	Blocked() bool
 	// Role is the node's role for HELLO, or "" on the Sentinel port.
 	Role() string
+	// Undelivered counts the pushes that wait for the connection. Any goroutine may call it.
+	Undelivered() int
+	// NeedsLogin reports whether the port answers nothing before a login.
+	NeedsLogin() bool
+	// SetRights follows each change of what the client may do; nil is everything.
+	SetRights(rights *acl.Rights)
 }
 
 // A Client is what other connections can see of one.
 type Client struct {
 	*wire.Conn
-	host     Host
-	password Password
-	session  *machine.Session
+	host    Host
+	gate    *access.Gate
+	users   *access.Users // as they were when the client last looked
+	session *machine.Session
 
 	// The connection's own goroutine writes these with mu held, and reads them without.
 	mu                        sync.Mutex
+	user                      *access.User // nil before a login
 	name, libName, libVersion string
 	created, active           time.Time
 	db, resp                  int
+	input, inputFree, output  int // the sizes of the buffers
 	command                   *commands.Command
 	modes                     Modes
 }
@@ -52,13 +63,14 @@ type Client struct {
 type Modes struct {
 	push.Modes
 	Multi, ReadOnly bool
+	// These describe the transaction.
+	Queued, Watched, QueuedBytes int
 }
 
-// New returns a client that has yet to give the password, if there is one.
-func New(conn *wire.Conn, session *machine.Session, password Password, host Host) *Client {
+// New returns a client that has no user until LogOut gives it the one that all start with.
+func New(conn *wire.Conn, session *machine.Session, gate *access.Gate, host Host) *Client {
 	now := time.Now()
-	conn.Authed = password == ""
-	return &Client{Conn: conn, host: host, password: password, session: session, created: now, active: now}
+	return &Client{Conn: conn, host: host, gate: gate, session: session, created: now, active: now}
 }
 
 // Note records when the client was last active, and its latest command.
@@ -66,6 +78,8 @@ func (c *Client) Note(active time.Time, last *commands.Command) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.active, c.db, c.resp, c.command = active, c.session.DB, c.protocol(), last
+	c.input, c.inputFree = c.In.Size()
+	c.output = cap(c.Out.Buf)
 }
 
 // NoteModes records the modes, which a local command may have changed.
@@ -101,19 +115,27 @@ func (c *Client) set(field *string, value []byte, what string) error {
 	return nil
 }
 
-// line describes the client for CLIENT LIST.
-func (c *Client) line() string {
+// Describe returns the client's line in CLIENT LIST, with Redis's fields in Redis's order. Arguments
+// stay where they arrived, and replies are sent as a batch ends, so argv-mem and obl are 0.
+func (c *Client) Describe() string {
 	backlog, m := c.Backlog(), &c.modes
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	command := "NULL"
+	command, queued := "NULL", -1
 	if c.command != nil {
 		command = c.command.Name
 	}
-	flags := local.If(m.Subscribed(), "P") + local.If(m.Multi, "x") + local.If(c.host.Blocked(), "b") + local.If(m.Tracking, "t") +
-		local.If(m.RedirectBroken(), "R") + local.If(m.Broadcast, "B") + local.If(m.ReadOnly, "r")
-	return fmt.Sprintf("id=%d addr=%s laddr=%s name=%s age=%d idle=%d flags=%s db=%d sub=%d psub=%d ssub=%d omem=%d cmd=%s user=default redir=%d resp=%d lib-name=%s lib-ver=%s\n",
-		c.ID, c.Addr(), c.LocalAddr(), c.name, time.Since(c.created)/time.Second, time.Since(c.active)/time.Second,
-		cmp.Or(flags, "N"), c.db, m.Subscriptions[pubsub.Channel], m.Subscriptions[pubsub.Pattern], m.Subscriptions[pubsub.ShardChannel],
-		backlog, command, m.Redirect, c.resp, c.libName, c.libVersion)
+	if m.Multi {
+		queued = m.Queued
+	}
+	flags := local.If(m.Monitoring, "O") + local.If(m.Subscribed(), "P") + local.If(m.Multi, "x") + local.If(c.host.Blocked(), "b") +
+		local.If(m.Tracking, "t") + local.If(m.RedirectBroken(), "R") + local.If(m.Broadcast, "B") + local.If(m.ReadOnly, "r")
+	return fmt.Sprintf("id=%d addr=%s laddr=%s fd=%d name=%s age=%d idle=%d flags=%s db=%d ",
+		c.ID, c.Addr(), c.LocalAddr(), c.Descriptor(), c.name, time.Since(c.created)/time.Second, time.Since(c.active)/time.Second, cmp.Or(flags, "N"), c.db) +
+		fmt.Sprintf("sub=%d psub=%d ssub=%d multi=%d watch=%d ",
+			m.Subscriptions[pubsub.Channel], m.Subscriptions[pubsub.Pattern], m.Subscriptions[pubsub.ShardChannel], queued, m.Watched) +
+		fmt.Sprintf("qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d rbs=%d rbp=%d obl=0 oll=%d omem=%d tot-mem=%d ",
+			c.input, c.inputFree, m.QueuedBytes, c.output, c.output, c.host.Undelivered(), backlog, c.input+c.inputFree+m.QueuedBytes+c.output+int(backlog)) +
+		fmt.Sprintf("events=%s cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s",
+			local.Either(backlog > 0, "rw", "r"), command, c.UserName(), m.Redirect, c.resp, c.libName, c.libVersion)
 }

@@ -57,7 +57,7 @@ func setInfo(c *Client, args [][]byte) error {
 
 func clientInfo(c *Client, _ [][]byte) error {
 	c.Note(time.Now(), c.Table.Find("client|info"))
-	c.Out.Verbatim(c.line())
+	c.Out.Verbatim(c.Describe() + "\n")
 	return nil
 }
 
@@ -83,7 +83,7 @@ func clientList(c *Client, args [][]byte) error {
 	slices.SortFunc(conns, func(a, b *Client) int { return cmp.Compare(a.ID, b.ID) })
 	var lines strings.Builder
 	for _, other := range conns {
-		lines.WriteString(other.line())
+		lines.WriteString(other.Describe() + "\n")
 	}
 	c.Out.Verbatim(lines.String())
 	return err
@@ -115,7 +115,7 @@ func narrow(conns []*Client, filter, value []byte) ([]*Client, error) {
 	case "laddr":
 		passes = func(c *Client) bool { return c.LocalAddr() == text }
 	case "user":
-		passes = func(*Client) bool { return text == "default" }
+		passes = func(c *Client) bool { return c.isUser(text) }
 	case "type":
 		if !slices.Contains([]string{"normal", "pubsub", "master", "replica", "slave"}, strings.ToLower(text)) {
 			return nil, fmt.Errorf("ERR Unknown client type '%.128s'", value)

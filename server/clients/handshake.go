@@ -1,18 +1,17 @@
 package clients
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/access"
 	"github.com/corral-cache/corral/server/local"
 )
 
 // HandshakeCommands may be sent before the password.
 var HandshakeCommands = []local.Command[*Client]{
 	local.Declare("hello", "[protocol [AUTH username password] [SETNAME name]]", -1, commands.NoAuth, hello, "Chooses RESP2 or RESP3, and describes the server."),
-	local.Declare("auth", "[username] password", -2, commands.NoAuth, auth, "Gives the password. The only user is default."),
+	local.Declare("auth", "[username] password", -2, commands.NoAuth, auth, "Logs in as a user, or as default."),
 	local.Declare("quit", "", -1, commands.NoAuth|commands.Immediate, quit, "Closes the connection."),
 }
 
@@ -31,13 +30,15 @@ func hello(c *Client, args [][]byte) error {
 			return err
 		}
 	}
-	if !c.Authed {
+	if !c.admitted() {
 		return errHelloNoAuth
 	}
 	c.Out.RESP3 = resp3
 	c.describe()
 	return nil
 }
+
+func (c *Client) admitted() bool { return c.Authed || !c.host.NeedsLogin() }
 
 const errHelloNoAuth = commands.Error("NOAUTH HELLO must be called with the client already authenticated, otherwise the " +
 	"HELLO <proto> AUTH <user> <pass> option can be used to authenticate the client and select the RESP protocol version at the same time")
@@ -60,11 +61,11 @@ func (c *Client) helloOptions(args [][]byte) error {
 		}
 	}
 	if login != nil {
-		if err := c.authenticate(login[0], login[1]); err != nil {
+		if err := c.logIn(login[0], login[1]); err != nil {
 			return err
 		}
 	}
-	if name == nil || !c.Authed {
+	if name == nil || !c.admitted() {
 		return nil
 	}
 	return c.SetName(name[0])
@@ -95,30 +96,13 @@ func auth(c *Client, args [][]byte) error {
 	switch {
 	case len(args) > 3:
 		return commands.ErrSyntax
-	case len(args) == 2 && c.password == "":
+	case len(args) == 2 && c.gate.Users().Anonymous() != nil:
 		return commands.Error("ERR AUTH <password> called without any password configured for the default user. Are you sure your configuration is correct?")
 	case len(args) == 2:
-		args = [][]byte{nil, []byte("default"), args[1]}
+		args = [][]byte{nil, []byte(access.Default), args[1]}
 	}
 	c.Out.OK()
-	return c.authenticate(args[1], args[2])
-}
-
-func (c *Client) authenticate(user, password []byte) error {
-	if string(user) != "default" || !c.password.Accepts(password) {
-		return commands.Error("WRONGPASS invalid username-password pair or user is disabled.")
-	}
-	c.Authed = true
-	return nil
-}
-
-// A Password is the one that clients must give, or "" for none.
-type Password string
-
-// Accepts compares digests, so that the time it takes tells nothing of the password.
-func (p Password) Accepts(password []byte) bool {
-	given, want := sha256.Sum256(password), sha256.Sum256([]byte(p))
-	return p == "" || subtle.ConstantTimeCompare(given[:], want[:]) == 1
+	return c.logIn(args[1], args[2])
 }
 
 func quit(c *Client, _ [][]byte) error {

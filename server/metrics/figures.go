@@ -135,3 +135,11 @@ func (f *Figures) raft(s scrape) {
 		}
 	}
 }
+
+func (f *Figures) security(s scrape) {
+	s.counter("logins_failed", f.FailedLogins, "Logins that failed, on any port.")
+	s.flag("reload_failed", f.Files.Refused, "Whether a file of passwords, users, secrets or TLS has changed to something that cannot be used.")
+	if ends := f.Files.CertificateEnds; !ends.IsZero() {
+		s.gauge("certificate_expiry_timestamp_seconds", float64(ends.Unix()), "When the certificate that clients are shown ends.")
+	}
+}

@@ -27,6 +27,14 @@ type Figures struct {
 	Version              string
 	Connections, Waiters int
 	Incidents            [diagnose.Kinds]monitor.Incidents
+	FailedLogins         uint64
+	Files                Files
+}
+
+// Files are the state of those that the node reads again when they change.
+type Files struct {
+	CertificateEnds time.Time // zero without TLS
+	Refused         bool      // one of them holds what could not be put in force
 }
 
 // Handler answers scrapes, each with the figures that take returns.
@@ -49,6 +57,7 @@ func (take collector) Collect(out chan<- prometheus.Metric) {
 	f.filters(s)
 	f.guards(s)
 	f.node(s)
+	f.security(s)
 	f.raft(s)
 }
 

@@ -110,7 +110,7 @@ func shown(req *commands.Request) (args []string) {
 		switch {
 		case i == maxSlowArgs-1 && len(req.Args) > maxSlowArgs:
 			return append(args, fmt.Sprintf("... (%d more arguments)", len(req.Args)-i))
-		case i > 0 && req.Cmd.Is(commands.NoAuth) || i > 2 && req.Cmd.Name == "config|set":
+		case req.Cmd.IsSecret(i):
 			args = append(args, "(redacted)")
 		case len(arg) > maxSlowBytes:
 			args = append(args, fmt.Sprintf("%s... (%d more bytes)", arg[:maxSlowBytes], len(arg)-maxSlowBytes))

@@ -4,6 +4,9 @@
 package push
 
 import (
+	"sync/atomic"
+
+	"github.com/corral-cache/corral/commands/acl"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/wire"
 )
@@ -28,10 +31,13 @@ type Client struct {
 	mailbox       mailbox
 	subscriptions subscriptions
 	tracking      tracking
+	monitoring    bool
+	rights        atomic.Pointer[acl.Rights] // nil for a user without limits
 }
 
 // NewClient returns a client that listens to nothing yet.
 func (h *Hub) NewClient(conn *wire.Conn, session *machine.Session, host Host) *Client {
+	session.Monitors = &h.monitors.count
 	return &Client{Conn: conn, host: host, hub: h, session: session}
 }
 
@@ -41,9 +47,10 @@ func (c *Client) Subscribed() bool { return c.subscriptions.count > 0 }
 // Caching reports whether CLIENT CACHING covers the next command.
 func (c *Client) Caching() bool { return c.tracking.caching }
 
-// Reset ends the subscriptions and the tracking, and drops the undelivered pushes.
+// Reset ends the subscriptions, the tracking and MONITOR, and drops the undelivered pushes.
 func (c *Client) Reset() {
 	c.stopTracking()
+	c.setMonitoring(false)
 	for kind, names := range c.subscriptions.names {
 		for name := range names {
 			c.hub.unsubscribe(c, topic(kind), name, false)
@@ -57,13 +64,14 @@ type Modes struct {
 	Subscriptions       [topics]int
 	Redirect            int64 // as CLIENT GETREDIR returns it
 	Tracking, Broadcast bool
+	Monitoring          bool
 	tracker             *tracker
 }
 
 // Modes returns the client's present modes.
 func (c *Client) Modes() Modes {
 	tr := c.tracking.tracker
-	m := Modes{Redirect: c.tracking.redirectID(), Tracking: tr != nil, Broadcast: tr != nil && tr.broadcast, tracker: tr}
+	m := Modes{Redirect: c.tracking.redirectID(), Tracking: tr != nil, Broadcast: tr != nil && tr.broadcast, Monitoring: c.monitoring, tracker: tr}
 	for kind, names := range c.subscriptions.names {
 		m.Subscriptions[kind] = len(names)
 	}

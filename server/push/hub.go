@@ -46,6 +46,7 @@ type subscriptions struct {
 // tracking clients. Its lock comes after the machine's.
 type Hub struct {
 	tracking trackingTable
+	monitors monitors
 	log      *slog.Logger
 	census   *pubsub.Census
 	size     atomic.Int64
@@ -186,7 +187,10 @@ func (h *Hub) audience(kind topic, channel []byte) iter.Seq2[set[*Client], []str
 func (h *Hub) overEffort() bool { return h.effort.Load() > maxEffort }
 
 // Publish posts a message. It copies the text once, however many patterns match.
-func (h *Hub) Publish(kind topic, channel, text []byte) {
+func (h *Hub) Publish(kind topic, channel, text []byte) { h.publish(kind, channel, text, nil) }
+
+// publish keeps a message that is about a key from those who may not read it.
+func (h *Hub) publish(kind topic, channel, text []byte, about *cachestore.Change) {
 	var shared resp.Writer
 	for group, lead := range h.audience(kind, channel) {
 		if shared.Buf == nil {
@@ -195,7 +199,9 @@ func (h *Hub) Publish(kind topic, channel, text []byte) {
 		}
 		p := &message{lead: lead, items: 2, body: shared.Buf}
 		for c := range group {
-			c.post(p)
+			if about == nil || c.Sees(about.Key) {
+				c.post(p)
+			}
 		}
 		h.effort.Add(int64(len(group)))
 	}

@@ -33,6 +33,7 @@ const (
 	anyProtocol messageKind = iota
 	onlyRESP3
 	invalidation // the body is the keys; none stands for all
+	traced       // the body is lines of MONITOR, with no header
 )
 
 func newMessage(kind messageKind, items int, write func(*resp.Writer)) *message {
@@ -115,7 +116,7 @@ func (c *Client) DeliverFirst(n int) {
 	if more {
 		c.Wake() // only a post to an empty mailbox wakes the connection, so those did not
 	}
-	if c.subscriptions.count > 0 && c.Backlog() > maxUnread && !c.Gone {
+	if (c.subscriptions.count > 0 || c.monitoring) && c.Backlog() > maxUnread && !c.Gone {
 		c.Gone, c.Closing = true, true
 		c.dropSlow()
 	}
@@ -132,6 +133,7 @@ func (c *Client) DeliverFirst(n int) {
 
 func (c *Client) writePush(p *message) {
 	switch {
+	case p.kind == traced:
 	case p.kind == anyProtocol || p.kind == onlyRESP3 && c.Out.RESP3:
 		c.Out.Push(len(p.lead) + p.items)
 		local.WriteItems(c.Out, p.lead...)

@@ -60,9 +60,9 @@ func (h *Hub) notify(change cachestore.Change, letters string) {
 		return
 	}
 	if strings.Contains(letters, "K") {
-		h.Publish(channels, fmt.Appendf(nil, "__keyspace@%d__:%s", change.DB, change.Key), []byte(change.Event))
+		h.publish(channels, fmt.Appendf(nil, "__keyspace@%d__:%s", change.DB, change.Key), []byte(change.Event), &change)
 	}
 	if strings.Contains(letters, "E") {
-		h.Publish(channels, fmt.Appendf(nil, "__keyevent@%d__:%s", change.DB, change.Event), change.Key)
+		h.publish(channels, fmt.Appendf(nil, "__keyevent@%d__:%s", change.DB, change.Event), change.Key, &change)
 	}
 }

@@ -1,6 +1,7 @@
 package push
 
 import (
+	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -163,12 +164,41 @@ func (h *Hub) Invalidate(changes []cachestore.Change, writer *Client) {
 		}
 	}
 	for to, keys := range changed {
-		tell(t.prefixes[to.prefix], to.author, newMessage(invalidation, 0, func(w *resp.Writer) {
-			w.Array(len(keys))
-			for key := range keys {
-				w.Text(key)
-			}
-		}))
+		broadcast(t.prefixes[to.prefix], to.author, keys)
+	}
+}
+
+// broadcast tells each tracker of those keys that its user may read.
+func broadcast(trackers set[*tracker], author *Client, keys set[string]) {
+	all := invalidationOf(keys)
+	for tr := range trackers {
+		if tr.conn.rights.Load() == nil {
+			tr.tell(author, all)
+			continue
+		}
+		seen := maps.Clone(keys)
+		maps.DeleteFunc(seen, func(key string, _ struct{}) bool { return !tr.conn.Sees([]byte(key)) })
+		if len(seen) > 0 {
+			tr.tell(author, invalidationOf(seen))
+		}
+	}
+}
+
+func invalidationOf(keys set[string]) *message {
+	return newMessage(invalidation, 0, func(w *resp.Writer) {
+		w.Array(len(keys))
+		for key := range keys {
+			w.Text(key)
+		}
+	})
+}
+
+// forgetAll has one client, if it tracks, drop all that it has cached.
+func (t *trackingTable) forgetAll(tr *tracker) {
+	if tr != nil {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		tr.tell(nil, &message{kind: invalidation})
 	}
 }
 
@@ -192,17 +222,21 @@ func (t *trackingTable) invalidateAll() {
 
 func tell(trackers set[*tracker], author *Client, p *message) {
 	for tr := range trackers {
-		switch {
-		case tr.conn == nil || tr.noLoop && tr.conn == author:
-		case tr.redirect == nil:
-			tr.conn.post(p)
-		case !tr.redirect.post(p):
-			tr.broken.Store(true)
-			tr.conn.post(newMessage(onlyRESP3, 2, func(w *resp.Writer) {
-				w.Text("tracking-redir-broken")
-				w.Int(tr.redirect.ID)
-			}))
-		}
+		tr.tell(author, p)
+	}
+}
+
+func (tr *tracker) tell(author *Client, p *message) {
+	switch {
+	case tr.conn == nil || tr.noLoop && tr.conn == author:
+	case tr.redirect == nil:
+		tr.conn.post(p)
+	case !tr.redirect.post(p):
+		tr.broken.Store(true)
+		tr.conn.post(newMessage(onlyRESP3, 2, func(w *resp.Writer) {
+			w.Text("tracking-redir-broken")
+			w.Int(tr.redirect.ID)
+		}))
 	}
 }
 

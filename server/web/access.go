@@ -8,15 +8,27 @@ import (
 	"strings"
 )
 
-// private keeps a handler from those who may not read the keyspace.
-func (s *Site) private(next http.Handler) http.Handler {
+// A Verdict says whether a request may be answered.
+type Verdict uint8
+
+// The verdicts.
+const (
+	Unknown   Verdict = iota // it has no good password
+	Forbidden                // its user lacks the right
+	Open                     // it needs no password
+	Allowed
+)
+
+// private keeps a handler from those who may not send a command.
+func (s *Site) private(command string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, password, _ := r.BasicAuth()
-		switch {
-		case s.Accepts != nil && !s.Accepts([]byte(password)):
+		switch verdict := s.Admit(r, command); {
+		case verdict == Unknown:
 			w.Header().Set("WWW-Authenticate", `Basic realm="Corral", charset="UTF-8"`)
-			http.Error(w, "give Corral's password, with any user name", http.StatusUnauthorized)
-		case s.Accepts == nil && !s.knownAs(r.Host):
+			http.Error(w, "give a user's name and password, or Corral's password with any other name", http.StatusUnauthorized)
+		case verdict == Forbidden:
+			http.Error(w, "this needs a user who may send "+strings.ToUpper(command), http.StatusForbidden)
+		case verdict == Open && !s.knownAs(r.Host):
 			http.Error(w, "without a password, this port answers only to its IP address, to a name without dots, "+
 				"and to the names in --http and --advertise", http.StatusMisdirectedRequest)
 		default:

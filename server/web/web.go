@@ -24,8 +24,8 @@ const (
 type Site struct {
 	// Ready says why the node should get no traffic, or returns nil.
 	Ready func() error
-	// Accepts checks a password. It is nil where none is set.
-	Accepts func(password []byte) bool
+	// Admit judges a request for what a command of the client port would show.
+	Admit func(r *http.Request, command string) Verdict
 	// Names are the host names under which the node is known.
 	Names []string
 	// Live returns the live page's data, for JSON.
@@ -61,9 +61,9 @@ func (s *Site) handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
 	mux.HandleFunc("GET /readyz", s.ready)
-	mux.Handle("GET /metrics", s.private(s.Metrics))
-	mux.Handle("GET /live.json", s.private(s.liveData()))
-	mux.Handle("GET /", s.private(pageFiles()))
+	mux.Handle("GET /metrics", s.private("info", s.Metrics))
+	mux.Handle("GET /live.json", s.private("diagnose", s.liveData()))
+	mux.Handle("GET /", s.private("diagnose", pageFiles()))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Security-Policy", policy)
 		w.Header().Set("X-Content-Type-Options", "nosniff")

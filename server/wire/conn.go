@@ -176,5 +176,14 @@ func (c *Conn) onUnixSocket() bool {
 // LocalAddr returns the address that the client has connected to.
 func (c *Conn) LocalAddr() string { return c.socket.LocalAddr().String() }
 
+// Descriptor returns the socket's file descriptor, or -1 once it is closed.
+func (c *Conn) Descriptor() int {
+	descriptor := -1
+	if raw, err := c.socket.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { descriptor = int(fd) })
+	}
+	return descriptor
+}
+
 // Warn logs a message about this client.
 func (c *Conn) Warn(message string) { c.Log.Warn(message, "id", c.ID, "addr", c.Addr()) }

@@ -44,6 +44,9 @@ type Input struct {
 	requests []commands.Request
 }
 
+// Size returns the bytes that the buffer holds, and those that it has room for.
+func (in *Input) Size() (used, free int) { return len(in.buf), cap(in.buf) - len(in.buf) }
+
 // restart returns an empty batch, once nothing refers to the one before.
 func (in *Input) restart() []commands.Request {
 	if cap(in.buf) > usualInput || cap(in.args) > 8*MaxBatch {

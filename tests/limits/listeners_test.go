@@ -72,9 +72,11 @@ func TestTheNumberOfPeersWithoutTheSecret(t *testing.T) {
 	dir, err := datadir.Open(t.TempDir())
 	require.NoError(t, err)
 	defer dir.Close()
+	keyring, err := peer.NewKeyring(harness.Secret)
+	require.NoError(t, err)
 	synctest.Test(t, func(t *testing.T) {
 		port := make(pipes)
-		network, err := peer.New(peer.Config{Listener: port, Secrets: []string{harness.Secret}, Dir: dir, Warn: func(error) {}})
+		network, err := peer.New(peer.Config{Listener: port, Keyring: keyring, Dir: dir, Warn: func(error) {}})
 		require.NoError(t, err)
 		defer network.Close()
 		require.NoError(t, network.Serve(service{}))

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/raftstore"
+	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -22,11 +23,13 @@ func startAsFollower(t *testing.T, clock *clock) string {
 	var peers []string
 	var machine *machine.Machine
 	var node *raftstore.Node
+	keyring, err := peer.NewKeyring(harness.Secret)
+	require.NoError(t, err)
 	for range 3 {
 		ln, err := net.Listen("tcp", "127.0.0.1:0")
 		require.NoError(t, err)
 		peers = append(peers, ln.Addr().String())
-		machine, node = openNode(t, clock, raftstore.Options{PeerListener: ln, Peers: peers, Secrets: []string{harness.Secret}})
+		machine, node = openNode(t, clock, raftstore.Options{PeerListener: ln, Peers: peers, Keyring: keyring})
 		harness.Eventually(t, "a ready node", func() error {
 			if !node.Status().Ready {
 				return errors.New("it is not")
