@@ -4,9 +4,11 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"regexp"
 	"syscall"
 
 	"github.com/alecthomas/kong"
@@ -19,6 +21,7 @@ type cli struct {
 	Demo  demoCmd  `cmd:"" help:"Send a herd and a flood at a throwaway node, and show what reaches the database."`
 	Bloom bloomCmd `cmd:"" help:"Work with Bloom filters."`
 
+	Copy    copyCmd    `cmd:"" help:"Copy every key from Redis, Valkey or Corral to another of them."`
 	Cluster clusterCmd `cmd:"" help:"Run, inspect or change a cluster."`
 	Backup  backupCmd  `cmd:"" help:"Copy a running node's data into a file."`
 	Restore restoreCmd `cmd:"" help:"Make a new cluster's first data directory from a backup."`
@@ -31,11 +34,20 @@ func main() {
 
 	parser := newParser(ctx)
 	command, err := parser.Parse(os.Args[1:])
-	parser.FatalIfErrorf(err)
+	parser.FatalIfErrorf(withoutLogins(err))
 	if err := command.Run(); err != nil {
 		fmt.Fprintln(os.Stderr, "corral:", err)
 		os.Exit(1)
 	}
+}
+
+// withoutLogins keeps the user and password of a URL out of an error that quotes an argument.
+func withoutLogins(err error) error {
+	login := regexp.MustCompile(`://.*@`)
+	if err == nil || !login.MatchString(err.Error()) {
+		return err
+	}
+	return errors.New(login.ReplaceAllString(err.Error(), "://…@"))
 }
 
 func newParser(ctx context.Context) *kong.Kong {

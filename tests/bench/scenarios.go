@@ -40,6 +40,7 @@ func benchmarks() []benchmark {
 		{"prefix", "PREFIX.DEL of a million keys among ten million, beside SCAN and UNLINK", benchPrefix},
 		{"bloom-load", "corral bloom load, beside redis-cli --pipe into an exact set", benchBloomLoad},
 		{"backup", "A backup, a snapshot and a restart at a million keys", benchBackup},
+		{"copy", "corral copy of a million keys, beside SCAN, DUMP and RESTORE", benchCopy},
 		{"incidents", "Incidents on three nodes", benchIncidents},
 		{"fetch", "A hit through the Go client, beside rueidisaside on Redis", benchFetch},
 		{"fetch-herd", "A herd in four processes through the Go client, beside rueidisaside on Redis", benchFetchHerd},

@@ -1,0 +1,146 @@
+//go:build external
+
+package moving
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+func eachPeer(t *testing.T, test func(t *testing.T, folder string)) {
+	t.Parallel()
+	for _, folder := range []string{harness.Redis8, harness.Valkey} {
+		t.Run(folder, func(t *testing.T) {
+			t.Parallel()
+			test(t, folder)
+		})
+	}
+}
+
+// moveUnderWrites switches as the manual says.
+func moveUnderWrites(t *testing.T, source, target *harness.Server, keys int) {
+	stops := []func(){Churn(t, source.Dial(), keys), Churn(t, in(source, 15), 100)}
+	copier := Follower(t, source, target)
+	from := source.Dial()
+	require.NoError(t, from.Do("LPUSH", "big list", "late").Err())
+	awaits(copier, target.Dial(), from.Do("LLEN", "big list").Text, "LLEN", "big list")
+	for _, stop := range stops {
+		stop()
+	}
+	copier.Signal(syscall.SIGINT)
+	succeeds(t, copier)
+	RequireEqual(t, source, target, 0, 15)
+}
+
+// The source is as a managed one: it has no replication, DUMP, CONFIG or scripts.
+func TestKeysMoveToCorralAndBackUnderWrites(t *testing.T) {
+	eachPeer(t, func(t *testing.T, folder string) {
+		const keys = 20_000
+		peer, node := harness.StartRedis(t, folder), corral(t)
+		if folder == harness.Valkey {
+			node = harness.StartCluster(t, harness.Options{}).Followers()[0].Server
+		}
+		conn := peer.Dial()
+		Fill(conn, keys)
+		addOddities(conn, 2000)
+		Fill(in(peer, 15), 100)
+		conn.Expect("OK", "ACL", "SETUSER", "default", "-psync", "-sync", "-dump", "-config", "-debug", "-@scripting")
+		moveUnderWrites(t, peer, node, keys)
+		moveUnderWrites(t, node, harness.StartRedis(t, folder), keys)
+	})
+}
+
+func TestAHugeCollectionAppearsWholeAndInBoundedMemory(t *testing.T) {
+	t.Parallel()
+	const elements, size = 2000, 100 << 10
+	source, target := harness.StartRedis(t, harness.Redis8), corral(t)
+	from, to := source.Dial(), target.Dial()
+	from.Expect("OK", "SET", "queue", "not yet")
+	addOddities(in(source, 1), 70_000)
+	copier := Follower(t, source, target)
+	from.Each(elements, func(int) []any { return []any{"RPUSH", "next", strings.Repeat("x", size)} }, nil)
+	from.Expect("OK", "RENAME", "next", "queue")
+	copier.Await("the list", func() error {
+		length := to.Do("LLEN", "queue")
+		if length.Err() == nil {
+			require.EqualValues(t, elements, length.Int())
+		}
+		return length.Err()
+	})
+	require.Less(t, copier.RSS(), int64(elements*size/2))
+	copier.Terminate()
+	RequireEqual(t, source, target, 1)
+}
+
+func TestWhatCannotComeAcrossIsListedAndFailsTheRun(t *testing.T) {
+	eachPeer(t, func(t *testing.T, folder string) {
+		source, target := harness.StartRedis(t, folder, "--databases", "20"), corral(t)
+		from := source.Dial()
+		for _, command := range [][]any{
+			{"SET", "fine", "HYLL is only a word here"}, {"XADD", "x:jobs", "*", "a", 1}, {"PFADD", "x:visitors", "ann"},
+			{"HSET", "x:cart", "a", 1, "b", 2}, {"HEXPIRE", "x:cart", 1000, "FIELDS", 1, "b"}, {"HSET", "plain", "a", 1},
+			{"SET", "x:" + strings.Repeat("k", 32<<10), 1}, {"SADD", "x:blob", strings.Repeat("v", 32<<20+1)},
+		} {
+			require.NoError(t, from.Do(command...).Err())
+		}
+		in(source, 17).Expect("OK", "SET", "x:high", 1)
+		fails(t, Copier(t, source, target, "--follow"), `Streams: "x:jobs" in database 0`, `HyperLogLogs: "x:visitors" in database 0`+"\n",
+			`has a ttl: "x:cart" in database 0`+"\n", "Keys of over 32 KiB", `32 MiB: "x:blob"`, `"x:high" in database 17`, "Cure: ", "--exclude")
+		target.Dial().Expect("2", "DBSIZE")
+
+		copier := Follower(t, source, target, "--replace", "--exclude", "x:*")
+		require.NoError(t, from.Do("HEXPIRE", "plain", 1000, "FIELDS", 1, "a").Err())
+		copier.WaitLog("the source now has some")
+		require.NoError(t, from.Do("HPERSIST", "plain", "FIELDS", 1, "a").Err())
+		copier.Terminate()
+		target.Dial().Expect("1", "HGET", "plain", "a")
+	})
+}
+
+func TestACopyBackToRedisSaysWhatIsLost(t *testing.T) {
+	t.Parallel()
+	source, target := corral(t), harness.StartRedis(t, harness.Redis8)
+	from, to := source.Dial(), target.Dial()
+	from.Expect("OK", "SETLOGICAL", "fresh", "v", "1h", "TAG", "a")
+	from.Expect("OK", "SETLOGICAL", "stale", "v", "1h")
+	from.Expect("1", "INVALIDATE", "stale")
+	from.Expect("1", "BF.ADD", "ids", 1)
+	from.Expect("OK", "GUARD.SET", "p:", "MAXLOADS", 3)
+	fails(t, Copier(t, source, target), `Corral's filters: "ids"`)
+	log := succeeds(t, Copier(t, source, target, "--replace", "--exclude", "ids"))
+	require.Contains(t, log, "lose their tags")
+	require.Contains(t, log, "GUARD.SET p: MAXLOADS 3")
+	to.Expect("[v nil]", "MGET", "fresh", "stale")
+	to.Expect(from.Do("TRAITS.GET", "fresh").Items[1].Text, "PEXPIRETIME", "fresh")
+}
+
+func TestRedisAsATargetIsWatchedToo(t *testing.T) {
+	t.Parallel()
+	testIntruders(t, corral(t), harness.StartRedis(t, harness.Redis8))
+}
+
+// Redis 6 has no PEXPIRETIME, and no Redis pushes anything for a SWAPDB.
+func TestAnOlderRedisIsFollowedThroughASwap(t *testing.T) {
+	t.Parallel()
+	source, target := harness.StartRedis(t, harness.Redis7, "--rename-command", "PEXPIRETIME", ""), corral(t)
+	from, to := source.Dial(), in(target, 2)
+	from.Expect("OK", "SET", "session", "ann", "EX", 1000)
+	copier := Follower(t, source, target)
+	from.Expect("OK", "SWAPDB", 0, 2)
+	awaits(copier, to, "ann", "GET", "session")
+	copier.Terminate()
+	require.InDelta(t, in(source, 2).Do("TTL", "session").Int(), to.Do("TTL", "session").Int(), 5)
+}
+
+func TestTheFirstReleaseCanBeASource(t *testing.T) {
+	t.Parallel()
+	source, target := harness.StartNode(t, harness.Options{Memory: true, Program: harness.FirstRelease(t)}).Server, corral(t)
+	Fill(source.Dial(), 100)
+	require.Contains(t, succeeds(t, Copier(t, source, target)), "not on rules 2")
+	RequireEqual(t, source, target, 0)
+}
