@@ -14,10 +14,12 @@ type Argument struct {
 	Parts []Argument
 }
 
+var spaceSigns = strings.NewReplacer("[", " [ ", "]", " ] ", "<", " < ", ">", " > ", "|", " | ")
+
 // ParseUsage reads a Command's Args. A word in capitals is a keyword, [brackets]
 // are optional, <angles> group, a|b is a choice, and "x [x ...]" repeats.
 func ParseUsage(usage string) []Argument {
-	words := strings.Fields(strings.NewReplacer("[", " [ ", "]", " ] ", "<", " < ", ">", " > ", "|", " | ").Replace(usage))
+	words := strings.Fields(spaceSigns.Replace(usage))
 	return parseChoice(&words)
 }
 

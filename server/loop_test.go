@@ -2,6 +2,7 @@ package server
 
 import (
 	"fmt"
+	"log/slog"
 	"math/rand/v2"
 	"net"
 	"strings"
@@ -9,12 +10,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/redcon"
+
+	"github.com/corral-cache/corral/server/access"
 )
 
 // newLoop returns a function that takes one batch through a connection's loop, with
 // no socket, and returns the replies.
-func newLoop(t testing.TB) func(batch []byte) []byte {
-	srv := newServer(t, Config{})
+func newLoop(t testing.TB, config Config) func(batch []byte) []byte {
+	srv := newServer(t, config)
 	srv.node.Monitor.Slow.SlowerThan.Store(-1) // it would ask for the address
 	c := newConn(srv, srv.data, new(net.TCPConn), 1)
 	return func(batch []byte) []byte {
@@ -49,17 +52,23 @@ func batchOf(command string, key func() int) (batch []byte) {
 
 // The count is a mean, rounded down: the monitor copies a bounded sample of keys.
 func TestABatchOfHitsOrWritesAllocatesNothing(t *testing.T) {
-	run := newLoop(t)
-	for _, command := range []string{"SET %k %v EX 3600", "GET %k", "GETORLOCK %k LOCK 5s ID call"} {
-		batch := batchOf(command, func() int { return 1 })
-		require.NotContains(t, string(run(batch)), "-ERR")
-		require.Zero(t, testing.AllocsPerRun(2000, func() { run(batch) }), command)
+	users, err := access.Parse("user default on nopass ~other:* ~product:* +@all -@dangerous", nil)
+	require.NoError(t, err)
+	limited := access.NewGate(slog.Default())
+	limited.Set(users)
+	for _, config := range []Config{{}, {Gate: limited}} {
+		run := newLoop(t, config)
+		for _, command := range []string{"SET %k %v EX 3600", "GET %k", "GETORLOCK %k LOCK 5s ID call"} {
+			batch := batchOf(command, func() int { return 1 })
+			require.NotRegexp(t, "-ERR|-NOPERM", string(run(batch)))
+			require.Zero(t, testing.AllocsPerRun(2000, func() { run(batch) }), command)
+		}
 	}
 }
 
 // BenchmarkLoop is for profiles. Figures come from tests/bench, which has sockets.
 func BenchmarkLoop(b *testing.B) {
-	run, next := newLoop(b), 0
+	run, next := newLoop(b, Config{}), 0
 	for next < loopKeys {
 		run(batchOf("SET %k %v EX 3600", func() int { next++; return next }))
 	}

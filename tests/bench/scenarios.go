@@ -23,6 +23,7 @@ func benchmarks() []benchmark {
 		{"mixed", "Nine GETs to a SET on Zipf keys, from 1 to 10,000 connections", benchMixed},
 		{"guard-cost", "Hits with 1,000 guards, beside none", benchGuardCost},
 		{"pattern-cost", "Hits, writes and misses with 1,000 guards that have a *, beside one", benchPatternCost},
+		{"users", "GET and SET as a user with limited rights, beside no ACL file", benchUsers},
 		{"counting", "Hits beside those of a build that counts nothing", benchCounting},
 		{"rss", "Bytes of resident memory for each key", benchRSS},
 		{"overfill", "Resident memory while five times --maxmemory is written", benchOverfill},

@@ -82,11 +82,7 @@ func stricter(t *testing.T, redis *harness.Conn, shared []sample) (names []strin
 	rights, err := acl.Decode("keyless +@all &*")
 	require.NoError(t, err)
 	for _, s := range shared {
-		var args [][]byte
-		for _, word := range s.words {
-			args = append(args, []byte(word))
-		}
-		denial, _ := rights.Check(s.cmd, args)
+		denial, _ := rights.Check(s.cmd, s.args())
 		if denial != nil && redis.Do(append([]any{"ACL", "DRYRUN", "keyless"}, anys(s.words)...)...).Text == "OK" {
 			names = append(names, s.cmd.Name)
 		}

@@ -72,6 +72,13 @@ func (s *sample) add(usage []commands.Argument) {
 	}
 }
 
+func (s *sample) args() (args [][]byte) {
+	for _, word := range s.words {
+		args = append(args, []byte(word))
+	}
+	return args
+}
+
 // naming returns the call with the name at one place under another prefix.
 func (s *sample) naming(place int, prefix string) []any {
 	words := slices.Clone(s.words)
