@@ -11,6 +11,7 @@ const (
 	Unloaded         // it was made while a guard or a rebuild named it
 	Refused          // it had no room for an item
 	Restored         // it came from a backup
+	Unfed            // a feed took it over, let it go, or lost its position
 	reasons
 )
 
@@ -22,6 +23,7 @@ func (r Reason) String() string {
 		Unloaded:  "it was created empty while a guard or a rebuild named it",
 		Refused:   "an add was refused for lack of room or memory",
 		Restored:  "it came from a backup, and lacks what was added since",
+		Unfed:     "a feed has yet to build it, or no longer adds to it",
 	}[r]
 }
 

@@ -21,6 +21,10 @@ import (
 // the load has ended by then, its value or marker is found. If not, the load itself is
 // found, and the step then fences it, or removes what it has stored in the meantime.
 type Purge struct {
+	// Spares, if set, leaves some of the keys under the prefix alone. It is told whether the
+	// key holds data of its own, and not a copy, a marker or a load.
+	Spares func(key []byte, isData bool, work func(steps int)) bool
+
 	prefix     []byte
 	invalidate bool
 	cursor     uint64 // the least hash that is yet to be searched
@@ -88,7 +92,9 @@ func (p *Purge) search(t *Txn) {
 	var found []foundKey
 	for _, space := range purgedSpaces {
 		for e := range t.db.tables[space].Under(p.prefix, p.cursor, end) {
-			found = append(found, foundKey{bytes.Clone(e.Key()), p.workFor(e)})
+			if !p.spares(t, space, e) {
+				found = append(found, foundKey{bytes.Clone(e.Key()), p.workFor(e)})
+			}
 		}
 	}
 	p.cursor = end
@@ -99,6 +105,14 @@ func (p *Purge) search(t *Txn) {
 	for _, f := range slices.CompactFunc(found, func(a, b foundKey) bool { return bytes.Equal(a.key, b.key) }) {
 		p.found, p.work = append(p.found, f), p.work+f.work
 	}
+}
+
+func (p *Purge) spares(t *Txn, space Space, e table.Entry) bool {
+	if p.Spares == nil {
+		return false
+	}
+	it := e.Item()
+	return p.Spares(e.Key(), space == valueSpace && !it.IsCopy(), t.Work)
 }
 
 // workFor allows for the key's tags, and for a string that is stored anew to make it stale.

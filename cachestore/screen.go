@@ -54,9 +54,11 @@ func (f Filters) screen(name []byte, held object.Value, item []byte) (s Screenin
 	if !ok {
 		return s
 	}
-	if !filter.MayContain(item) {
+	switch {
+	case f.t.Feeds().Behind(name):
+	case !filter.MayContain(item):
 		s.Cause = Filtered
-	} else if filter.Incomplete() == bloomstore.Complete {
+	case filter.Incomplete() == bloomstore.Complete:
 		s.filter = name
 	}
 	if f.t.Checked != nil {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore/claims"
+	"github.com/corral-cache/corral/cachestore/feeds"
 	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/kinds"
 	"github.com/corral-cache/corral/cachestore/loads"
@@ -46,6 +47,8 @@ func (space Space) fits(key []byte, it *Item) bool {
 		return tags.ValidFence(key, it.Value)
 	case claimSpace:
 		return len(key) == 8 && len(it.Value) == claims.Size
+	case feedSpace:
+		return feeds.Valid(it.Value)
 	case watchSpace:
 		return len(it.Value) == 16
 	case retiredOrderSpace:

@@ -2,7 +2,7 @@
 // own, so the same calls leave the same state on every node.
 //
 // A command sees the Store through a Txn, which reads and writes values. Loads, Guards, Filters, Tags,
-// Watches and Scripts are views of a Txn that keep the rest. All of that state lives in tables,
+// Feeds, Watches and Scripts are views of a Txn that keep the rest. All of that state lives in tables,
 // several to a database, so that expiry, accounting and snapshots are each written once.
 package cachestore
 
@@ -43,6 +43,9 @@ const (
 	tagFenceSpace           // tags that a running load may name, in database 0 alone
 	claimSpace              // a claims.Claim, by the hash of its key
 	nestSpace               // the loads around each load that is inside another
+	feedSpace               // a feeds.Feed, by name
+	fedSpace                // the name of the feed that adds to each filter
+	currentSpace            // the feeds that are current, until their deadlines
 	spaces
 )
 
@@ -203,6 +206,9 @@ func (s *Store) drop(db int, space Space, key []byte, event string) {
 	was := s.dbs[db].tables[space].Delete(key)
 	if space == markerSpace && was != object.None {
 		s.changes.add(db, key, object.None, AbsenceEvent)
+	}
+	if space == currentSpace && was != object.None {
+		s.feedFellBehind(db)
 	}
 	if space != valueSpace || was == object.None {
 		return

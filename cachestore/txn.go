@@ -334,6 +334,7 @@ func (t *Txn) beforeReplacing(other *Txn) {
 		t.db.tables[watchSpace].Delete(key)
 	}
 	t.Claims().clear()
+	t.Feeds().forgetPositions()
 	t.clear(loadSpace, buildSpace)
 	t.notify(nil, FlushEvent)
 }
@@ -341,9 +342,10 @@ func (t *Txn) beforeReplacing(other *Txn) {
 // stores reports whether key has a value, even one that has expired.
 func (t *Txn) stores(key []byte) bool { return t.db.tables[valueSpace].Get(key, new(Item), false) }
 
-// ForgetWork drops the locks, rebuilds and watches of a database that came from
+// ForgetWork drops the locks, rebuilds, watches and feeds' positions of a database that came from
 // a backup: their owners dealt with another server.
 func (t *Txn) ForgetWork() {
+	t.Feeds().forgetPositions()
 	t.Claims().clear()
 	t.clear(loadSpace, nestSpace, buildSpace, watchSpace)
 }

@@ -88,8 +88,9 @@ func checkItems(c *commands.Call) (err error) {
 	if c.View.Current() {
 		filter, err = c.Filter(c.Args[1])
 	}
+	behind := filter != nil && c.DB.Feeds().Behind(c.Args[1])
 	for _, item := range c.Args[2:] {
-		c.Flag(filter == nil || c.Checked(filter.MayContain(item)))
+		c.Flag(filter == nil || c.Checked(behind || filter.MayContain(item)))
 	}
 	return err
 }

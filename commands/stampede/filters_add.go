@@ -83,7 +83,7 @@ func reserveFilter(c *commands.Call) error {
 	return createFilter(c, c.Args[1], spec, bloomstore.Complete, "bf.reserve")
 }
 
-// createFilter stores a new filter. One that a guard or a rebuild is waiting for
+// createFilter stores a new filter. One that a guard, a rebuild or a feed is waiting for
 // starts incomplete, or it would rule out every key while it is empty.
 func createFilter(c *commands.Call, key []byte, spec bloomstore.Spec, state bloomstore.Reason, event string) error {
 	filter, err := bloomstore.New(spec, c.DB.Store().Room()-int64(len(key)))
@@ -94,6 +94,9 @@ func createFilter(c *commands.Call, key []byte, spec bloomstore.Spec, state bloo
 	filter.MarkIncomplete(state)
 	if build(c, key) != nil || c.DB.Guards().UseFilter(key) {
 		filter.MarkIncomplete(bloomstore.Unloaded)
+	}
+	if c.DB.Feeds().Of(key) != nil {
+		filter.MarkIncomplete(bloomstore.Unfed)
 	}
 	c.DB.Put(key, &cachestore.Item{Kind: object.Filter, Object: filter}, event)
 	warnIfIncomplete(c.Host.Log, &c.DB, key, filter)

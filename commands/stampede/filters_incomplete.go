@@ -19,7 +19,7 @@ func FilterCure(db int, name []byte) string {
 }
 
 func warnIfIncomplete(log *slog.Logger, db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {
-	if reason := filter.Incomplete(); reason != bloomstore.Complete {
+	if reason := filter.Incomplete(); reason != bloomstore.Complete && db.Feeds().Of(name) == nil { // a feed loads its own
 		log.Warn("a filter is incomplete, and rules nothing out until it is loaded again",
 			"filter", string(name), "db", db.Index(), "reason", reason.String(), "cure", FilterCure(db.Index(), name))
 	}

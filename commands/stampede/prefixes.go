@@ -23,8 +23,6 @@ func prefixCommands() []commands.Command {
 	}
 }
 
-// purge leaves the work to the server, which lets other clients in between the steps. Only
-// in a transaction or a script does it take them all at once.
 func purge(c *commands.Call, name string, invalidate bool) error {
 	if err := c.Require(rules.V2, name); err != nil {
 		return err
@@ -36,7 +34,12 @@ func purge(c *commands.Call, name string, invalidate bool) error {
 	if err := commands.CheckKey(prefix); err != nil {
 		return err
 	}
-	p := cachestore.NewPurge(prefix, invalidate)
+	return runPurge(c, cachestore.NewPurge(prefix, invalidate))
+}
+
+// runPurge leaves the work to the server, which lets other clients in between the steps. Only
+// in a transaction or a script does it take them all at once.
+func runPurge(c *commands.Call, p *cachestore.Purge) error {
 	if !c.Atomic && !c.DB.Writable {
 		c.Purge = p
 		return c.Stop(commands.NeedsSteps)

@@ -1,4 +1,4 @@
-// Package stampede has the handlers of loads, tags, guards and filters. They parse and reply,
+// Package stampede has the handlers of loads, tags, guards, filters and feeds. They parse and reply,
 // and cachestore decides.
 package stampede
 
@@ -15,6 +15,7 @@ func Families() []commands.Family {
 		{Name: "tag", Commands: tagCommands()},
 		{Name: "guard", Commands: guardCommands()},
 		{Name: "filter", Commands: filterCommands()},
+		{Name: "feed", Commands: feedCommands()},
 		{Name: "bf", Commands: append(bloomCommands(), dumpCommands()...)},
 	}
 }

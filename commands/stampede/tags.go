@@ -83,10 +83,6 @@ func tagList(c *commands.Call) error {
 	if err := c.Require(rules.V2, "TAG.LIST"); err != nil {
 		return err
 	}
-	names := c.DB.Tags().Of(c.Args[1])
-	c.Array(len(names))
-	for _, name := range names {
-		c.Bulk(name)
-	}
+	writeNames(c, c.DB.Tags().Of(c.Args[1]))
 	return nil
 }

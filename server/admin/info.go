@@ -198,6 +198,7 @@ func (f figures) infoCorral(add InfoFunc) {
 	add("load_records", census.Loads)
 	add("guards", census.Guards)
 	f.infoFilters(add)
+	f.infoFeeds(add)
 	for kind, incidents := range f.Monitor.Incidents() {
 		add("incident_"+diagnose.Kind(kind).String(), local.Either(incidents.Active, "1", "0"))
 	}
@@ -218,6 +219,13 @@ func (f figures) infoFilters(add InfoFunc) {
 	for i, filter := range open {
 		add(fmt.Sprint("incomplete_filter", i), fmt.Sprintf("%s in database %d is %s (%s); load it with: %s",
 			commands.Quote(filter.Name), filter.DB, filter.State(), filter.Trouble(), filter.Cure()))
+	}
+}
+
+func (f figures) infoFeeds(add InfoFunc) {
+	for i, feed := range f.inventory().Feeds {
+		add(fmt.Sprint("feed", i), fmt.Sprintf("name=%s,db=%d,state=%s,lag_ms=%d,filters=%d",
+			commands.Quote(feed.Name), feed.DB, feed.State(), feed.Lag.Milliseconds(), feed.Filters))
 	}
 }
 

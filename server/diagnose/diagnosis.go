@@ -28,6 +28,7 @@ type Diagnosis struct {
 	HitRate      float64
 	Unsettled    float64 // misses that are too recent to judge
 
+	Feeds     []inventory.Feed
 	Incidents []Advice
 	Warnings  []Advice
 	Earlier   []Advice // the latest first
@@ -47,7 +48,8 @@ func (j *Judgement) Explain(machine *machine.Machine, inv *inventory.Inventory) 
 	s, t := takeSurvey(machine, inv), &j.recent
 	d := &Diagnosis{
 		Reads: j.perSecond(t.Reads), Loads: j.perSecond(t.Loads), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,
-		Warnings: slices.Concat(s.fillingMemory(), s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles()), Earlier: s.recall(j),
+		Feeds:    inv.Feeds,
+		Warnings: slices.Concat(s.fillingMemory(), s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles(), s.lateFeeds()), Earlier: s.recall(j),
 	}
 	for kind, f := range j.current {
 		if f == nil {

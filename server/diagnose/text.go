@@ -35,6 +35,9 @@ func (d *Diagnosis) Text(answered, members int) string {
 	fmt.Fprintf(&b, "verdict: %s\n", strings.Join(d.Verdict, ", "))
 	fmt.Fprintf(&b, "last %v, on %d of %d nodes: %s reads/s, %.0f%% hits, %s origin loads/s\n",
 		spanTime, answered, members, number(d.Reads), 100*d.HitRate, number(d.Loads))
+	for i := range d.Feeds {
+		fmt.Fprintln(&b, feedLine(&d.Feeds[i]))
+	}
 	if len(d.Incidents) == 0 && d.Unsettled >= minMissing {
 		fmt.Fprintf(&b, "%s misses are too recent to judge: ask again in two seconds\n", number(d.Unsettled))
 	}

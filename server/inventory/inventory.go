@@ -5,6 +5,7 @@ package inventory
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
@@ -26,6 +27,7 @@ type Inventory struct {
 	Databases   [cachestore.Databases]cachestore.Census
 	Guards      []Guard
 	Filters     []Filter
+	Feeds       []Feed
 }
 
 // A Guard is a rule and its counters.
@@ -51,7 +53,7 @@ type Filter struct {
 
 // Take makes an inventory.
 func Take(machine *machine.Machine) *Inventory {
-	inv := new(Inventory)
+	inv, now := new(Inventory), machine.Clock().Time(time.Now())
 	machine.View(func(view *cachestore.Txn) {
 		store := view.Store()
 		inv.Now, inv.Used, inv.Settings, inv.Counts = view.Now, store.Used(), store.Settings, store.Counts
@@ -59,6 +61,7 @@ func Take(machine *machine.Machine) *Inventory {
 		for db := range inv.Databases {
 			inv.Databases[db] = store.Census(db)
 			inv.add(view.In(db))
+			inv.addFeeds(view.In(db), max(view.Now, now.UnixMilli()))
 		}
 	})
 	order := func(a, b Filter) int { return cmp.Or(a.DB-b.DB, cmp.Compare(a.Name, b.Name)) }

@@ -110,6 +110,8 @@ var newerPatterns = []string{
 	"TAG.DEL|TAG.INVALIDATE a|b|c", "TAG.FLUSH", "TAG.LIST <key>",
 	"GUARD.SET p:|p:1|q: EVICT FIRST|NEVER",
 	"GUARD.SET *:|*:1 MAXLOADS 1|3 EACH 1|2", "GUARD.DEL *:|*:1", "GETORLOCK <key> ID a|b INSIDE <grant>", "FILL <grant> v FOREVER|soon",
+	"FEED.TAKE shop a|a|b other|fed", "FEED.BEAT shop <lease> POSITION 1|2 CURRENT 1|9999999999999", "FEED.RESET shop <lease> other|fed",
+	"FEED.RELEASE shop <lease>", "FEED.DEL shop", "FEED.LIST", "FEED.CLEAR p:|q: [0-9]|.* STALE|COPIES",
 	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
 	"TRAITS.SET <key> COPY|PLAIN 0|1|4611686018427387904 0|20 0|5 a|b", "TRAITS.GET <key>", "BF.SCANDUMP ids|other 0|1", "BF.LOADCHUNK ids|other <chunk>",
 }
@@ -121,7 +123,7 @@ func loadCommands(c *client) {
 		patterns = slices.Concat(patterns, newerPatterns)
 	}
 	pick := func(from []string) string { return from[random.IntN(len(from))] }
-	grants, build, chunk := []string{"p:1 1"}, "1", []string{"1", "junk"}
+	grants, build, lease, chunk := []string{"p:1 1"}, "1", "1", []string{"1", "junk"}
 	for i := range 5000 {
 		var words []string
 		for word := range strings.FieldsSeq(pick(patterns)) {
@@ -130,6 +132,8 @@ func loadCommands(c *client) {
 				word = "p:1|p:2|p:12|p:x|q:1|q:9|r"
 			case "<grant>":
 				word = pick(grants[max(len(grants)-4, 0):])
+			case "<lease>":
+				word = lease
 			case "<build>":
 				word = build
 			case "<chunk>":
@@ -149,6 +153,8 @@ func loadCommands(c *client) {
 			chunk = []string{reply.Items[0].Text, reply.Items[1].Text}
 		case words[0] == "GETORLOCK" && len(reply.Items) == 3 && !reply.Items[2].Null:
 			grants = append(grants, words[1]+" "+reply.Items[2].Text)
+		case words[0] == "FEED.TAKE" && len(reply.Items) == 2:
+			lease = reply.Items[0].Text
 		case slices.Contains(words, "BEGIN") && reply.Err() == nil:
 			build = reply.Text
 		}

@@ -23,7 +23,7 @@ var update = flag.Bool("update", false, "rewrite the generated parts of the page
 
 // titles are the headings of the families; one that is not here is capitalised.
 var titles = map[string]string{
-	"load": "Loads", "tag": "Tags", "guard": "Guards", "filter": "Filter gates and rebuilds", "bf": "Bloom filters", "string": "Strings",
+	"load": "Loads", "tag": "Tags", "guard": "Guards", "filter": "Filter gates and rebuilds", "feed": "Feeds", "bf": "Bloom filters", "string": "Strings",
 	"bitmap": "Bitmaps", "hash": "Hashes", "set": "Sets", "sorted-set": "Sorted sets", "list": "Lists", "generic": "Keys",
 	"pubsub": "Pub/sub", "scripting": "Scripts",
 }
