@@ -105,6 +105,8 @@ func filterState(db *cachestore.Txn, g *guards.Guard) string {
 		return "missing" + cure
 	case filter.Incomplete() != bloomstore.Complete:
 		return fmt.Sprintf("incomplete (%v)%s", filter.Incomplete(), cure)
+	case db.Feeds().Behind(g.Filter):
+		return fmt.Sprintf("open (its feed %s is behind)", commands.Quote(string(db.Feeds().Of(g.Filter))))
 	}
 	return "complete"
 }

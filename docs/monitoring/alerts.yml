@@ -73,6 +73,13 @@ groups:
         annotations:
           summary: "Filter {{ $labels.filter }} lets everything through until it is loaded again."
 
+      - alert: CorralFeedLagging
+        expr: min by (job, db, feed) (corral_feed_lag_seconds) > 10
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "Feed {{ $labels.feed }} is {{ $value | humanizeDuration }} behind the database, so cached values may be old."
+
       - alert: CorralBreakerOpen
         expr: max by (job, db, prefix) (corral_guard_breaker_open) == 1
         for: 30s

@@ -173,3 +173,17 @@ tests:
         exp_alerts:
           - exp_labels: {job: c, severity: warning, member: m, addr: "b:6379"}
             exp_annotations: {summary: "The node at b:6379 is behind or out of reach, so the cluster can bear one failure fewer."}
+
+  - name: a feed stops and catches up, while one node's figure is old
+    interval: 30s
+    input_series:
+      - {series: 'corral_feed_lag_seconds{job="c", instance="a", db="0", feed="shop"}', values: '0x3 30+30x5 0x5'}
+      - {series: 'corral_feed_lag_seconds{job="c", instance="b", db="0", feed="shop"}', values: '500+30x15'}
+    alert_rule_test:
+      - {eval_time: 2m, alertname: CorralFeedLagging}
+      - eval_time: 4m
+        alertname: CorralFeedLagging
+        exp_alerts:
+          - exp_labels: {job: c, severity: critical, db: "0", feed: shop}
+            exp_annotations: {summary: "Feed shop is 2m 30s behind the database, so cached values may be old."}
+      - {eval_time: 6m, alertname: CorralFeedLagging}

@@ -56,6 +56,7 @@ func (take collector) Collect(out chan<- prometheus.Metric) {
 	f.loads(s)
 	f.filters(s)
 	f.guards(s)
+	f.feeds(s)
 	f.node(s)
 	f.security(s)
 	f.raft(s)
