@@ -72,9 +72,9 @@ func dataPort() *port {
 
 func sentinelPort(s *sentinel.Sentinel) *port {
 	p := newPort(nil,
-		bind("connection", clientPart, clients.HandshakeCommands),
+		bind("connection", clientPart, s.HangingUp(clients.HandshakeCommands)),
 		bind("connection", wholeConn, resetCommands),
-		bind("connection", clientPart, clients.Commands),
+		bind("connection", clientPart, s.HangingUp(clients.Commands)),
 		bind("connection", pushPart, push.TrackingCommands),
 		bind("pubsub", pushPart, push.SubscribeCommands),
 		bind("server", adminPart, admin.IntrospectionCommands),

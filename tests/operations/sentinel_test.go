@@ -2,6 +2,7 @@ package operations
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"strings"
@@ -65,6 +66,12 @@ func TestSentinelDescribesTheCluster(t *testing.T) {
 	conn = sentinel(leader).Dial()
 	conn.Expect("[]", "SENTINEL", "MASTERS")
 	require.ErrorContains(t, conn.Do("SENTINEL", "CKQUORUM", "mymaster").Err(), "NOQUORUM")
+
+	// Some libraries try the next Sentinel only if they cannot connect to this one.
+	for _, greeting := range [][]any{{"HELLO", 3}, {"CLIENT", "SETINFO", "LIB-NAME", "Lettuce"}} {
+		_, err := sentinel(leader).Ask(greeting...)
+		require.ErrorIs(t, err, io.EOF, greeting)
+	}
 }
 
 func TestEveryNodeAnnouncesAFailover(t *testing.T) {
