@@ -35,6 +35,7 @@ install_all() {
   conda django python=3.11 redis-py=7.4.0 django=5.2 django-redis=6.0.0 flask-caching=2.3.1
   conda pypackage python=3.13 pip=26.2.1
   pypi pypackage redis==8.2.1 django==6.1.4 asgiref==3.14.0 django_redis==7.0.0 django_stubs==6.1.4 flit_core==4.2.0 gunicorn==27.0.1 uvicorn==0.59.0
+  maven_libraries
 }
 
 need() {
@@ -80,6 +81,27 @@ node_modules() {
     npm install --loglevel error --no-audit --no-fund --ignore-scripts --save-exact --prefix "$prefix" "$@"
     return
   done
+}
+
+# maven_libraries builds the Java projects once, so that $tools/java holds all that they
+# need and the tests can run Maven offline.
+maven_libraries() {
+  local prefix=$tools/java poms work
+  poms=$(cat client/java/pom.xml tests/clients/apps/java/pom.xml tests/interop/java/pom.xml | cksum)
+  [[ $(cat "$prefix/poms" 2>/dev/null) == "$poms" ]] && return
+  command -v mvn >/dev/null || debian maven
+  echo "fetching Java libraries"
+  local mvn=(mvn --batch-mode --quiet "-Dmaven.repo.local=$prefix/repository")
+  work=$(mktemp -d)
+  cp -r client/java "$work/starter"
+  cp tests/clients/apps/java/pom.xml "$work"
+  rm -rf "$prefix/interop"
+  "${mvn[@]}" --file "$work/starter" install checkstyle:check -Dcheckstyle.failOnViolation=false
+  "${mvn[@]}" --file "$work" compile
+  "${mvn[@]}" --file "$work" compile -P boot3
+  "${mvn[@]}" --file tests/interop/java org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies "-DoutputDirectory=$prefix/interop"
+  rm -r "$work" "$prefix/repository/io/github/corral-cache" # each test installs the starter anew
+  echo "$poms" >"$prefix/poms"
 }
 
 as_root() {
