@@ -1,0 +1,57 @@
+# frozen_string_literal: true
+
+module Corral
+  # The way of all commands that do not wait, Rails's own too: a pool, a second try, and a breaker.
+  class Channel
+    def initialize(dialer, settings, **pool_options)
+      @dialer = dialer
+      @settings = settings
+      @pool = Pool.new(**pool_options) { dialer.dial }
+      @breaker = Breaker.new
+    end
+
+    # Whether a fetch should try the server. It spares callers the timeouts of one that is known to be away.
+    def may_be_reachable? = @breaker.allow?
+
+    # Yields a client of the redis gem.
+    def with(&)
+      result = try_twice(&)
+      @breaker.succeeded { @settings.warn('the server is reachable again') }
+      result
+    rescue UnreachableError => e
+      @breaker.failed { @settings.warn("the server is unreachable (#{e.message}); loading from the origin") }
+      raise
+    end
+    alias then with
+
+    # Returns the reply to a command, or its error.
+    def call(command)
+      with { |client| client.call(*command) }
+    rescue Redis::BaseError => e
+      e
+    end
+
+    # Returns the reply to each command, or its error. They must be safe to repeat.
+    def call_all(commands)
+      return commands.map { |command| call(command) } if commands.size < 2
+
+      with { |client| client.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
+    rescue UnreachableError => e
+      [e] * commands.size
+    rescue Redis::BaseError
+      commands.map { |command| call(command) } # For one error, the gem drops all the replies of a pipeline.
+    end
+
+    private
+
+    def try_twice(&)
+      began = Clock.now
+      @pool.with(&)
+    rescue UnreachableError
+      # After a long silence, only Sentinels can lead a second try to another node.
+      raise unless @dialer.sentinels? || Clock.now - began < @settings.reply_timeout / 2
+
+      @pool.with(&)
+    end
+  end
+end
