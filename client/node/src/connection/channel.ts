@@ -21,9 +21,15 @@ export class Channel {
     this.link = new Link(driver, settings.replyTimeout);
   }
 
-  /** Whether a read should be tried. Writes always are. */
+  /** Whether a command that can be done without should be tried. A deletion always is. */
   mayBeReachable(): boolean {
     return this.breaker.allows();
+  }
+
+  checkReachable(): void {
+    if (!this.mayBeReachable()) {
+      throw new UnreachableError("Corral is unreachable");
+    }
   }
 
   /** The command must be safe to repeat. */
@@ -50,9 +56,7 @@ export class Channel {
    * follows them. If the server is silent, its timeout drops the connection, and they fail with it.
    */
   async lend(): Promise<unknown> {
-    if (!this.mayBeReachable()) {
-      throw new UnreachableError("Corral is unreachable");
-    }
+    this.checkReachable();
     this.ping ??= setTimeout(() => {
       this.ping = undefined;
       this.send(["PING"]).catch(() => undefined); // The breaker has been told.
