@@ -18,8 +18,10 @@ module Corral
       @stalled = {} # the status of each key that is RETRY or UNREACHABLE
     end
 
-    # Asks once, and returns the outcomes that the server had ready. +finish+ must follow.
-    def look
+    # Asks once, unless the caller has, and returns the outcomes that the server had ready. +finish+ must follow.
+    def look(answers = nil)
+      return @outcomes.tap { take(answers, @arrived) } if answers
+
       ask(@outer ? @keys.reject { |key| @outer.encloses?(@server, key) } : @keys)
       @outcomes
     end

@@ -1,7 +1,7 @@
+# encoding: binary
 # frozen_string_literal: true
 
-require 'securerandom'
-
+# The strings of this file are binary, or the redis gem would copy each before it sends it.
 module Corral
   # How long a value is kept, in seconds. A ttl of nil is for ever; the others then come from the guard.
   Lifetime = Struct.new(:ttl, :stale_for, :jitter)
@@ -20,7 +20,8 @@ module Corral
       @waits = Pool.new(size: WAITING_CONNECTIONS, timeout: 0) do
         dialer.dial(read_timeout: settings.reply_timeout + LONGEST_WAIT)
       end
-      @lock_time = duration(settings.lock_time)
+      @ids = Random.new # An application may give the default one the same seed in every process.
+      @lock_time = duration(settings.lock_time).b
     end
 
     # The keys share one ID, so they take one place in a guard's budget, and a second try gets the same tokens.
@@ -28,8 +29,9 @@ module Corral
       return keys.map { |key| Answer.new(key, UnreachableError.new) } unless channel.may_be_reachable?
 
       options = options_inside(outer)
-      replies = channel.call_all(keys.map { |key| ['GETORLOCK', key, *options] })
-      Array.new(keys.size) { |i| Answer.new(keys[i], replies[i]) }
+      return [Answer.new(keys[0], channel.call(['GETORLOCK', keys[0], *options]))] if keys.size == 1
+
+      keys.zip(channel.call_all(keys.map { |key| ['GETORLOCK', key, *options] })).map { |pair| Answer.new(*pair) }
     end
 
     # Parks at the server until another caller's load ends. It is only a quicker
@@ -76,7 +78,7 @@ module Corral
     private
 
     def options_inside(outer)
-      options = ['LOCK', @lock_time, 'ID', SecureRandom.hex(8)]
+      options = ['LOCK', @lock_time, 'ID', @ids.bytes(10)]
       return options unless outer
 
       grant = outer.nearest_grant(self)

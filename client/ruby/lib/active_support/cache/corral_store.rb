@@ -18,6 +18,11 @@ module ActiveSupport
 
       DEFAULT_POOL = { size: 16, timeout: 5 }.freeze
 
+      # What the first look of a fetch finds. Rails's event for the read ends before the rest of the work begins.
+      Hit = Struct.new(:value, :stored)
+      Unfinished = Struct.new(:rest) { def value = rest.call.value }
+      private_constant :Hit, :Unfinished
+
       def initialize(**options)
         super(**options.extract!(*UNIVERSAL_OPTIONS, :error_handler))
         self.options.merge!(options.extract!(:stale_for, :jitter))
@@ -34,10 +39,12 @@ module ActiveSupport
 
         options = merged_options(options)
         key = normalize_key(name, options)
-        request = Request.new(self, { key => name }, options) { |_, written| generate(name, key, written, &block) }
-        return force(request)[key].value if options[:force]
+        return force(request_for(name, key, options, block))[key].value if options[:force]
 
-        fetch_one(request, name, key, options)
+        found = instrument_fetch(name, key, options) do |event|
+          read_local(name, key, options, event) || look(name, key, options, event, block)
+        end
+        found.value
       end
 
       def fetch_multi(*names, &block)
@@ -84,16 +91,30 @@ module ActiveSupport
         @client
       end
 
-      def fetch_one(request, name, key, options)
-        fetching = local = nil
-        hit = instrument(:read, event_key(name, key), options) do |event|
-          event[:super_operation] = :fetch
-          local = read_local(name, key, options, event)
-          fetching = Corral::Fetching.new(client, request, [key]) unless local
-          event[:hit] = local ? true : fetching.look.key?(key)
-        end
-        instrument(:fetch_hit, name, options) { nil } if hit
-        local ? local.value : adopt(request, fetching.finish)[key].value
+      def request_for(name, key, options, block)
+        Request.new(self, { key => name }, options) { |_, written| generate(name, key, written, &block) }
+      end
+
+      # Asks once. Most calls end here, with a fresh value, and are spared the cost of the whole loop.
+      def look(name, key, options, event, block)
+        answers = client.server.ask([key], nil) unless Corral::Load.current
+        hit = answers && fresh_hit(name, answers.first, options)
+        return hit if hit
+
+        request = request_for(name, key, options, block)
+        fetching = Corral::Fetching.new(client, request, [key])
+        event[:hit] = fetching.look(answers).key?(key)
+        Unfinished.new(-> { adopt(request, fetching.finish)[key] })
+      end
+
+      def fresh_hit(name, answer, options)
+        return unless answer.status == 'HIT'
+
+        hit = Hit.new(decode_value(name, answer.stored, options), answer.stored)
+        write_local(name, answer.key, hit, options)
+        hit
+      rescue StandardError
+        nil # The loop deals with a value that cannot be decoded.
       end
 
       def fetch_many(request, names, event)

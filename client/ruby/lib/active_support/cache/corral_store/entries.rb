@@ -8,6 +8,7 @@ module ActiveSupport
         # From 7.0 the coder compresses, and the local cache holds what is stored rather than entries.
         CODER_COMPRESSES = ActiveSupport::VERSION::MAJOR >= 7
         EVENTS_NAME_KEYS = ActiveSupport.version >= Gem::Version.new('7.2')
+        FETCH_EVENTS = %w[cache_read.active_support cache_fetch_hit.active_support].freeze
         LOCAL_CACHE_TIME = 1
 
         # No expiry goes inside the entry. Rails deletes an entry that is past it, which
@@ -81,6 +82,21 @@ module ActiveSupport
         end
 
         def event_key(name, key) = EVENTS_NAME_KEYS ? key : name
+
+        # The block clears the event's +:hit+ if it finds nothing. To build events that nobody wants would slow each hit.
+        def instrument_fetch(name, key, options)
+          return yield({}) unless observed?
+
+          event = nil
+          found = instrument(:read, event_key(name, key), options) do |payload|
+            event = payload.update(super_operation: :fetch, hit: true)
+            yield event
+          end
+          instrument(:fetch_hit, name, options) { nil } if event[:hit]
+          found
+        end
+
+        def observed? = logger&.debug? || FETCH_EVENTS.any? { |event| Notifications.notifier.listening?(event) }
 
         def instrument_batch(operation, keys, options, &)
           subjects = keys.map { |name, key| event_key(name, key) }
