@@ -3,6 +3,9 @@
 module Corral
   # The way of all commands that do not wait, Rails's own too: a pool, a second try, and a breaker.
   class Channel
+    # The gem writes all of a pipeline before it reads.
+    LONGEST_PIPELINE = 1000
+
     def initialize(dialer, settings, **pool_options)
       @dialer = dialer
       @settings = settings
@@ -35,14 +38,20 @@ module Corral
     def call_all(commands)
       return commands.map { |command| call(command) } if commands.size < 2
 
-      with { |client| client.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
+      commands.each_slice(LONGEST_PIPELINE).flat_map { |some| pipelined(some) }
     rescue UnreachableError => e
       [e] * commands.size
-    rescue Redis::BaseError
-      commands.map { |command| call(command) } # For one error, the gem drops all the replies of a pipeline.
     end
 
     private
+
+    def pipelined(commands)
+      with { |client| client.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
+    rescue UnreachableError
+      raise
+    rescue Redis::BaseError
+      commands.map { |command| call(command) } # For one error, the gem drops all the replies of a pipeline.
+    end
 
     def try_twice(&)
       began = Clock.now

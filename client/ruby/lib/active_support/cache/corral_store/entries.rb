@@ -83,7 +83,7 @@ module ActiveSupport
 
         def event_key(name, key) = EVENTS_NAME_KEYS ? key : name
 
-        # The block clears the event's +:hit+ if it finds nothing. To build events that nobody wants would slow each hit.
+        # The block clears the event's +:hit+ if it finds nothing. Events are built only for a listener.
         def instrument_fetch(name, key, options)
           return yield({}) unless observed?
 

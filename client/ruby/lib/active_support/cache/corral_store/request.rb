@@ -1,7 +1,7 @@
 # frozen_string_literal: true
 
 require 'active_support/core_ext/time/zones'
-require 'i18n'
+require 'active_support/i18n'
 
 module ActiveSupport
   module Cache
