@@ -1,0 +1,43 @@
+package source
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/corral-cache/corral/cmd/corral/feed/mapping"
+)
+
+// A SetupError lists what the operator must change. To try again does not help.
+type SetupError struct{ problems []string }
+
+// Add notes a problem, with the statements or settings that cure it.
+func (e *SetupError) Add(problem string, cures ...string) {
+	text := strings.Join(append([]string{problem}, cures...), "\n    ")
+	if !slices.Contains(e.problems, text) {
+		e.problems = append(e.problems, text)
+	}
+}
+
+// AddMissingColumn notes a column that a template names, and the table lacks.
+func (e *SetupError) AddMissingColumn(table *mapping.Table, column string, present []string) {
+	e.Add(fmt.Sprintf("The table %s has no column %q. It has: %s.", table, column, strings.Join(present, ", ")))
+}
+
+// AddAmbiguousColumn notes a column whose values have several spellings.
+func (e *SetupError) AddAmbiguousColumn(table *mapping.Table, column, columnType string) {
+	e.Add(fmt.Sprintf("The column %s.%s is %s, which applications spell in different ways. Map an integer, text or UUID column, or use a tag that names no column.",
+		table, column, columnType))
+}
+
+// OrNil returns nil if there is no problem.
+func (e *SetupError) OrNil() error {
+	if len(e.problems) == 0 {
+		return nil
+	}
+	return e
+}
+
+func (e *SetupError) Error() string {
+	return "the feed cannot run on this set-up.\n\n" + strings.Join(e.problems, "\n\n")
+}
