@@ -72,8 +72,8 @@ func (gs Guards) vet(rule *guards.Rule) error {
 }
 
 // VetBuild refuses a replacement for the filter of this name that would hide most of
-// the keys now held under the guards that use it.
-func (gs Guards) VetBuild(name []byte, build *bloomstore.Filter) error {
+// the keys now held under the guards that use it. The error names a key only if shows allows it.
+func (gs Guards) VetBuild(name []byte, build *bloomstore.Filter, shows func(key []byte) bool) error {
 	if !gs.UseFilter(name) {
 		return nil
 	}
@@ -92,6 +92,9 @@ func (gs Guards) VetBuild(name []byte, build *bloomstore.Filter) error {
 	if v.acceptable() {
 		return nil
 	}
-	return fmt.Errorf("ERR the build %s; check that the export is whole and spells its ids as the keys do, or DEL the keys whose rows are gone",
-		v.describe(&gs.Of(v.hidden[0]).Rule))
+	evidence := "rules out most of the sampled keys under its guards"
+	if shows(v.hidden[0]) {
+		evidence = v.describe(&gs.Of(v.hidden[0]).Rule)
+	}
+	return fmt.Errorf("ERR the build %s; check that the export is whole and spells its ids as the keys do, or DEL the keys whose rows are gone", evidence)
 }

@@ -16,7 +16,11 @@ type Rights interface {
 // AsksRights reports whether the handler's result depends on its caller's Rights, which
 // must then go into the log with the command.
 func (cmd *Command) AsksRights() bool {
-	return cmd.RunsScript() || cmd.Name == "keys" || cmd.Name == "scan" || cmd.Name == "guard.list"
+	switch cmd.Name {
+	case "keys", "scan", "guard.list", "bf.rebuild|commit": // their replies can name keys that their arguments do not
+		return true
+	}
+	return cmd.RunsScript()
 }
 
 // RunsScript reports whether the command is EVAL or one of its kin.

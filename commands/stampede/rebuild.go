@@ -117,7 +117,8 @@ func commitBuild(c *commands.Call) error {
 	}
 	if c.DB.Rules() >= rules.V2 {
 		// A build that is refused stays, so that its owner can add to it and try again.
-		if err := c.DB.Guards().VetBuild(key, build.Filter); err != nil {
+		shows := func(key []byte) bool { return c.Shows(commands.OfKey, key) }
+		if err := c.DB.Guards().VetBuild(key, build.Filter, shows); err != nil {
 			return err
 		}
 	}

@@ -54,6 +54,16 @@ func TestOptionsTagsAndPrefixesNeedRights(t *testing.T) {
 	)
 }
 
+func TestARefusedBuildNamesNoKeyThatItsUserMayNotRead(t *testing.T) {
+	t.Parallel()
+	node, _ := startWith(t, appUser)
+	admin, app := node.Dial(), logIn(t, node.Addr, "app")
+	converse(t, admin, "GUARD.SET other: FILTER own:f", "OK", "SET other:secret v", "OK")
+	id := say(t, app, "BF.REBUILD BEGIN own:f 0.01 100")
+	converse(t, app, "BF.REBUILD COMMIT own:f "+id, "-ERR the build rules out most of the sampled keys under its guards; check")
+	converse(t, admin, "BF.REBUILD COMMIT own:f "+id, "-ERR the build .*other:secret")
+}
+
 func TestADeniedFillGivesUpOnlyItsOwnLock(t *testing.T) {
 	t.Parallel()
 	node, _ := startWith(t, appUser)
