@@ -29,6 +29,7 @@ install_all() {
   debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis ruby-redis-namespace rubocop default-jdk-headless checkstyle curl
   docs/examples/shop/run.sh install # PostgreSQL, without its service
   debian ruby-activesupport ruby-connection-pool php-illuminate-cache php-illuminate-redis php-predis php-symfony-cache
+  debian composer git php-zip php-laravel-framework php-symfony-framework-bundle
   debian ruby-railties ruby-webrick
   node_modules node-client typescript@6.0.3 typescript-eslint@8.79.0 eslint@10.17.0 @eslint/js@10.0.1 @types/node@20.19.43 ioredis@6.2.0 redis@6.4.0 \
     cache-manager@7.2.9 keyv@5.6.0 @keyv/redis@5.1.6 @nestjs/core@11.2.16 @nestjs/common@11.2.16 @nestjs/cache-manager@3.1.3
