@@ -26,7 +26,8 @@ class CacheTest(unittest.TestCase):
         return self.enterContext(Cache(url, prefix=self.prefix, **settings))
 
     def tags(self, key):
-        return {tag.decode() for tag in server.execute_command("TAG.LIST", self.prefix + key)}
+        tags = server.execute_command("TAG.LIST", self.prefix + key)
+        return {tag.decode()[len(self.prefix) :] for tag in tags}
 
     def test_decorator_names_its_key_and_tags_by_the_arguments(self):
         @self.cache.cached("price:{product}:{currency}", ttl=timedelta(minutes=1), tags=["product:{product}"])
@@ -135,11 +136,11 @@ class CacheTest(unittest.TestCase):
     def test_writes(self):
         self.cache.fetch_many(["a:1", "a:2", "b:1", "c"], dict.fromkeys, ttl=corral.FOREVER)
         self.cache.fetch_many(["gone"], lambda _: {}, ttl=60)
-        self.cache.fetch("tagged", list, ttl=60, tags=[self.prefix])
+        self.cache.fetch("tagged", list, ttl=60, tags=["t"])
         self.cache.delete_prefix("a:")
         self.cache.invalidate_prefix("b:")
         self.cache.invalidate("c")
-        self.cache.invalidate_tags(self.prefix)
+        self.cache.invalidate_tags("t")
         self.cache.announce("gone", self.prefix + "ids", "7")
         statuses = [status(self.prefix + key) for key in ("a:2", "b:1", "c", "tagged", "gone")]
         self.assertEqual(statuses, ["MISS", "STALE", "STALE", "STALE", "MISS"])

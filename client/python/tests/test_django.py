@@ -142,6 +142,15 @@ class LoadingTest(BackendCase):
             self.assertRaises(kind, cache.get_or_set, "k", raising(kind("no")))
         self.assertEqual(server.info("everything")["loads_failed"], before)
 
+    def test_tags_have_the_prefix_and_span_versions(self):
+        for version in (1, 2):
+            self.cache.get_or_set("k", list, version=version, tags=["product:7"])
+        self.assertEqual(
+            server.execute_command("TAG.LIST", f"{self.prefix}:1:k"), [f"{self.prefix}:product:7".encode()]
+        )
+        self.cache.invalidate_tags("product:7")
+        self.assertEqual([status(f"{self.prefix}:{version}:k") for version in (1, 2)], ["STALE", "STALE"])
+
     def test_id_that_a_guard_rules_out_is_a_404(self):
         server.execute_command("GUARD.SET", f"{self.prefix}:*:product:", "MATCH", "[0-9]+")
         self.assertRaises(Http404, self.cache.get_or_set, "product:x", never)

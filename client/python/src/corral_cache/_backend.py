@@ -22,7 +22,7 @@ from ._fetch import Fetch
 from ._link import Command, cannot_store
 from ._load import Request
 from ._runtime import Runtime, TasksOnAnyLoop, Threads, resolve, run_blocking
-from ._scope import add_tags, current_scope
+from ._scope import current_scope
 from ._settings import FOREVER, LONGEST, Policy, Serializer, Settings, several
 from ._wire import BlockingLink
 from ._writes import tag_commands, write
@@ -88,6 +88,7 @@ class Protected(BaseCache):
     def __init__(self, server: Any, params: dict[str, Any]) -> None:
         super().__init__(server, params)  # type: ignore[call-arg]
         self._corral = params.get("CORRAL", {})
+        self._tag_prefix = f"{self.key_prefix}:" if self.key_prefix else ""
         self._identity = repr((type(self), server, params))
 
     def _connection(self) -> Connection:
@@ -162,11 +163,11 @@ class Protected(BaseCache):
 
     def delete_tags(self, *tags: str) -> None:
         """Delete all that carries one of the tags."""
-        self._write(tag_commands("TAG.DEL", tags))
+        self._write(tag_commands("TAG.DEL", self._tag_prefix, tags))
 
     def invalidate_tags(self, *tags: str) -> None:
         """Invalidate all that carries one of the tags."""
-        self._write(tag_commands("TAG.INVALIDATE", tags))
+        self._write(tag_commands("TAG.INVALIDATE", self._tag_prefix, tags))
 
     def _write(self, commands: Sequence[Command]) -> None:
         run_blocking(write(self._shared.threads, commands))
@@ -198,6 +199,7 @@ class Protected(BaseCache):
             names={self._stored_key(key, version): key for key in several("keys", keys)},
             load=load,
             policy=Policy(FOREVER if ttl is None or ttl > LONGEST else max(ttl, 0.001), **keeping),
+            tag_prefix=self._tag_prefix,
             batch=batch,
             stores=ttl is None or ttl > 0,
             may_hide_failure=_outside_transactions,
@@ -216,24 +218,23 @@ class Protected(BaseCache):
         scope = current_scope()
         # Django lets two layers of a program cache under one key. The outer one holds its lock, and stores it.
         if not request.stores or (scope and scope.loading.find_cycle(core, request.names)):
-            return await _fetch_without_storing(core.settings, runtime, request, read=scope is None)
+            return await _fetch_without_storing(core.settings, runtime, request)
         # An async view's loop and its database thread may end with the request.
         request.background = core.settings.background and isinstance(runtime, Threads)
         return request.by_name(await Fetch(core, runtime, request).run())
 
 
-async def _fetch_without_storing(
-    settings: Settings, runtime: Runtime, request: Request, *, read: bool
-) -> dict[Any, Any]:
+async def _fetch_without_storing(settings: Settings, runtime: Runtime, request: Request) -> dict[Any, Any]:
     """Load what is not cached, with no lock. Inside a loader nothing is read, since it may be stale."""
     found = {}
-    if read:
+    if scope := current_scope():
+        scope.basis.add(request.tags())
+    else:
         replies = await runtime.send([("GET", key) for key in request.names], insist=False)
         for name, reply in zip(request.names.values(), replies, strict=True):
             if isinstance(reply, bytes):
                 with contextlib.suppress(Exception):  # a value that cannot be decoded is a miss
                     found[name] = settings.serializer.loads(reply)
-    add_tags(*request.policy.tags)
     if missing := [name for name in request.names.values() if name not in found]:
         loaded = await runtime.call(lambda: request.load(missing), settings.load_timeout)
         found.update(loaded if request.batch else {missing[0]: loaded})

@@ -85,7 +85,7 @@ class _Base(Writes[Done], Generic[Done, R]):
     async def _fetch(self, key: str, load: Callable[[], Any], policy: Policy) -> Any:
         core, runtime = self._state.get()
         stored = self._prefix + key
-        request = Request({stored: key}, lambda _: load(), policy, background=core.settings.background)
+        request = Request({stored: key}, lambda _: load(), policy, self._prefix, background=core.settings.background)
         found = await Fetch(core, runtime, request).run()
         if not found:
             raise NotFoundError(key)
@@ -96,7 +96,7 @@ class _Base(Writes[Done], Generic[Done, R]):
     ) -> dict[str, Any]:
         core, runtime = self._state.get()
         names = {self._prefix + key: key for key in several("keys", keys)}
-        request = Request(names, load, policy, batch=True, background=core.settings.background)
+        request = Request(names, load, policy, self._prefix, batch=True, background=core.settings.background)
         return request.by_name(await Fetch(core, runtime, request).run())
 
 

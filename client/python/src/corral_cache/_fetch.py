@@ -41,7 +41,7 @@ class Fetch:
             if key := self._scope.loading.find_cycle(self._core, self._missing):
                 raise CycleError(f"the value of {key!r} depends on itself")
             # A row that a filter rules out has no marker that could carry these.
-            self._scope.basis.add(self._request.policy.tags)
+            self._scope.basis.add(self._request.tags())
         deadline = time.monotonic() + self._core.settings.wait_timeout
         replies = None
         while self._missing:

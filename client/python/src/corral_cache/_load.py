@@ -23,11 +23,15 @@ class Request:
     names: Mapping[str, Any]
     load: Callable[[list[Any]], Any]
     policy: Policy
+    tag_prefix: str  # a user whose rights end at a prefix may only use the tags under it
     batch: bool = False  # `load` returns a mapping by name, and not the one value
     background: bool = False  # `load` may run after its caller has gone
     may_hide_failure: Callable[[], bool] = lambda: True  # a failed refresh may give the old value
     # Is called on the caller's thread. What it returns is entered on the thread of a background refresh.
     surroundings: Callable[[], AbstractContextManager[None]] = nullcontext
+
+    def tags(self) -> list[str]:
+        return [self.tag_prefix + tag for tag in self.policy.tags]
 
     def by_name(self, found: Mapping[str, Any]) -> dict[Any, Any]:
         """Put values under the caller's names, in the caller's order."""
@@ -50,7 +54,7 @@ class Load:
         self._flights = flights
         self._tokens = tokens
         self._names = {key: request.names[key] for key in flights}
-        self._loading = Loading(core, outer, self._names, tokens)
+        self._loading = Loading(core, outer, self._names, tokens, request.tag_prefix)
         self._returned = new_signal()
         self.outcomes: dict[str, Outcome] = {}
 
@@ -73,7 +77,7 @@ class Load:
         """Return the tags of a key's value, and whether all its parts are proven."""
         shared = self._loading.shared
         own = self._loading.own[self._names[key]]
-        return frozenset().union(self._request.policy.tags, shared.tags, own.tags), shared.proven and own.proven
+        return frozenset().union(self._request.tags(), shared.tags, own.tags), shared.proven and own.proven
 
     def _land(self, outcomes: dict[str, Outcome]) -> None:
         self._core.flights.land(self._loading.outer, self._flights, outcomes)

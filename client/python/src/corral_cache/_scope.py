@@ -28,10 +28,16 @@ class Loading:
     """One running call of a loader."""
 
     def __init__(
-        self, owner: object, outer: "Loading | None", names: Mapping[str, Any], tokens: Mapping[str, bytes]
+        self,
+        owner: object,
+        outer: "Loading | None",
+        names: Mapping[str, Any],
+        tokens: Mapping[str, bytes],
+        tag_prefix: str,
     ) -> None:
         self.owner = owner  # another cache's keys and tokens may belong to another cluster
         self.outer = outer
+        self.tag_prefix = tag_prefix
         self.ended = False
         self.place = Slots(1)  # lent to one part at a time, while the server is unreachable
         self.shared = Basis()
@@ -94,7 +100,7 @@ def add_tags(*tags: str) -> None:
     """
     checked_tags(tags)
     if scope := current_scope():
-        scope.basis.add(tags)
+        scope.basis.add(scope.loading.tag_prefix + tag for tag in tags)
 
 
 def for_key(key: object) -> contextlib.AbstractContextManager[None]:

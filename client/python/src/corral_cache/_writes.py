@@ -22,8 +22,8 @@ async def write(runtime: Runtime, commands: Sequence[Command], patience: float =
             raise reply
 
 
-def tag_commands(name: str, tags: Sequence[str]) -> list[Command]:
-    return [(name, *checked_tags(tags))] if tags else []
+def tag_commands(name: str, prefix: str, tags: Sequence[str]) -> list[Command]:
+    return [(name, *(prefix + tag for tag in checked_tags(tags)))] if tags else []
 
 
 class Writes(ABC, Generic[Done]):
@@ -44,11 +44,11 @@ class Writes(ABC, Generic[Done]):
 
     def delete_tags(self, *tags: str) -> Done:
         """Delete all that carries one of the tags."""
-        return self._write(tag_commands("TAG.DEL", tags))
+        return self._write(tag_commands("TAG.DEL", self._prefix, tags))
 
     def invalidate_tags(self, *tags: str) -> Done:
         """Invalidate all that carries one of the tags."""
-        return self._write(tag_commands("TAG.INVALIDATE", tags))
+        return self._write(tag_commands("TAG.INVALIDATE", self._prefix, tags))
 
     def delete_prefix(self, prefix: str) -> Done:
         """Delete every key that begins with `prefix`. Among millions of keys that takes seconds."""
