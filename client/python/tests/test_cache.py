@@ -6,6 +6,7 @@ import os
 import random
 import threading
 import time
+import traceback
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -56,6 +57,12 @@ class CacheTest(unittest.TestCase):
         }.items():
             with self.subTest(message), self.assertRaisesRegex((TypeError, ValueError), message):
                 call()
+
+    def test_password_that_breaks_its_url_is_not_quoted(self):
+        for password in ("hunter/2", "hunter?2", "hunter#2", "[hunter]", "12/hunter"):
+            with self.subTest(password), self.assertRaisesRegex(ValueError, "no valid host") as caught:
+                Cache(f"redis://:{password}@127.0.0.1:1")
+            self.assertNotIn("hunter", "".join(traceback.format_exception(caught.exception, limit=0)))
 
     def test_any_exception_reaches_its_caller_as_it_was_and_frees_the_key(self):
         for error in (StopIteration(), KeyboardInterrupt(), redis.ConnectionError(), TimeoutError()):

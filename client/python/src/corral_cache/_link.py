@@ -65,6 +65,7 @@ class Link(ABC):
         self._next_discovery = 0.0
         self._outdated: set[str] = set()
         for url in urls:
+            _check_address(url)
             pool = self._pool_class.from_url(url, **self._options)
             pool.connection_class(**pool.connection_kwargs)  # fails for an unknown option; does not connect
 
@@ -199,6 +200,17 @@ class Link(ABC):
             fields = follower if isinstance(follower, dict) else dict(zip(follower[::2], follower[1::2], strict=True))
             addresses.append((fields[b"ip"], fields[b"port"]))
         return [with_address(sentinel, host.decode(), int(port)) for host, port in addresses]
+
+
+def _check_address(url: str) -> None:
+    """Refuse a URL whose password has spilled into its address. urllib's own error would quote the password."""
+    try:
+        parts = urlsplit(url)
+        sound = parts.scheme == "unix" or (parts.port != 0 and "@" not in parts.path + parts.fragment)
+    except ValueError:
+        sound = False
+    if not sound:
+        raise ValueError("a URL has no valid host and port; in a password, write / ? # as %2F %3F %23")
 
 
 def with_address(url: str, host: str, port: int) -> str:
