@@ -50,6 +50,7 @@ type Ask struct {
 	Filter, Item []byte
 	Parent       Parent
 	Fresh        bool // a stale value counts as none
+	WithTags     bool // the reply is to have the tags too
 	NoGrant      bool // the caller may have gone, so it must not get the lock
 	plain        bool
 }

@@ -68,9 +68,15 @@ type Wait struct {
 	// These describe a wait for a load.
 	KeyHash uint64 // by which the monitor knows the key
 	Holder  uint64 // the token of the load
-	Fresh   bool   // a stale value is no answer
+	Wants   Wants
 	// Held is why AUTO holds a plain read back, until LockEnds. Other waits have no cause.
 	Held cachestore.Cause
+}
+
+// Wants are the options of GETORLOCK that shape a waiter's answer.
+type Wants struct {
+	Fresh bool // a stale value is no answer
+	Tags  bool
 }
 
 // Block makes a Blocks command wait until one of keys holds a value of this kind.

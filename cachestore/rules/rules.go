@@ -38,6 +38,7 @@ const (
 	//   - A * in a guard's prefix is one segment. A load must fit every guard that covers it, and
 	//     EACH. Keys under one ID share a place, and a load INSIDE another can borrow one.
 	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
+	//   - There are DELIFEQ and GETORLOCK's WITHTAGS.
 	V2
 
 	// Latest is the highest version that this build knows.

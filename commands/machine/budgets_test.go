@@ -30,7 +30,7 @@ func (r *rig) restored(t *testing.T) *rig {
 
 func TestRules1KnowNothingOfTheNewBudgets(t *testing.T) {
 	r := newRig(t, Options{})
-	for _, command := range []string{"GUARD.SET t:*: EACH 1", "GETORLOCK k INSIDE j 1", "FILL k 1 v FOREVER", "SETLOGICAL k v FOREVER"} {
+	for _, command := range []string{"GUARD.SET t:*: EACH 1", "GETORLOCK k INSIDE j 1", "GETORLOCK k WITHTAGS", "DELIFEQ k v", "FILL k 1 v FOREVER", "SETLOGICAL k v FOREVER"} {
 		require.Contains(t, r.under(t, rules.V1, command), "needs rules 2")
 	}
 	for _, command := range []string{"GETORLOCK k BOGUS", "FILL k 1 v 60 BOGUS", "FILLABSENT k x", "SETLOGICAL k v 60 BOGUS"} {

@@ -21,6 +21,8 @@ func TestWhichIdleWritesFence(t *testing.T) {
 		"GETEX k PERSIST":              {false, false},
 		"GETEX k EX 100":               {true, false},
 		"GETDEL k":                     {true, true},
+		"DELIFEQ k v":                  {false, true},
+		"DELIFEQ k other":              {false, false},
 		"SET k v XX":                   {true, true},
 		"SET k v NX":                   {true, false},
 		"RENAME k k":                   {true, false},

@@ -1,8 +1,11 @@
 package redis
 
 import (
+	"bytes"
+
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/object"
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/meter"
 )
@@ -18,6 +21,7 @@ func stringCommands() []commands.Command {
 		{Name: "get", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Reads | commands.Herds | commands.Holds, Run: get, Summary: "Returns a string."},
 		{Name: "mget", Args: "key [key ...]", Arity: -2, Keys: commands.AllKeys, Flags: commands.Reads | commands.Herds | commands.Holds, Run: mget, Summary: "Returns several strings."},
 		{Name: "getdel", Args: "key", Arity: 2, Keys: commands.OneKey, Flags: commands.Writes, Run: getDel, Summary: "Returns a string and deletes it."},
+		{Name: "delifeq", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: commands.Writes, Run: delIfEq, Summary: "Deletes a string if it has this value. Returns 1, or 0 if it changed nothing."},
 		{Name: "getex", Args: "key [" + expiryUsage + "|PERSIST]", Arity: -2, Keys: commands.OneKey, Flags: commands.Writes | commands.Holds, Run: getEx, Summary: "Returns a string and changes its expiry."},
 		{Name: "getset", Args: "key value", Arity: 3, Keys: commands.OneKey, Flags: grows, Run: getSet, Summary: "Stores a string and returns the old one."},
 		{Name: "set", Args: "key value [NX|XX] [GET] [" + expiryUsage + "|KEEPTTL]", Arity: -3, Keys: commands.OneKey, Flags: grows, Run: set, Summary: "Stores a string."},
@@ -95,6 +99,25 @@ func getDel(c *commands.Call) error {
 	}
 	c.Value(c.Args[1], &it)
 	c.DB.Delete(c.Args[1], cachestore.DelEvent)
+	return nil
+}
+
+// delIfEq voids no token unless it deletes. So when many callers have read one bad value, the
+// later ones do not void the load that replaces it.
+func delIfEq(c *commands.Call) error {
+	if err := c.Require(rules.V2, "DELIFEQ"); err != nil {
+		return err
+	}
+	it, err := c.Lookup(c.Args[1], object.String)
+	if err != nil {
+		return err
+	}
+	if it.Kind == object.None || !bytes.Equal(it.Value, c.Args[2]) {
+		c.Count(0)
+		return nil
+	}
+	c.DB.Delete(c.Args[1], cachestore.DelEvent)
+	c.Count(1)
 	return nil
 }
 

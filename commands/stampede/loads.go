@@ -17,13 +17,13 @@ const (
 	maxCallID        = 128
 	defaultAbsentTTL = minute
 	agingUsage       = "[STALE duration|FOREVER] [JITTER duration|N%]"
-	insideUsage      = "[INSIDE parentkey parenttoken]"
+	nestingUsage     = "[INSIDE parentkey parenttoken] [WITHTAGS]"
 )
 
 func loadCommands() []commands.Command {
 	return []commands.Command{
 		{
-			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH] " + insideUsage,
+			Name: "getorlock", Args: "key [LOCK duration] [WAIT duration] [ID call] [FILTER filter item] [FRESH] " + nestingUsage,
 			Arity: -2, Keys: commands.OneKey, OptionKey: askedFilter, Flags: commands.MayWrite | commands.Herds | commands.Tracked | commands.Fallback, Run: getOrLock,
 			Summary: "Returns a key's value, or lets one caller load it. The reply is a status, a value and a token.",
 		},
@@ -64,7 +64,7 @@ func withUsageOfRules(c *commands.Call, err error) error {
 	if c.DB.Rules() >= rules.V2 || !strings.HasSuffix(err.Error(), c.Cmd.Args) {
 		return err
 	}
-	return commands.Error(strings.TrimSuffix(strings.TrimSuffix(err.Error(), " "+insideUsage), " "+tagUsage))
+	return commands.Error(strings.TrimSuffix(strings.TrimSuffix(err.Error(), " "+nestingUsage), " "+tagUsage))
 }
 
 // ParseAsk reads the options of GETORLOCK into ask, and returns its WAIT.
@@ -88,6 +88,8 @@ func ParseAsk(c *commands.Call, ask *cachestore.Ask) (wait int64, err error) {
 		case o.Take("inside", 2):
 			ask.Parent.Key = o.Next()
 			ask.Parent.Token, err = parseAnyToken(c, o.Next())
+		case o.Take("withtags", 0):
+			ask.WithTags = true
 		default:
 			err = c.ErrUsage()
 		}
@@ -107,8 +109,13 @@ func getOrLock(c *commands.Call) error {
 			return err
 		}
 	}
+	if ask.WithTags {
+		if err := c.Require(rules.V2, "WITHTAGS"); err != nil {
+			return err
+		}
+	}
 	if c.View.CutOff() {
-		return serveWithoutQuorum(c, key, ask.Fresh)
+		return serveWithoutQuorum(c, key, &ask)
 	}
 	var d cachestore.Decision
 	err = c.DB.Loads().Acquire(key, &ask, &d)
@@ -124,14 +131,17 @@ func getOrLock(c *commands.Call) error {
 	if d.Granted && d.Passed != nil {
 		c.Host.Screenings.Remember(d.Token, d.Passed)
 	}
-	WriteDecision(&c.Writer, &d, c.MayLend(key, d.Value))
+	WriteDecision(&c.Writer, &d, AskedTags(&c.DB, key, &ask, &d), c.MayLend(key, d.Value))
 	switch {
 	case c.Client == nil:
 	case d.Token != 0:
 		c.Client.Granted(&c.DB, key, d.Token)
 	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.Atomic && !c.Client.OwesFill(&c.DB):
 		c.Next = commands.Waits
-		c.Wait = commands.Wait{Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds, KeyHash: c.DB.Hash(key), Holder: d.Holder, Fresh: ask.Fresh}
+		c.Wait = commands.Wait{
+			Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds,
+			KeyHash: c.DB.Hash(key), Holder: d.Holder, Wants: commands.Wants{Fresh: ask.Fresh, Tags: ask.WithTags},
+		}
 	}
 	return nil
 }
@@ -150,33 +160,44 @@ func checkParent(c *commands.Call, key []byte, parent cachestore.Parent) error {
 
 // serveWithoutQuorum serves only a value whose readers have said that they can take an old
 // one, since it may have been deleted elsewhere.
-func serveWithoutQuorum(c *commands.Call, key []byte, fresh bool) error {
+func serveWithoutQuorum(c *commands.Call, key []byte, ask *cachestore.Ask) error {
 	it, _ := c.DB.Get(key)
-	if fresh || it.Window == 0 || !c.View.ServesStale {
+	if ask.Fresh || it.Window == 0 || !c.View.ServesStale {
 		return c.Stop(commands.NeedsQuorum)
 	}
 	d := cachestore.Decision{Status: cachestore.Stale, Value: it.Value}
 	c.CountDecision(meter.Decided, key, &d, nil)
-	WriteDecision(&c.Writer, &d, c.MayLend(key, d.Value))
+	WriteDecision(&c.Writer, &d, AskedTags(&c.DB, key, ask, &d), c.MayLend(key, d.Value))
 	return nil
 }
 
+// AskedTags returns the tags of the value or marker that d answers with, if ask wants them.
+func AskedTags(db *cachestore.Txn, key []byte, ask *cachestore.Ask, d *cachestore.Decision) [][]byte {
+	if !ask.WithTags || d.Status == cachestore.Load || d.Status == cachestore.Retry {
+		return nil
+	}
+	return db.Tags().Of(key)
+}
+
 // WriteDecision writes the reply of GETORLOCK. With lend, the value is not copied.
-func WriteDecision(w *resp.Writer, d *cachestore.Decision, lend bool) {
-	writeStatus(w, d.Status, d.Value, lend)
+func WriteDecision(w *resp.Writer, d *cachestore.Decision, tags [][]byte, lend bool) {
+	writeStatus(w, 3+len(tags), d.Status, d.Value, lend)
 	if d.Token == 0 {
 		w.Null()
 	} else {
 		w.BulkInt(int64(d.Token))
 	}
+	for _, tag := range tags {
+		w.Bulk(tag)
+	}
 }
 
-// writeStatus starts the reply of GETORLOCK or PEEK.
-func writeStatus(w *resp.Writer, status cachestore.Status, value []byte, lend bool) {
-	if status == cachestore.Hit {
+// writeStatus starts the reply of GETORLOCK or PEEK, which has length elements.
+func writeStatus(w *resp.Writer, length int, status cachestore.Status, value []byte, lend bool) {
+	if status == cachestore.Hit && length == 3 {
 		w.Raw("*3\r\n$3\r\nHIT\r\n")
 	} else {
-		w.Array(3)
+		w.Array(length)
 		w.Text(status.String())
 	}
 	if status <= cachestore.Refresh {
@@ -191,7 +212,7 @@ func peek(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	writeStatus(&c.Writer, state.Status, state.Value, c.MayLend(c.Args[1], state.Value))
+	writeStatus(&c.Writer, 3, state.Status, state.Value, c.MayLend(c.Args[1], state.Value))
 	switch left := state.FreshUntil - c.DB.Now; {
 	case state.FreshUntil == 0 || state.FreshUntil == loads.Never:
 		c.Null()

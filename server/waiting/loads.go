@@ -15,7 +15,8 @@ import (
 // the keyspace by the time that the waiter runs.
 type answer struct {
 	cachestore.Decision
-	err error
+	tags [][]byte
+	err  error
 }
 
 // running reports whether the answer is only that the load of this token still runs.
@@ -23,9 +24,17 @@ func (a *answer) running(token uint64) bool {
 	return a.err == nil && a.Status == cachestore.Retry && a.Holder == token
 }
 
-// answers holds the two that a key can have, with FRESH and without, so that all of its
-// waiters share one copy of the value.
-type answers map[bool]*answer
+// answers holds the few that a key can have, so that its waiters share a copy of the value.
+type answers map[commands.Wants]*answer
+
+func newAnswer(db *cachestore.Txn, key []byte, wants commands.Wants) *answer {
+	a := new(answer)
+	ask := cachestore.Ask{Fresh: wants.Fresh, WithTags: wants.Tags, NoGrant: true}
+	a.err = db.Loads().Acquire(key, &ask, &a.Decision)
+	a.Value = bytes.Clone(a.Value)
+	a.tags = stampede.AskedTags(db, key, &ask, &a.Decision)
+	return a
+}
 
 // answerAll gives the waiters for one key their answers, if its load has ended.
 func answerAll(queue *list.List, db *cachestore.Txn) {
@@ -55,12 +64,10 @@ func (w *Waiter) look(db *cachestore.Txn, shared answers) (wake bool) {
 	if w.answer != nil {
 		return false
 	}
-	a := shared[w.wait.Fresh]
+	a := shared[w.wait.Wants]
 	if a == nil {
-		a = new(answer)
-		a.err = db.Loads().Acquire(w.wait.Keys[0], &cachestore.Ask{Fresh: w.wait.Fresh, NoGrant: true}, &a.Decision)
-		a.Value = bytes.Clone(a.Value)
-		shared[w.wait.Fresh] = a
+		a = newAnswer(db, w.wait.Keys[0], w.wait.Wants)
+		shared[w.wait.Wants] = a
 	}
 	if a.running(w.wait.Holder) {
 		sooner := a.LockEnds < w.wait.LockEnds
@@ -101,7 +108,7 @@ func (w *Waiter) waitForLoad(deadline time.Time) int {
 		case a.err != nil:
 			w.session.Out.Fail(a.err)
 		default:
-			stampede.WriteDecision(w.session.Out, &a.Decision, true)
+			stampede.WriteDecision(w.session.Out, &a.Decision, a.tags, true)
 		}
 		w.client.SendIfFull() // together they could pass the limit on one reply
 	}
@@ -162,7 +169,8 @@ func (w *Waiter) joinedBy(req *commands.Request) (timeout time.Duration, joins b
 	}
 	var ask cachestore.Ask
 	millis, err := stampede.ParseAsk(&commands.Call{Cmd: req.Cmd, Args: req.Args}, &ask)
-	if err != nil || millis == 0 || ask.Fresh != w.wait.Fresh {
+	wants := commands.Wants{Fresh: ask.Fresh, Tags: ask.WithTags}
+	if err != nil || millis == 0 || wants != w.wait.Wants {
 		return 0, false
 	}
 	var a answer

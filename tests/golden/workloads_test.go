@@ -112,7 +112,7 @@ var newerPatterns = []string{
 	"GUARD.SET *:|*:1 MAXLOADS 1|3 EACH 1|2", "GUARD.DEL *:|*:1", "GETORLOCK <key> ID a|b INSIDE <grant>", "FILL <grant> v FOREVER|soon",
 	"FEED.TAKE shop a|a|b other|fed", "FEED.BEAT shop <lease> POSITION 1|2 CURRENT 1|9999999999999", "FEED.RESET shop <lease> other|fed",
 	"FEED.RELEASE shop <lease>", "FEED.DEL shop", "FEED.LIST", "FEED.CLEAR p:|q: [0-9]|.* STALE|COPIES",
-	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i",
+	"PREFIX.DEL|PREFIX.INVALIDATE p:|p:1|q:|i", "GETORLOCK <key> WITHTAGS", "DELIFEQ <key> v|w",
 	"TRAITS.SET <key> COPY|PLAIN 0|1|4611686018427387904 0|20 0|5 a|b", "TRAITS.GET <key>", "BF.SCANDUMP ids|other 0|1", "BF.LOADCHUNK ids|other <chunk>",
 }
 
