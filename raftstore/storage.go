@@ -44,6 +44,7 @@ func (s *storage) open(options Options, warn func(error)) error {
 		_ = dir.Close()
 		return withCure(err)
 	}
+	s.log.OldFormat = func() bool { return datadir.FormatFor(dir.Rules()) == datadir.OldestFormat }
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 const (
 	// OldestFormat is that of release 0.1.0.
 	OldestFormat = 1
-	// Format adds the rules to the identity file and to snapshots.
+	// Format adds the rules to the identity file and to snapshots, and has the log in segments.
 	Format = 2
 )
 

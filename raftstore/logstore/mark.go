@@ -5,7 +5,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
-	"path/filepath"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -21,18 +20,17 @@ func (p position) before(other position) bool {
 	return cmp.Or(cmp.Compare(p.edits, other.edits), cmp.Compare(p.last, other.last)) < 0
 }
 
-// A mark is a file that holds a position that has been synced. Pebble can take
-// damage near the end of its write-ahead log for a torn write, and silently
-// drop what follows; the mark reveals that. It is not synced itself, so it
-// can lag, but it never runs ahead.
+// A mark is a file that holds a position that has been synced. Damage near the end of a
+// log looks like a torn write, after which the rest is dropped; the mark reveals that.
+// It is not synced itself, so it can lag, but it never runs ahead.
 type mark struct{ file vfs.File }
 
 // markSize is that of a position and its checksum.
 const markSize = 20
 
 // openMark fails if a store that is at this position has lost writes.
-func openMark(fs vfs.FS, dir string, at position) (mark, error) {
-	file, err := fs.OpenReadWrite(filepath.Join(dir, "synced"), vfs.WriteCategoryUnspecified)
+func openMark(f folder, at position) (mark, error) {
+	file, err := f.fs.OpenReadWrite(f.path("synced"), vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return mark{}, err
 	}
@@ -41,7 +39,7 @@ func openMark(fs vfs.FS, dir string, at position) (mark, error) {
 	reached := position{binary.BigEndian.Uint64(record[:]), binary.BigEndian.Uint64(record[8:])}
 	if record == reached.encode() && at.before(reached) {
 		_ = file.Close()
-		return mark{}, fmt.Errorf("it is damaged: it ends at entry %d after %d other writes, and had reached entry %d after %d", at.last, at.edits, reached.last, reached.edits)
+		return mark{}, fmt.Errorf("%w: it ends at entry %d after %d other writes, and had reached entry %d after %d", errLost, at.last, at.edits, reached.last, reached.edits)
 	}
 	return mark{file}, nil
 }

@@ -3,9 +3,9 @@ package logstore
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/hashicorp/raft"
 )
 
@@ -68,21 +68,22 @@ const (
 
 // Set stores a record durably.
 func (s *Store) Set(name, value []byte) error {
-	return s.edit(func(b *pebble.Batch) error {
-		if string(name) == voteCandidate {
-			term := binary.BigEndian.AppendUint64(nil, s.voteTerm.Load())
-			if err := b.Set(stableKey([]byte(voteTerm)), term, nil); err != nil {
-				return err
-			}
-		}
-		return b.Set(stableKey(name), value, nil)
-	}, func() {})
+	records := map[string][]byte{string(name): slices.Clone(value)}
+	if string(name) == voteCandidate {
+		records[voteTerm] = binary.BigEndian.AppendUint64(nil, s.voteTerm.Load())
+	}
+	s.setRecords(records)
+	return nil
 }
 
-// SetUint64 stores a number durably, unless it is the term of a vote.
+// SetUint64 stores a number durably, unless it is the term of a vote. Raft stores its term
+// again at each start, which must not count as the first write of a new store.
 func (s *Store) SetUint64(name []byte, n uint64) error {
 	if string(name) == voteTerm {
 		s.voteTerm.Store(n)
+		return nil
+	}
+	if stored, _ := s.GetUint64(name); stored == n {
 		return nil
 	}
 	return s.Set(name, binary.BigEndian.AppendUint64(nil, n))

@@ -1,5 +1,8 @@
-// Package logstore keeps Raft's log, term and vote in Pebble, which costs one
-// sync an append where Bolt costs two.
+// Package logstore keeps Raft's log, term and vote.
+//
+// Each entry is written once, into segment files that are used again (segments.go). A
+// cluster on rules 1 can still go back to release 0.1.0, so its log stays in Pebble, as
+// that release has it (pebble.go), until it is migrated (migrate.go).
 //
 // It bends hashicorp/raft in raft.go. library_test.go checks what each bend rests on.
 //   - A leader's append returns before its sync, so that all nodes sync at the same time.
@@ -11,155 +14,137 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"slices"
+	"maps"
 	"sync"
 	"sync/atomic"
 
-	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
 )
 
-// The first byte of a key says what it holds.
-const (
-	stablePrefix = 'a' // then the name of a term or vote record
-	editsKey     = 'e' // alone: the position's count of edits
-	logPrefix    = 'l' // then the index, big-endian
-)
+// A state is all that a store holds besides its entries.
+type state struct {
+	first, last uint64            // the log's ends, both 0 while it is empty
+	edits       uint64            // see position
+	records     map[string][]byte // the term and the vote; never changed in place
+}
 
-// logHeader is the size of the term and type that precede an entry's data.
-const logHeader = 9
+func (s state) holds(index uint64) bool { return s.first > 0 && s.first <= index && index <= s.last }
 
-// openTables is how many of the log's tables stay open. Left to itself, Pebble
-// keeps up to a thousand, for which a node full of clients has no descriptors.
-const openTables = 16
+func (s state) position() position { return position{s.edits, s.last} }
+
+// A layout is one way to keep a log in files. Only read may be called beside its other methods.
+type layout interface {
+	append(logs []*raft.Log) error
+	// sync makes all that was appended durable.
+	sync() error
+	// save is sync, and also stores a state and drops the entries outside it, all or nothing.
+	save(state) error
+	// read returns errLost if the entry is not there, or not whole.
+	read(index uint64, log *raft.Log) error
+	close() error
+}
+
+var errLost = errors.New("it is damaged")
 
 // A Store is a raft.LogStore and a raft.StableStore.
 type Store struct {
-	db   *pebble.DB
-	disk *syncer
-	mark mark
-	fail failures
+	// OldFormat reports whether the files must still be such that release 0.1.0 can read them.
+	// If it is set at all, that is before the first write.
+	OldFormat func() bool
 
-	editing  sync.Mutex    // held through an edit
+	folder folder
+	disk   *syncer
+	mark   mark
+	fail   func(error)
+
 	voteTerm atomic.Uint64 // of the vote that is being recorded
 
-	mu          sync.Mutex
-	edits       uint64
-	first, last uint64 // both 0 while the log is empty
+	writing sync.Mutex   // held through every write and sync
+	reading sync.RWMutex // held for a read, and exclusively to replace the layout
+	layout  layout       // nil until the first write of a new store
+
+	mu    sync.Mutex
+	state state
 }
 
 // Open opens or creates the store in dir. It calls fatal, which must not
 // return, when the disk fails or turns out to be damaged.
 func Open(fs vfs.FS, dir string, fatal func(error)) (*Store, error) {
-	report := failures(func(err error) { fatal(fmt.Errorf("the log in %s: %w", dir, err)) })
-	tables := pebble.NewFileCache(1, openTables)
-	defer tables.Unref() // the database takes a reference of its own
-	options := &pebble.Options{
-		// Pinned, so that a newer Pebble does not change the files.
-		FormatMajorVersion: pebble.FormatWALSyncChunks,
-		FS:                 fs, // without the default's goroutine to time each write
-		Logger:             report,
-		EventListener:      report.listener(),
-		MemTableSize:       4 << 20,
-		// Room to keep appending while a snapshot slows the flushes down.
-		MemTableStopWritesThreshold: 4,
-		CacheSize:                   1 << 20,
-		FileCache:                   tables,
+	about := func(err error) error { return fmt.Errorf("the log in %s: %w", dir, err) }
+	s := &Store{OldFormat: func() bool { return false }, folder: folder{fs, dir}, fail: func(err error) { fatal(about(err)) }}
+	if err := s.openLayout(); err != nil {
+		return nil, about(err)
 	}
-	// Entries are soon deleted, and seldom read.
-	options.ApplyCompressionSettings(func() pebble.DBCompressionSettings { return pebble.DBCompressionNone })
-	db, err := pebble.Open(dir, options)
-	if err != nil {
-		return nil, fmt.Errorf("the log in %s: %w", dir, err)
+	var err error
+	if s.mark, err = openMark(s.folder, s.state.position()); err != nil {
+		return nil, about(errors.Join(err, s.closeLayout()))
 	}
-	s := &Store{db: db, fail: report}
-	err = s.findEnds()
-	if err == nil {
-		s.mark, err = openMark(fs, dir, s.position())
-	}
-	if err != nil {
-		_ = db.Close()
-		return nil, fmt.Errorf("the log in %s: %w", dir, err)
-	}
-	s.disk = startSyncer(func() {
-		reached := s.position()
-		if err := db.LogData(nil, pebble.Sync); err != nil {
-			report(err)
-		}
-		s.reach(reached)
-	})
+	s.disk = startSyncer(s.sync)
 	return s, nil
-}
-
-func (s *Store) findEnds() error {
-	it, err := s.db.NewIter(&pebble.IterOptions{LowerBound: []byte{logPrefix}, UpperBound: []byte{logPrefix + 1}})
-	if err != nil {
-		return err
-	}
-	if it.First() {
-		s.first = binary.BigEndian.Uint64(it.Key()[1:])
-	}
-	if it.Last() {
-		s.last = binary.BigEndian.Uint64(it.Key()[1:])
-	}
-	if err := it.Close(); err != nil {
-		return err
-	}
-	s.edits, err = s.number([]byte{editsKey})
-	return err
-}
-
-func (s *Store) position() position {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return position{s.edits, s.last}
 }
 
 // Close closes the store.
 func (s *Store) Close() error {
 	s.disk.stop()
-	return errors.Join(s.db.Close(), s.mark.file.Close())
+	return errors.Join(s.closeLayout(), s.mark.file.Close())
 }
 
-func logKey(index uint64) []byte {
-	return binary.BigEndian.AppendUint64(append(make([]byte, 0, 9), logPrefix), index)
+func (s *Store) closeLayout() error {
+	if s.layout == nil {
+		return nil
+	}
+	return s.layout.close()
+}
+
+// must stops the node after a failed write. A sync that has failed may have dropped the
+// data, so nothing is tried again.
+func (s *Store) must(err error) {
+	if err != nil {
+		s.fail(err)
+	}
+}
+
+func (s *Store) current() state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+func (s *Store) setState(next state) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.state = next
 }
 
 // FirstIndex returns the index of the oldest entry, or 0 if there is none.
-func (s *Store) FirstIndex() (uint64, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.first, nil
-}
+func (s *Store) FirstIndex() (uint64, error) { return s.current().first, nil }
 
 // LastIndex returns the index of the newest entry, or 0 if there is none.
-func (s *Store) LastIndex() (uint64, error) { return s.position().last, nil }
+func (s *Store) LastIndex() (uint64, error) { return s.current().last, nil }
 
-// GetLog reads one entry.
+// GetLog reads one entry. A hole in the log is fatal, since Raft would panic on it.
 func (s *Store) GetLog(index uint64, log *raft.Log) error {
-	value, err := s.get(logKey(index))
-	if err != nil {
+	err := s.read(index, log)
+	if !errors.Is(err, errLost) {
 		return err
 	}
-	if value == nil {
-		return s.missing(index)
+	// An edit may have dropped the entry during the read, so look again while there is none.
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	if err = s.read(index, log); errors.Is(err, errLost) {
+		s.fail(fmt.Errorf("%w: entry %d is missing", err, index))
 	}
-	*log = raft.Log{Index: index, Term: binary.BigEndian.Uint64(value), Type: raft.LogType(value[8]), Data: value[logHeader:]}
-	return nil
+	return err
 }
 
-// missing tells an entry that is outside the log from a hole in it, which a
-// damaged manifest can leave, and on which Raft would panic.
-func (s *Store) missing(index uint64) error {
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	if first, _ := s.FirstIndex(); first > 0 && first <= index && index <= s.position().last {
-		if value, err := s.get(logKey(index)); err == nil && value == nil {
-			s.fail(fmt.Errorf("it is damaged: entry %d is missing", index))
-		}
+func (s *Store) read(index uint64, log *raft.Log) error {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
+	if !s.current().holds(index) {
+		return raft.ErrLogNotFound
 	}
-	return raft.ErrLogNotFound
+	return s.layout.read(index, log)
 }
 
 // StoreLog appends one entry durably.
@@ -167,26 +152,16 @@ func (s *Store) StoreLog(log *raft.Log) error { return s.StoreLogs([]*raft.Log{l
 
 // StoreLogs appends entries durably.
 func (s *Store) StoreLogs(logs []*raft.Log) error {
-	reached := position{s.position().edits, logs[len(logs)-1].Index}
-	if err := s.disk.timed(func() error { return s.append(logs, pebble.Sync) }); err != nil {
-		return err
-	}
-	s.reach(reached)
+	s.disk.timed(func() {
+		s.append(logs)
+		s.sync()
+	})
 	return nil
-}
-
-// reach records a position that is durable.
-func (s *Store) reach(p position) {
-	if err := s.mark.set(p); err != nil {
-		s.fail(err)
-	}
 }
 
 // StoreLogsAhead appends entries and starts their sync, which Settle waits for.
 func (s *Store) StoreLogsAhead(logs []*raft.Log) error {
-	if err := s.append(logs, pebble.NoSync); err != nil {
-		return err
-	}
+	s.append(logs)
 	s.disk.request()
 	return nil
 }
@@ -194,67 +169,65 @@ func (s *Store) StoreLogsAhead(logs []*raft.Log) error {
 // Settle returns once every entry appended before the call is durable.
 func (s *Store) Settle() { s.disk.wait() }
 
-func (s *Store) append(logs []*raft.Log, mode *pebble.WriteOptions) error {
-	batch := s.db.NewBatch()
-	defer batch.Close()
-	for _, log := range logs {
-		key := logKey(log.Index)
-		op := batch.SetDeferred(len(key), logHeader+len(log.Data))
-		copy(op.Key, key)
-		binary.BigEndian.PutUint64(op.Value, log.Term)
-		op.Value[8] = byte(log.Type)
-		copy(op.Value[logHeader:], log.Data)
-		if err := op.Finish(); err != nil {
-			return err
-		}
+func (s *Store) append(logs []*raft.Log) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.must(s.ensureLayout())
+	next := s.current()
+	if next.first == 0 {
+		next.first = logs[0].Index
+	} else if logs[0].Index != next.last+1 {
+		s.fail(fmt.Errorf("entry %d cannot follow entry %d", logs[0].Index, next.last))
 	}
-	if err := batch.Commit(mode); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.first == 0 {
-		s.first = logs[0].Index
-	}
-	s.last = logs[len(logs)-1].Index
-	return nil
+	next.last = logs[len(logs)-1].Index
+	s.must(s.layout.append(logs))
+	s.setState(next)
+}
+
+func (s *Store) sync() {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.must(s.layout.sync())
+	s.must(s.mark.set(s.current().position()))
 }
 
 // DeleteRange removes the entries from one index to another, both included.
 // The range must reach one end of the log.
 func (s *Store) DeleteRange(from, to uint64) error {
-	return s.edit(func(b *pebble.Batch) error { return b.DeleteRange(logKey(from), logKey(to+1), nil) }, func() {
+	s.edit(func(next *state) {
 		switch {
-		case from <= s.first && to >= s.last:
-			s.first, s.last = 0, 0
-		case from <= s.first:
-			s.first = max(s.first, to+1)
+		case from <= next.first && to >= next.last:
+			next.first, next.last = 0, 0
+		case from <= next.first:
+			next.first = max(next.first, to+1)
 		default:
-			s.last = min(s.last, from-1)
+			next.last = min(next.last, from-1)
 		}
+	})
+	return nil
+}
+
+// setRecords stores records durably, and together.
+func (s *Store) setRecords(records map[string][]byte) {
+	s.edit(func(next *state) {
+		all := map[string][]byte{}
+		maps.Copy(all, next.records)
+		maps.Copy(all, records)
+		next.records = all
 	})
 }
 
-// edit makes a write that is not an append durable, and then calls moveEnds.
-func (s *Store) edit(write func(*pebble.Batch) error, moveEnds func()) error {
-	s.editing.Lock()
-	defer s.editing.Unlock()
-	reached := s.position() // an append from now on may not be synced with the edit
-	reached.edits++
-	batch := s.db.NewBatch()
-	defer batch.Close()
-	if err := errors.Join(write(batch), batch.Set([]byte{editsKey}, binary.BigEndian.AppendUint64(nil, reached.edits), nil)); err != nil {
-		return err
-	}
-	if err := batch.Commit(pebble.Sync); err != nil {
-		return err
-	}
-	s.mu.Lock()
-	moveEnds()
-	s.edits, reached.last = reached.edits, min(reached.last, s.last)
-	s.mu.Unlock()
-	s.reach(reached)
-	return nil
+// edit makes a write that is not an append durable.
+func (s *Store) edit(change func(*state)) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	s.must(s.ensureLayout())
+	next := s.current()
+	next.edits++
+	change(&next)
+	s.must(s.layout.save(next))
+	s.setState(next)
+	s.must(s.mark.set(next.position()))
 }
 
 // IsMonotonic makes Raft empty the log when it installs a leader's snapshot.
@@ -263,45 +236,13 @@ func (s *Store) edit(write func(*pebble.Batch) error, moveEnds func()) error {
 func (s *Store) IsMonotonic() bool { return true }
 
 // Get returns a record, or nil.
-func (s *Store) Get(name []byte) ([]byte, error) { return s.get(stableKey(name)) }
+func (s *Store) Get(name []byte) ([]byte, error) { return s.current().records[string(name)], nil }
 
 // GetUint64 returns a number, or 0.
-func (s *Store) GetUint64(name []byte) (uint64, error) { return s.number(stableKey(name)) }
-
-func (s *Store) number(key []byte) (uint64, error) {
-	value, err := s.get(key)
+func (s *Store) GetUint64(name []byte) (uint64, error) {
+	value, err := s.Get(name)
 	if value == nil {
 		return 0, err
 	}
 	return binary.BigEndian.Uint64(value), nil
-}
-
-func stableKey(name []byte) []byte { return append([]byte{stablePrefix}, name...) }
-
-func (s *Store) get(key []byte) ([]byte, error) {
-	value, closer, err := s.db.Get(key)
-	if errors.Is(err, pebble.ErrNotFound) {
-		return nil, nil
-	}
-	if err != nil {
-		return nil, err
-	}
-	defer closer.Close()
-	return slices.Clone(value), nil
-}
-
-// failures is a pebble.Logger that passes on what Pebble cannot recover from.
-type failures func(error)
-
-func (failures) Infof(string, ...any)                {}
-func (failures) Errorf(string, ...any)               {}
-func (f failures) Fatalf(format string, args ...any) { f(fmt.Errorf(format, args...)) }
-
-// listener treats a failed flush as fatal too: Pebble would retry it for ever,
-// and stall every append meanwhile.
-func (f failures) listener() *pebble.EventListener {
-	return &pebble.EventListener{
-		BackgroundError: f,
-		DataCorruption:  func(info pebble.DataCorruptionInfo) { f(fmt.Errorf("%s is damaged: %w", info.Path, info.Details)) },
-	}
 }

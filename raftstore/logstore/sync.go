@@ -36,7 +36,7 @@ func (s *syncer) run(flush func()) {
 			continue
 		}
 		s.mu.Unlock()
-		_ = s.timed(func() error { flush(); return nil })
+		s.timed(flush)
 		s.mu.Lock()
 		s.done = covered
 		s.changed.Broadcast()
@@ -66,14 +66,13 @@ func (s *syncer) stop() {
 	s.running.Wait()
 }
 
-func (s *syncer) timed(write func() error) error {
+func (s *syncer) timed(write func()) {
 	began := time.Now()
 	s.began.Store(&began)
-	err := write()
+	write()
 	s.began.CompareAndSwap(&began, nil)
 	s.count.Add(1)
 	s.nanos.Add(int64(time.Since(began)))
-	return err
 }
 
 // Syncs returns how often appends were synced, and how long that took in all.

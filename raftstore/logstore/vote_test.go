@@ -76,9 +76,9 @@ func TestACrashDuringAVoteGrantsNoneToAShortLog(t *testing.T) {
 	voted := startVoter(t, v.store.after)
 	require.False(t, voted.grants("another", 2, 5), "it has voted in this term")
 	require.True(t, voted.grants("long", 2, 5))
-	for key, want := range map[string]string{"aLastVoteTerm": "\x00\x00\x00\x00\x00\x00\x00\x02", "aLastVoteCand": "long"} {
-		stored, err := voted.store.get([]byte(key))
+	for name, want := range map[string]string{"LastVoteTerm": "\x00\x00\x00\x00\x00\x00\x00\x02", "LastVoteCand": "long"} {
+		stored, err := voted.store.Get([]byte(name))
 		require.NoError(t, err)
-		require.Equal(t, want, string(stored), "format 1 has a key for each")
+		require.Equal(t, want, string(stored))
 	}
 }
