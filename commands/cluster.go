@@ -65,6 +65,8 @@ type Member struct {
 	Self, Leader, Voter bool
 	// DownFor is how long the member has been out of reach; 0 while it is up.
 	DownFor time.Duration
+	// Behind says that another member is in reach, but cannot serve until it has caught up.
+	Behind bool
 	// Match is the last log index that the member is known to hold.
 	Match uint64
 	// Memory is zero until the member has checked it against the data.

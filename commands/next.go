@@ -28,6 +28,8 @@ const (
 	NeedsConfirm
 	// NeedsQuorum means that the node has no quorum, and the command cannot do without.
 	NeedsQuorum
+	// NeedsData means that the node has dropped its state, to load a later one.
+	NeedsData
 	// Waits means that the command would rather wait than give its reply.
 	Waits
 	// NeedsSteps means that the command is a purge, which the server reads and logs a step at a

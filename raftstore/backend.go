@@ -103,7 +103,7 @@ func (n *Node) Status() commands.Status {
 	case n.quorum.CaughtUp():
 		s.Confirmed = n.quorum.Readable.Time()
 	}
-	s.Ready = s.Quorum && now.Sub(s.Confirmed) < commands.HoldTime && n.view.IsVoter(n.view.ID)
+	s.Ready = s.Quorum && !n.machine.Loading() && now.Sub(s.Confirmed) < commands.HoldTime && n.view.IsVoter(n.view.ID)
 	records := *n.fsm.members.Load()
 	for _, m := range n.view.Members(term) {
 		record := records[m.ID]

@@ -55,11 +55,17 @@ func (f *follower) checkIn(term *cluster.Term) {
 	for ; term.Ctx.Err() == nil; signal.Sleep(term.Ctx, quorum.CheckInEvery) {
 		f.quorum.Wanted.Advance(time.Now())
 		member := f.own.get()
-		_, err := f.check(term, link, peer.Check{Member: &member, Sums: f.fsm.trail.Points(), Routine: true, Working: f.quorum.Stall.Works()})
+		_, err := f.check(term, link, peer.Check{Member: &member, Sums: f.fsm.trail.Points(), Routine: true, Working: f.quorum.Stall.Works(), Behind: f.isBehind()})
 		if err != nil && f.quorum.Lost() && term.Ctx.Err() == nil {
 			f.log.recurring(fmt.Errorf("the leader reaches this node, but does not confirm it: %w", err))
 		}
 	}
+}
+
+// isBehind reports whether this node has been unable to serve for longer than a command is held.
+func (f *follower) isBehind() bool {
+	since := time.Now().Add(-commands.HoldTime)
+	return f.fsm.machine.Loading() || f.view.Started.Before(since) && !f.quorum.Readable.Covers(since)
 }
 
 // reportReads tells the leader what is read on this follower, for its evictions.

@@ -17,6 +17,7 @@ import (
 	"github.com/corral-cache/corral/raftstore/checksum"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
+	"github.com/corral-cache/corral/raftstore/replication"
 	"github.com/corral-cache/corral/raftstore/writes"
 )
 
@@ -41,7 +42,7 @@ type fsm struct {
 	// A read sees every entry up to applied, and may see the one that is being applied.
 	applying, applied atomic.Uint64
 	progress          signal.Broadcast
-	// backlog is the size of the entries since the last snapshot, with entryWeight for each.
+	// backlog is the size of the entries since the last snapshot, with EntryWeight for each.
 	backlog atomic.Int64
 	// work is the time that it took to apply them on this node.
 	work atomic.Int64
@@ -61,7 +62,7 @@ type origin struct {
 func (f *fsm) Apply(log *raft.Log) any {
 	f.storage.log.Settle()
 	f.applying.Store(log.Index)
-	f.backlog.Add(int64(len(log.Data)) + entryWeight)
+	f.backlog.Add(int64(len(log.Data)) + replication.EntryWeight)
 	var served []*writes.Waiter
 	if data, whole := f.partial.Add(log.Data); whole {
 		began := time.Now()

@@ -58,12 +58,12 @@ func (h handover) transfer(ctx context.Context, term *cluster.Term, to raft.Serv
 // chooseSuccessor connects link to the first candidate that answers.
 func (h handover) chooseSuccessor(ctx context.Context, term *cluster.Term, to raft.ServerID, link *peer.Link) (raft.ServerID, error) {
 	candidates := slices.DeleteFunc(h.view.Members(term), func(m commands.Member) bool {
-		return m.Self || !m.Voter || m.DownFor > 0 || to != "" && m.ID != string(to)
+		return m.Self || !m.Voter || m.DownFor > 0 || m.Behind || to != "" && m.ID != string(to)
 	})
 	slices.SortFunc(candidates, func(a, b commands.Member) int { return cmp.Compare(b.Match, a.Match) })
 	err := errors.New("no other voter is up")
 	if to != "" {
-		err = fmt.Errorf("node %s is down, or has no vote yet", to)
+		err = fmt.Errorf("node %s is down, is catching up, or has no vote yet", to)
 	}
 	for _, m := range candidates {
 		err = link.Connect(ctx, h.view.Target(raft.ServerID(m.ID)))

@@ -4,8 +4,10 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
+	"runtime/debug"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -39,8 +41,23 @@ func (f *fsm) Snapshot() (raft.FSMSnapshot, error) {
 	return pacedImage{&image{p, f.machine.Snapshot()}, f}, nil
 }
 
-// Restore replaces the state with a snapshot's.
+// Restore installs a leader's snapshot, which is safely on this node's disk by now. The
+// old state goes first, so that the node needs memory for only one. That leaves nothing
+// to go on with after a failure.
 func (f *fsm) Restore(r io.ReadCloser) error {
+	began := time.Now()
+	f.log.Info("loading a snapshot from the leader")
+	f.machine.Drop()
+	debug.FreeOSMemory()
+	if err := f.load(r); err != nil {
+		f.log.fatal(withCure(fmt.Errorf("the leader's snapshot in %s: %w", f.storage.dir.Snapshots(), err)))
+	}
+	f.log.Info("done loading the snapshot", "took", time.Since(began).Round(time.Millisecond))
+	return nil
+}
+
+// load replaces the state with a snapshot's.
+func (f *fsm) load(r io.Reader) error {
 	p, err := readPreface(r)
 	if err != nil {
 		return err
@@ -134,10 +151,14 @@ type pacedSink struct {
 }
 
 // Write rests only while entries arrive, and only while the snapshot grows twice as fast
-// as the log, which bounds the disk. It fails at a shutdown, which would otherwise wait.
+// as the log, which bounds the disk. It fails at a shutdown, which would otherwise wait,
+// and once the state is dropped, which the snapshot would keep in memory.
 func (w *pacedSink) Write(p []byte) (int, error) {
 	if err := w.fsm.ctx.Err(); err != nil {
 		return 0, err
+	}
+	if w.fsm.machine.Loading() {
+		return 0, errors.New("a later one has arrived from the leader")
 	}
 	w.written += int64(len(p))
 	if time.Since(w.resumed) > stint {

@@ -59,7 +59,7 @@ func TestASnapshotRestsOnlyWhileItGainsOnArrivingEntries(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		rests := func(logged int64) int {
-			f := &fsm{ctx: ctx}
+			f := &fsm{ctx: ctx, machine: new(machine.Machine)}
 			sink, began := &pacedSink{SnapshotSink: slowSink{}, fsm: f}, time.Now()
 			for range 10 {
 				f.backlog.Add(logged)

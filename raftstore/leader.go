@@ -8,6 +8,7 @@ import (
 	"github.com/hashicorp/raft"
 
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/quorum"
@@ -27,8 +28,9 @@ type leader struct {
 	own     *ownRecord
 	log     *logger
 
-	inbox writes.Inbox
-	tasks chan func(*cluster.Term) // to be run between two entries
+	inbox    writes.Inbox
+	throttle throttle
+	tasks    chan func(*cluster.Term) // to be run between two entries
 }
 
 // run logs one entry at a time, so that upkeep always judges from a state that
@@ -94,6 +96,9 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	err := l.commit(term, entry.EncodeWrites(stamp, batches...))
 	for from := range forwarded {
 		term.Leadership.Expect(from, l.fsm.applied.Load())
+	}
+	if pause := l.throttle.pause(term.Leadership.Stragglers(), facts.Incoming); pause > 0 {
+		signal.Sleep(term.Ctx, pause)
 	}
 	return err
 }

@@ -128,6 +128,7 @@ func New(machine *machine.Machine, options Options) *Node {
 	n.upgrader = upgrader{view: view, membership: n.membership, fsm: n.fsm, work: n.outbox.Work, log: log}
 	n.recovery = &recovery{view: view, quorum: n.quorum, fsm: n.fsm, log: log}
 	n.snapshots = &snapshotter{ctx: ctx, view: view, fsm: n.fsm, storage: &n.storage, recovery: n.recovery, log: log}
+	n.snapshots.trimmer = trimmer{view: view, storage: &n.storage, throttle: &n.leader.throttle}
 	return n
 }
 
@@ -184,7 +185,7 @@ func (n *Node) startRaft() (err error) {
 	config.HeartbeatTimeout = replication.Timeout
 	config.ElectionTimeout = replication.Timeout
 	config.LeaderLeaseTimeout = replication.Timeout
-	config.MaxAppendEntries = 32
+	config.MaxAppendEntries = replication.MaxEntries
 	config.ShutdownOnRemove = false
 	config.NoLegacyTelemetry = true
 	// Raft counts entries where bytes matter, so the node decides when to take a

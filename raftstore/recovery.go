@@ -42,10 +42,10 @@ func (r *recovery) isOver() bool {
 }
 
 func (r *recovery) phase() commands.Phase {
-	switch {
-	case r.isOver(), r.opened.Load() && r.quorum.Lost():
+	switch serves := r.isOver() || r.opened.Load() && r.quorum.Lost(); {
+	case serves && !r.fsm.machine.Loading():
 		return commands.Serving
-	case r.isLong():
+	case serves, r.isLong():
 		return commands.Loading
 	}
 	return commands.Starting
@@ -93,7 +93,7 @@ func (r *recovery) logProgress() {
 func (r *recovery) restore() error {
 	defer r.loaded.Store(true)
 	r.size.Store(r.fsm.storage.snapshots.Latest().Size)
-	return r.fsm.storage.restore(func(source io.Reader) error { return r.fsm.Restore(io.NopCloser(io.TeeReader(source, &r.read))) })
+	return r.fsm.storage.restore(func(source io.Reader) error { return r.fsm.load(io.TeeReader(source, &r.read)) })
 }
 
 type byteCounter struct{ atomic.Int64 }

@@ -60,6 +60,7 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	term.Leadership.Expect(from, answer.Index)
 	if c.Member != nil {
 		n.leader.record(*c.Member)
+		term.Leadership.SetBehind(from, c.Behind)
 		answer.Sums = n.auditor.relay(c.From, c.Sums)
 	}
 	return nil

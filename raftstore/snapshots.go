@@ -13,6 +13,7 @@ import (
 
 	"github.com/hashicorp/raft"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/raftstore/cluster"
@@ -21,11 +22,11 @@ import (
 
 // A snapshot is due by bytes when the log since the last cut outweighs both the last
 // snapshot and minBacklog. So these snapshots at most double what is written, and the
-// disk holds a few times the data. Each entry weighs entryWeight more than its bytes.
-const (
-	minBacklog  = 64 << 20
-	entryWeight = 1 << 10
-)
+// disk holds a few times the data.
+const minBacklog = 64 << 20
+
+// backlogLimit is the weight of the log at which a snapshot of that size is replaced.
+func backlogLimit(size int64) int64 { return max(minBacklog, size) }
 
 // A snapshot is due by work when the entries since the last one took minWork to
 // apply, which is what a restart would spend on them again. A large store waits a
@@ -45,7 +46,7 @@ func workLimit(size int64) time.Duration {
 
 var errClosed = errors.New("the node is shutting down")
 
-// A snapshotter decides when a node takes a snapshot, and how much log it keeps.
+// A snapshotter decides when a node takes a snapshot.
 //
 // Snapshots that are due by work can come every second. They do not cut the log,
 // or a follower that was away for a moment would need the whole store sent again.
@@ -58,28 +59,50 @@ type snapshotter struct {
 	recovery   *recovery
 	log        *logger
 	taken      atomic.Uint64
-
-	// cutAt is the index of the snapshot at the last cut, or 0 before the first of
-	// this run. The next cut keeps the log from there, so that a follower that is
-	// still loading that snapshot can go on from it.
-	cutAt uint64
-	uncut atomic.Int64 // the weight of the log from there to the last snapshot
+	trimmer    trimmer
+	uncut      atomic.Int64 // the weight of the log from the last cut to the last snapshot
+	peak       atomic.Int64 // the most that the store has held since that snapshot
 }
 
 func (s *snapshotter) run() {
 	// Each node acts at a random share of the limits, so that they do not all do it at once.
 	share := 0.75 + rand.Float64()/4
-	for ; s.ctx.Err() == nil; signal.Sleep(s.ctx, 100*time.Millisecond) {
-		weight := s.uncut.Load() + s.fsm.backlog.Load()
-		byBytes := float64(weight) >= share*float64(max(minBacklog, s.storage.snapshots.Latest().Size))
-		if !byBytes && !s.dueByWork(share) {
-			continue
-		}
-		if err := s.take(byBytes); err != nil && s.ctx.Err() == nil {
-			s.log.recurring(fmt.Errorf("cannot take a snapshot, so the log keeps growing: %w", err))
+	for ; s.ctx.Err() == nil; signal.Sleep(s.ctx, watchEvery) {
+		if err := s.actIfDue(share); err != nil && s.ctx.Err() == nil && !s.fsm.machine.Loading() {
+			s.log.recurring(err)
 			signal.Sleep(s.ctx, time.Second)
 		}
 	}
+}
+
+func (s *snapshotter) actIfDue(share float64) error {
+	weight := s.uncut.Load() + s.fsm.backlog.Load()
+	cut := float64(weight) >= share*float64(backlogLimit(s.storage.snapshots.Latest().Size)) || s.hasShrunk()
+	migrate := s.storage.log.NeedsMigration() && s.recovery.isOver()
+	if !cut && !migrate && !s.dueByWork(share) {
+		return nil
+	}
+	if err := s.take(cut); err != nil {
+		return fmt.Errorf("cannot take a snapshot, so the log keeps growing: %w", err)
+	}
+	if migrate {
+		return s.trimmer.migrate()
+	}
+	return nil
+}
+
+// hasShrunk reports whether the files are far larger than the data now needs, as after FLUSHALL.
+func (s *snapshotter) hasShrunk() bool {
+	stored := s.stored()
+	if stored > s.peak.Load() {
+		s.peak.Store(stored)
+	}
+	return s.peak.Load() > 2*stored+minBacklog && !s.fsm.machine.Loading()
+}
+
+func (s *snapshotter) stored() (size int64) {
+	s.fsm.machine.View(func(db *cachestore.Txn) { size = db.Store().Used() })
+	return size
 }
 
 // dueByWork is never true during a recovery, which a snapshot would only slow.
@@ -110,28 +133,22 @@ func (s *snapshotter) takeLocked(cut bool) error {
 		return errClosed
 	}
 	// The first of a run always cuts, or a node that restarts often would never do so.
-	if s.cutAt == 0 {
-		s.cutAt, cut = s.storage.snapshots.Latest().Index, true
+	if s.trimmer.cutAt == 0 {
+		s.trimmer.cutAt, cut = s.storage.snapshots.Latest().Index, true
 	}
-	backlog, work := s.fsm.backlog.Swap(0), s.fsm.work.Swap(0)
+	backlog, work, stored := s.fsm.backlog.Swap(0), s.fsm.work.Swap(0), s.stored()
 	if err := s.view.Raft.Snapshot().Error(); err != nil && !errors.Is(err, raft.ErrNothingNewToSnapshot) {
 		s.fsm.backlog.Add(backlog)
 		s.fsm.work.Add(work)
 		return err
 	}
 	s.taken.Add(1)
+	s.peak.Store(stored)
 	if !cut {
 		s.uncut.Add(backlog)
 		return nil
 	}
-	keep := s.cutAt
-	s.cutAt = s.storage.snapshots.Latest().Index
-	s.uncut.Store(0)
-	// The last entry stays: Raft expects to find it.
-	if first, _ := s.storage.log.FirstIndex(); first > 0 && first < keep {
-		return s.storage.log.DeleteRange(first, keep-1)
-	}
-	return nil
+	return s.trimmer.cut(s.uncut.Swap(0) + backlog)
 }
 
 // openFresh takes a snapshot, and opens it.

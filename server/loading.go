@@ -11,7 +11,7 @@ import (
 // errLoading has Redis's words, since some clients match them whole.
 const errLoading = commands.Error("LOADING Redis is loading the dataset in memory")
 
-// A startGate keeps commands from a node that has yet to recover its data.
+// A startGate keeps commands from a node that has yet to recover its data, or is loading a leader's snapshot.
 type startGate struct {
 	closed atomic.Bool // until the node has first been current
 }
@@ -37,7 +37,7 @@ func (g *startGate) refuses(s *Server, cmd *commands.Command) bool {
 			return true
 		}
 	}
-	return false
+	return s.machine.Loading() && !answersWhileLoading(cmd)
 }
 
 // answersWhileLoading reports whether a command needs none of the data. PING is

@@ -124,6 +124,8 @@ func (c *conn) tryRead(reqs []commands.Request) (answered int, waits bool) {
 			return 0, true
 		case commands.NeedsSteps:
 			return answerPurge(c), false
+		case commands.NeedsData:
+			return 0, false // the next step refuses it
 		case commands.NeedsTick:
 			view = c.batch.tick(view)
 		case commands.NeedsConfirm:

@@ -36,3 +36,23 @@ func TestAWaitEndsOnANodeWhoseClockIsAhead(t *testing.T) {
 	require.Equal(t, "LOAD", holder.Do("GETORLOCK", "k", "LOCK", "1h").Items[0].Text)
 	waiter.Expect("[RETRY nil nil]", "GETORLOCK", "k", "WAIT", "10ms")
 }
+
+func TestANodeThatHasDroppedItsStateAnswersLoading(t *testing.T) {
+	srv := newServer(t, Config{MaxClients: 1})
+	conn := harness.Dial(t, listen(t, srv))
+	conn.Expect("OK", "SET", "k", "v")
+	var stored bytes.Buffer
+	snapshot := srv.machine.Snapshot()
+	_, err := snapshot.WriteTo(&stored)
+	require.NoError(t, err)
+	snapshot.Release()
+
+	srv.machine.Drop()
+	conn.Expect("OK", "READONLY")
+	for _, command := range [][]any{{"GET", "k"}, {"DBSIZE"}, {"SET", "k", "w"}, {"PREFIX.DEL", "k"}, {"BACKUP", "BEGIN", "WITHOUTQUORUM"}, {"PING"}} {
+		conn.Expect("-"+string(errLoading), command...)
+	}
+	conn.Expect("here", "ECHO", "here")
+	require.NoError(t, srv.machine.Restore(&stored))
+	conn.Expect("v", "GET", "k")
+}

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
@@ -15,6 +16,7 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/redis"
 	"github.com/corral-cache/corral/commands/script"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/commands/stampede"
 	"github.com/corral-cache/corral/commands/suspend"
 )
@@ -39,6 +41,9 @@ type Machine struct {
 	store    *cachestore.Store
 	observer Observer
 	writer   writer
+
+	loading atomic.Bool // changed under mu
+	loaded  signal.Broadcast
 
 	snapshotting sync.Mutex // held from Snapshot to Release
 	upkeep       upkeep

@@ -1,6 +1,10 @@
 package machine
 
-import "github.com/corral-cache/corral/cachestore"
+import (
+	"context"
+
+	"github.com/corral-cache/corral/cachestore"
+)
 
 // The bits of a purge's payload.
 const (
@@ -37,8 +41,13 @@ func (s *Session) Search(p *cachestore.Purge) (w Write, due bool) {
 
 func (s *Session) search(p *cachestore.Purge) (cachestore.PurgeStep, bool) {
 	m, db := s.machine, &s.call.DB
+	// A state that has been dropped would look as if nothing were left to find.
+	_ = m.loaded.Until(context.Background(), func() bool { return !m.Loading() })
 	m.mu.RLock()
 	defer m.mu.RUnlock()
+	if m.Loading() {
+		return cachestore.PurgeStep{}, false
+	}
 	defer m.lanes.enter().Unlock()
 	db.Open(m.store, s.DB)
 	return p.Next(db)

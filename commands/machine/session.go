@@ -107,6 +107,9 @@ func (s *Session) read(reqs []commands.Request, now time.Time, view commands.Vie
 
 func (s *Session) readOne(req *commands.Request) commands.Next {
 	c := &s.call
+	if s.machine.Loading() && !req.Cmd.Is(commands.Stateless) {
+		return commands.NeedsData
+	}
 	if c.View.CutOff() && !req.Cmd.Is(commands.Fallback|commands.Stateless) {
 		return commands.NeedsQuorum
 	}

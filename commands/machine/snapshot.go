@@ -63,6 +63,17 @@ func (m *Machine) Digest() string {
 	return s.state.Digest()
 }
 
+// Drop gives the state's memory back, ahead of a Restore. Until then no session reads.
+func (m *Machine) Drop() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.loading.Store(true)
+	m.swap(cachestore.New())
+}
+
+// Loading reports whether the state has been dropped, and not yet restored.
+func (m *Machine) Loading() bool { return m.loading.Load() }
+
 // Restore replaces the state with a snapshot's. On an error it changes nothing.
 func (m *Machine) Restore(r io.Reader) error { return m.restore(r, func(*cachestore.Txn) {}) }
 
@@ -95,10 +106,16 @@ func (m *Machine) restore(r io.Reader, amend func(db *cachestore.Txn)) error {
 func (m *Machine) replace(store *cachestore.Store) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	store.Counts = m.store.Counts
-	m.store.Release()
 	m.SetRules(store.Rules())
 	m.clock.saw(store)
+	m.swap(store)
+	m.loading.Store(false)
+	m.loaded.Fire()
+}
+
+func (m *Machine) swap(store *cachestore.Store) {
+	store.Counts = m.store.Counts
+	m.store.Release()
 	m.store = store
 	if m.observer != nil {
 		m.observer.Replaced()

@@ -21,16 +21,16 @@ const (
 // A roster is the leader's latest word on the members.
 type roster struct {
 	sync.Mutex
-	term  *Term
-	match map[raft.ServerID]uint64 // in that term
-	seen  map[raft.ServerID]time.Time
+	term      *Term
+	standings map[raft.ServerID]peer.Standing // in that term
+	seen      map[raft.ServerID]time.Time
 }
 
 // Standings returns the leader's own knowledge of its followers.
 func (v *View) Standings(term *Term) (standings []peer.Standing) {
 	for _, server := range v.Servers() {
 		if match, seen, follows := term.Leadership.Follower(server.ID); follows {
-			standings = append(standings, peer.Standing{ID: string(server.ID), Match: match, Silence: time.Since(seen)})
+			standings = append(standings, peer.Standing{ID: string(server.ID), Match: match, Silence: time.Since(seen), Behind: term.Leadership.Behind(server.ID)})
 		}
 	}
 	return standings
@@ -42,11 +42,11 @@ func (v *View) SetStandings(term *Term, standings []peer.Standing) {
 	r.Lock()
 	defer r.Unlock()
 	now, before := time.Now(), r.seen
-	r.term, r.match, r.seen = term, map[raft.ServerID]uint64{}, map[raft.ServerID]time.Time{}
+	r.term, r.standings, r.seen = term, map[raft.ServerID]peer.Standing{}, map[raft.ServerID]time.Time{}
 	for _, s := range standings {
 		// A new leader has never seen a member that died before its election.
 		id := raft.ServerID(s.ID)
-		r.match[id], r.seen[id] = s.Match, now.Add(-min(s.Silence, now.Sub(before[id])))
+		r.standings[id], r.seen[id] = s, now.Add(-min(s.Silence, now.Sub(before[id])))
 	}
 }
 
@@ -66,9 +66,16 @@ func (v *View) Members(term *Term) (members []commands.Member) {
 			m.PeerAddr = string(server.Address)
 		}
 		m.Match, m.DownFor = v.standing(term, server.ID)
+		m.Behind = !m.Self && v.isBehind(term, server.ID)
 		members = append(members, m)
 	}
 	return members
+}
+
+func (v *View) isBehind(term *Term, id raft.ServerID) bool {
+	v.roster.Lock()
+	defer v.roster.Unlock()
+	return v.roster.term == term && v.roster.standings[id].Behind
 }
 
 // standing returns the last index that a member is known to hold, and for how long it has been down.
@@ -81,7 +88,7 @@ func (v *View) standing(term *Term, id raft.ServerID) (match uint64, downFor tim
 	if term.Leads() {
 		match, _, _ = term.Leadership.Follower(id)
 	} else if v.roster.term == term {
-		match = v.roster.match[id]
+		match = v.roster.standings[id].Match
 	}
 	// A member that has never been seen has been silent since this node started.
 	if silence := min(time.Since(v.roster.seen[id]), time.Since(v.Started)); silence >= DownAfter {

@@ -29,6 +29,8 @@ type Check struct {
 	Routine bool
 	// Working means that the follower is applying entries.
 	Working bool
+	// Behind comes with Member. It means that the follower cannot serve until it has caught up.
+	Behind bool
 }
 
 // A Checked answers a Check.
@@ -48,6 +50,7 @@ type Standing struct {
 	ID      string
 	Match   uint64
 	Silence time.Duration
+	Behind  bool // as it has last said itself
 }
 
 // An Operation is a change of membership or leader, for the leader to make.

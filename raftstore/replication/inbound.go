@@ -13,16 +13,32 @@ func (t *Transport) screen() {
 	for {
 		select {
 		case rpc := <-t.NetworkTransport.Consumer():
-			if req, ok := rpc.Command.(*raft.InstallSnapshotRequest); ok {
-				t.running.Go(func() { t.receiveSnapshot(rpc, req) })
-			} else if refusal := t.check(rpc.Command); refusal != nil {
-				rpc.Respond(refusal, nil)
-			} else {
-				t.deliver(rpc)
-			}
+			t.receive(rpc)
 		case <-t.ctx.Done():
 			return
 		}
+	}
+}
+
+// receive must not wait, or a request for a vote would be held up.
+func (t *Transport) receive(rpc raft.RPC) {
+	if req, ok := rpc.Command.(*raft.InstallSnapshotRequest); ok {
+		t.running.Go(func() { t.receiveSnapshot(rpc, req) })
+	} else if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok && len(req.Entries) == MaxEntries {
+		t.running.Go(func() {
+			t.awaitQueue()
+			t.admit(rpc)
+		})
+	} else {
+		t.admit(rpc)
+	}
+}
+
+func (t *Transport) admit(rpc raft.RPC) {
+	if refusal := t.check(rpc.Command); refusal != nil {
+		rpc.Respond(refusal, nil)
+	} else {
+		t.deliver(rpc)
 	}
 }
 

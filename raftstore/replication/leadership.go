@@ -40,6 +40,8 @@ type follower struct {
 	pending     signal.Wakeup // sent when it has commits to learn of
 	urgent      signal.Wakeup // sent instead when it is waiting for them
 	stop        context.CancelFunc
+	catchUp     catchUp
+	behind      bool // it has said that it cannot serve
 }
 
 // Lead starts the leadership of term, which lasts until ctx is done.
@@ -148,6 +150,9 @@ func (l *Leadership) answered(id raft.ServerID, sent time.Time, req *raft.Append
 		f.match, f.told = max(f.match, lastIndex(req)), max(f.told, req.LeaderCommitIndex)
 		l.wakeNotifier(f)
 	}
+	if accepted && len(req.Entries) > 0 {
+		f.catchUp.took(req.Entries, sent)
+	}
 	l.Progress.Fire()
 }
 
@@ -159,13 +164,18 @@ func (l *Leadership) awaitReturn(id raft.ServerID, since time.Time) {
 	})
 }
 
-// Follower returns the last index that a follower is known to hold, and when it
-// was last reached.
-func (l *Leadership) Follower(id raft.ServerID) (match uint64, seen time.Time, ok bool) {
+// withFollower calls use under the lock, unless the member has left.
+func (l *Leadership) withFollower(id raft.ServerID, use func(*follower)) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if f := l.followers[id]; f != nil {
-		return f.match, f.lastContact, true
+		use(f)
 	}
-	return 0, time.Time{}, false
+}
+
+// Follower returns the last index that a follower is known to hold, and when it
+// was last reached.
+func (l *Leadership) Follower(id raft.ServerID) (match uint64, seen time.Time, ok bool) {
+	l.withFollower(id, func(f *follower) { match, seen, ok = f.match, f.lastContact, true })
+	return match, seen, ok
 }

@@ -26,22 +26,16 @@ func (l *Leadership) Announce() {
 
 // Expect notes that a follower is waiting for the commit of index.
 func (l *Leadership) Expect(id raft.ServerID, index uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if f := l.followers[id]; f != nil {
+	l.withFollower(id, func(f *follower) {
 		f.wanted = max(f.wanted, index)
 		l.wakeNotifier(f)
-	}
+	})
 }
 
 // sending notes a commit index that is about to travel with entries. Should that
 // fail, Raft sends them again.
 func (l *Leadership) sending(id raft.ServerID, commit uint64) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if f := l.followers[id]; f != nil {
-		f.told = max(f.told, commit)
-	}
+	l.withFollower(id, func(f *follower) { f.told = max(f.told, commit) })
 }
 
 // safeCommit is the commit index that f can be given without a check of its log.

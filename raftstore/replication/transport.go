@@ -169,7 +169,13 @@ func (t *Transport) appendEntries(id raft.ServerID, addr raft.ServerAddress, req
 
 // InstallSnapshot sends a snapshot.
 func (t *Transport) InstallSnapshot(id raft.ServerID, addr raft.ServerAddress, req *raft.InstallSnapshotRequest, resp *raft.InstallSnapshotResponse, data io.Reader) error {
+	l := t.leadership.Load()
+	if l == nil || l.term != req.Term {
+		return errDeposed
+	}
+	done := l.sendingSnapshot(id, req.LastLogIndex)
 	err := t.NetworkTransport.InstallSnapshot(id, peer.Dialable(id, addr), req, resp, data)
+	done(err == nil && resp.Success)
 	if err != nil && t.ctx.Err() == nil {
 		t.local.Warn(fmt.Errorf("cannot send a snapshot to node %s: %w", id, err))
 	}

@@ -49,7 +49,7 @@ func raftMembers(c *Client, _ [][]byte) error {
 			state = local.Either(m.Self, "without quorum", "unknown")
 		case m.DownFor > 0:
 			state = "down"
-		case !m.Voter || m.Self && !status.Ready:
+		case !m.Voter || m.Behind || m.Self && !status.Ready:
 			state = "catching up"
 		}
 		local.WriteRecord(c.Out, "id", m.ID, "self", local.Either(m.Self, "1", "0"), "role", local.Either(m.Leader, "leader", local.Either(m.Voter, "follower", "learner")),

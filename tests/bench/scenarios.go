@@ -35,6 +35,8 @@ func benchmarks() []benchmark {
 		{"saturation", "A minute of saturating load on three nodes, with snapshots", benchSaturation},
 		{"soak", "Memory, goroutines, descriptors and disk under churn and failovers", benchSoak},
 		{"scale", "One million and ten million keys on three nodes", benchScale},
+		{"catch-up", "A follower returns to eight million sorted-set members, under writes", benchCatchUp},
+		{"collection-restart", "A restart with one large collection of each kind", benchCollectionRestart},
 		{"tags", "The memory of tags, and TAG.DEL of a million keys, beside Symfony's and Laravel's layouts", benchTags},
 		{"tag-hits", "A hit with five tags, beside one with none", benchTagHits},
 		{"tag-churn", "Memory while ten million tags come and go", benchTagChurn},

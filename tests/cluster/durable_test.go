@@ -83,6 +83,24 @@ func TestDiskIsBoundedAndPrivate(t *testing.T) {
 	})
 }
 
+func TestTheDiskShrinksWithTheData(t *testing.T) {
+	t.Parallel()
+	n := harness.StartNode(t, harness.Options{})
+	conn, value := n.Dial(), strings.Repeat("v", 1<<20)
+	conn.Each(200, func(i int) []any { return []any{"SET", i, value} }, nil)
+	conn.Expect("OK", "FLUSHALL")
+	harness.Eventually(t, "a snapshot of nothing, and a short log", func() error {
+		sizes := map[string]int64{}
+		for path, info := range files(n.Dir) {
+			sizes[filepath.Ext(path)] += info.Size()
+		}
+		if sizes[".snap"] > 1<<20 || sizes[".log"] > 255<<20 {
+			return fmt.Errorf("the files take %v", sizes)
+		}
+		return nil
+	})
+}
+
 // A limit on the size of its files stands in for a full disk.
 func TestNodeWhoseDiskFailsStopsAndTheOthersGoOn(t *testing.T) {
 	c := start(t)

@@ -1,0 +1,74 @@
+package raftstore
+
+import (
+	"fmt"
+
+	"github.com/corral-cache/corral/raftstore/cluster"
+	"github.com/corral-cache/corral/raftstore/replication"
+)
+
+const (
+	// trailing is how many entries before a snapshot are always kept, for the followers that keep up.
+	trailing = 2 * replication.MaxEntries
+	// A leader keeps the log for a follower that is catching up through maxHeld cuts. From
+	// the first of them on, it spreads the writes so that a cut comes only every heldSeconds.
+	maxHeld     = 4
+	heldSeconds = 20
+)
+
+// A trimmer decides how much of the log a node keeps behind its snapshot. The snapshotter
+// calls cut under its lock.
+type trimmer struct {
+	view     *cluster.View
+	storage  *storage
+	throttle *throttle
+
+	// cutAt is the index of the snapshot at the last cut, or 0 before the first of this run.
+	// The next cut keeps the log from there, for a follower that has been away for a moment.
+	cutAt uint64
+	held  int // how many cuts in a row have kept more than that
+}
+
+// cut follows a snapshot. It is told the weight of the log since the last cut.
+func (t *trimmer) cut(weight int64) error {
+	keep, latest := t.cutAt, t.storage.snapshots.Latest()
+	t.cutAt = latest.Index
+	limit := backlogLimit(latest.Size)
+	if weight > limit*3/2 { // as after FLUSHALL: the snapshot is the cheaper one to send
+		keep = max(keep, before(latest.Index, trailing))
+	}
+	keep = t.holdForStragglers(keep, limit)
+	// The last entry stays: Raft expects to find it.
+	if first, _ := t.storage.log.FirstIndex(); first > 0 && first < keep {
+		return t.storage.log.DeleteRange(first, keep-1)
+	}
+	return nil
+}
+
+func before(index, n uint64) uint64 { return index - min(index, n) }
+
+// holdForStragglers returns the first entry to keep. Without it, a follower that needs longer
+// to load a snapshot than the log needs to be cut would be sent one after another.
+func (t *trimmer) holdForStragglers(keep uint64, limit int64) uint64 {
+	var stragglers replication.Stragglers
+	if term := t.view.Term(); term.Leads() {
+		stragglers = term.Leadership.Stragglers()
+	}
+	if !stragglers.Any || stragglers.Hold >= keep || t.held == maxHeld {
+		t.held = 0
+		t.throttle.diskRate.Store(0)
+		return keep
+	}
+	t.held++
+	t.throttle.diskRate.Store(limit / heldSeconds)
+	return stragglers.Hold
+}
+
+// migrate moves a log of format 1 into segments. It takes along only what the snapshot
+// lacks, since the node can log nothing meanwhile.
+func (t *trimmer) migrate() error {
+	if err := t.storage.log.Migrate(before(t.storage.snapshots.Latest().Index, trailing)); err != nil {
+		return fmt.Errorf("cannot move the log in %s to its new format: %w; if the disk is full, make room", t.storage.dir.Log(), err)
+	}
+	return nil
+}
