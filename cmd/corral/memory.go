@@ -15,7 +15,7 @@ import (
 )
 
 type memoryFlags struct {
-	Maxmemory byteSize `placeholder:"SIZE" help:"The limit on stored data, such as 512MiB or 4GB (two fifths of the machine or container)."`
+	Maxmemory byteSize `placeholder:"SIZE" help:"The limit on stored data, such as 512MiB or 4GB (two thirds of the machine or container, less 256MiB)."`
 	Evict     string   `enum:"cache,ttl,any,none" default:"cache" help:"What may be evicted: cache (copies from FILL and SETLOGICAL, and keys with a ttl under EVICT FIRST), ttl (then any key with a ttl), any, or none."`
 }
 
@@ -51,6 +51,9 @@ func memoryCapacity() (int64, error) {
 	if container, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, container)
 	}
-	// Under a half, since a follower holds two copies while it installs a snapshot.
-	return int64(total / 5 * 2), nil
+	return capacityOf(int64(total)), nil
 }
+
+// capacityOf leaves room for the quarter that the process may take over its limit, for its
+// clients' buffers, and for the system.
+func capacityOf(total int64) int64 { return max(total/3*2-256<<20, total/5*2) }
