@@ -39,6 +39,7 @@ const (
 	//     EACH. Keys under one ID share a place, and a load INSIDE another can borrow one.
 	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
 	//   - There are DELIFEQ and GETORLOCK's WITHTAGS.
+	//   - A payload can start with its caller's rights, which limit scripts and lists of keys.
 	V2
 
 	// Latest is the highest version that this build knows.
