@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"strconv"
 	"time"
 
@@ -60,7 +61,9 @@ func benchCopy(b *bench) {
 func (b *bench) phases(copier *harness.Process) (copied, verified time.Duration) {
 	require.Zero(b, copier.Wait(), copier.Log())
 	took := func(verb string) time.Duration {
-		d, err := time.ParseDuration(copier.WaitLog(verb + ` \S+ keys in ([0-9.ms]+s)`)[1])
+		found := regexp.MustCompile(verb + ` \S+ keys in ([0-9.m]+s)`).FindStringSubmatch(copier.Log())
+		require.NotNil(b, found, copier.Log())
+		d, err := time.ParseDuration(found[1])
 		require.NoError(b, err)
 		return d
 	}

@@ -36,8 +36,12 @@ func (c *copier) follow() error {
 		}
 	}
 	c.sayOnce("Copying the last changes, and verifying.")
+	if err := c.catchUpFully(); err != nil {
+		return err
+	}
 	c.largeAfter = time.Time{}
-	return c.catchUpFully()
+	c.copyPostponed()
+	return c.failure()
 }
 
 func (c *copier) catchUpFully() error {
