@@ -33,6 +33,7 @@ func main() {
 	context.AfterFunc(ctx, stop)
 
 	parser := newParser(ctx)
+	tidyEnvironment(parser.Model, os.Stderr)
 	command, err := parser.Parse(os.Args[1:])
 	parser.FatalIfErrorf(withoutLogins(err))
 	if err := command.Run(); err != nil {

@@ -17,12 +17,14 @@ import (
 )
 
 type securityFlags struct {
-	Password     string `xor:"password" placeholder:"P" help:"The password that clients must give."`
+	Password     string `xor:"password" aliases:"requirepass" placeholder:"P" help:"The password that clients must give. Also --requirepass."`
 	PasswordFile string `xor:"password" placeholder:"FILE" help:"Read the password from a file, which keeps it out of the process list. A second line is a second password."`
 	ACLFile      string `name:"aclfile" placeholder:"FILE" help:"Read users and their rights from a file in Redis's format."`
 	NoPassword   bool   `help:"Listen beyond this machine without a password."`
 	TLSCert      string `and:"tls" name:"tls-cert" placeholder:"FILE" help:"Serve clients over TLS, with this PEM certificate."`
 	TLSKey       string `and:"tls" name:"tls-key" placeholder:"FILE" help:"The certificate's PEM key."`
+
+	configUsers string // the user lines of --config
 }
 
 // security is the users and the certificate that are in force, and the files that they follow.
@@ -44,6 +46,8 @@ func (f *securityFlags) secure(config *server.Config) (*security, error) {
 	}
 	if f.ACLFile != "" {
 		s.gate.Reload = users.Reload
+	}
+	if f.hasUsers() {
 		s.warnOfDefault(config.Log)
 	}
 	if f.TLSCert != "" {
@@ -52,6 +56,8 @@ func (f *securityFlags) secure(config *server.Config) (*security, error) {
 	}
 	return s, err
 }
+
+func (f *securityFlags) hasUsers() bool { return f.ACLFile != "" || f.configUsers != "" }
 
 func (s *security) warnOfDefault(log *slog.Logger) {
 	if s.gate.Users().Enabled(access.Default) == nil {
@@ -73,14 +79,18 @@ func (s *security) setUsers(texts []string) error {
 		return err
 	}
 	users := access.OneUser(passwords...)
-	if s.ACLFile != "" {
-		users, err = access.Parse(texts[1], passwords, server.Commands(), server.SentinelCommands())
+	rules, source := texts[1], "--aclfile "+s.ACLFile
+	if s.configUsers != "" {
+		rules, source = s.configUsers, "the users of --config"
+	}
+	if s.hasUsers() {
+		users, err = access.Parse(rules, passwords, server.Commands(), server.SentinelCommands())
 	}
 	if err == nil && s.exposed.Load() {
 		err = s.checkClosed(users, "this node")
 	}
 	if err != nil {
-		return fmt.Errorf("--aclfile %s: %w", s.ACLFile, err)
+		return fmt.Errorf("%s: %w", source, err)
 	}
 	s.gate.Set(users)
 	return nil
@@ -91,7 +101,7 @@ func (s *security) checkClosed(users *access.Users, what string) error {
 	for _, user := range users.All() {
 		switch {
 		case !user.IsOpen() || s.NoPassword:
-		case s.ACLFile == "":
+		case !s.hasUsers():
 			return fmt.Errorf("%s can be reached from other machines: set --password, or --no-password if that is meant", what)
 		default:
 			return fmt.Errorf("%s can be reached from other machines, and the user %s has nopass: give it a password, or set --no-password if that is meant", what, user.Name)

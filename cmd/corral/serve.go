@@ -8,6 +8,8 @@ import (
 	"os"
 	"time"
 
+	"github.com/alecthomas/kong"
+
 	"github.com/corral-cache/corral/cmd/corral/reload"
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
@@ -26,6 +28,8 @@ type serveCmd struct {
 	Dir    string `default:"corral-data" placeholder:"DIR" help:"Where the data is kept (${default})."`
 	Memory bool   `help:"Keep nothing on disk."`
 
+	listenFlags
+	configFlags
 	httpFlags
 	memoryFlags
 	peerFlags
@@ -38,12 +42,13 @@ type serveCmd struct {
 }
 
 func (*serveCmd) Help() string {
-	return `Every flag is also an environment variable: --maxmemory is CORRAL_MAXMEMORY.
+	return `A flag is also an environment variable, where one is shown: --maxmemory is CORRAL_MAXMEMORY.
 
 Examples:
 
   corral
   corral serve --memory --maxmemory 2GiB
+  corral serve --config /etc/redis/redis.conf --port 6380
   corral serve --listen 0.0.0.0:6379 --password-file /etc/corral/password
   corral serve --listen 10.0.0.1:6379 --password-file /etc/corral/password \
     --peers 10.0.0.1:16379,10.0.0.2:16379,10.0.0.3:16379 --secret-file /etc/corral/secret`
@@ -55,9 +60,13 @@ type backend interface {
 	Close() error
 }
 
-func (s *serveCmd) Run(ctx context.Context) error {
+func (s *serveCmd) Run(ctx context.Context, parsed *kong.Context) error {
 	hangUps := catchHangUps()
+	if err := s.readConfig(parsed); err != nil {
+		return err
+	}
 	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	s.logConfig(log)
 	config := s.serverConfig(log)
 	security, err := s.secure(&config)
 	if err != nil {
@@ -68,11 +77,12 @@ func (s *serveCmd) Run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	ln, err := security.listen(s.Listen, "--listen")
+	listeners, err := s.listenForClients(security, log)
+	defer closeAll(listeners)
 	if err != nil {
 		return err
 	}
-	defer ln.Close()
+	ln := listeners[0]
 	httpListener, err := s.listenForHTTP(security)
 	if err != nil {
 		return err
@@ -91,6 +101,9 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		return err
 	}
 	srv := server.New(state, driver, config)
+	if err := s.preset(srv); err != nil {
+		return err
+	}
 	if httpListener != nil {
 		defer srv.ServeWeb(httpListener, s.HTTP, s.Listen, s.Advertise)()
 	}
@@ -99,6 +112,10 @@ func (s *serveCmd) Run(ctx context.Context) error {
 		log.Info("answering as Sentinel", "addr", sentinelListener.Addr(), "name", s.SentinelName)
 	}
 	go srv.Serve(ln)
+	for _, other := range listeners[1:] {
+		go srv.Serve(other)
+		log.Info("also serving clients", "on", other.Addr())
+	}
 	go security.files.Run(ctx, hangUps)
 	go paceCollector(ctx, state)
 	log.Info("listening", "addr", ln.Addr(), "version", version, "data", cmp.Or(config.Dir, "in memory only"), "maxmemory", byteSize(options.MaxMemory))
