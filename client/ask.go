@@ -32,12 +32,16 @@ type answer struct {
 // sent again get the same tokens, instead of waiting for its own locks.
 type question struct {
 	request
-	id     string
-	inside []any
+	id      string
+	nesting []any // the options of a fetch inside a loader
 }
 
 func (s *server) newQuestion(req request) question {
-	return question{req, s.name + strconv.FormatUint(s.calls.Add(1), 36), req.outer.load.inside(s)}
+	q := question{request: req, id: s.name + strconv.FormatUint(s.calls.Add(1), 36)}
+	if req.nested() {
+		q.nesting = append(req.outer.load.inside(s), "WITHTAGS")
+	}
+	return q
 }
 
 func (s *server) getOrLock(q question, key string) []any {
@@ -45,29 +49,21 @@ func (s *server) getOrLock(q question, key string) []any {
 	if q.fresh {
 		args = append(args, "FRESH")
 	}
-	return append(args, q.inside...)
+	return append(args, q.nesting...)
 }
 
 // ask sends GETORLOCK for each key, without waiting.
 func (s *server) ask(req request, keys ...string) []answer {
-	return s.put(s.newQuestion(req), keys...)
-}
-
-func (s *server) put(q question, keys ...string) []answer {
-	answers := make([]answer, len(keys))
+	if req.uncached {
+		return noAnswers(len(keys))
+	}
 	report, err := s.breaker.Allow()
 	if err != nil {
-		for i := range answers {
-			answers[i].status = unreachable
-		}
-		return answers
+		return noAnswers(len(keys))
 	}
-	replies, tagLists := s.sendQuestion(q, keys)
-	for i, reply := range replies {
+	answers := make([]answer, len(keys))
+	for i, reply := range s.sendQuestion(s.newQuestion(req), keys) {
 		answers[i] = parseAnswer(keys[i], reply)
-		if tagLists != nil {
-			answers[i].basis = parseTags(tagLists[i])
-		}
 		if isUnreachable(reply.Err()) {
 			err = reply.Err()
 		}
@@ -76,30 +72,25 @@ func (s *server) put(q question, keys ...string) []answer {
 	return answers
 }
 
-// sendQuestion returns a reply for each key. Inside a loader it also reads their tags, in
-// the same transaction: a moment later the value may be gone, and its tags with it.
+func noAnswers(n int) []answer { return slices.Repeat([]answer{{status: unreachable}}, n) }
+
+// sendQuestion returns a reply for each key.
 //
 // A cluster that is still on rules 1 has neither tags nor INSIDE, and is asked again
 // without them. That is not remembered, as its upgrade may end at any moment.
-func (s *server) sendQuestion(q question, keys []string) (replies, tagLists []*redis.Cmd) {
-	if q.nested() {
-		for _, key := range keys {
-			replies = append(replies, redis.NewCmd(q.ctx, s.getOrLock(q, key)...))
-			tagLists = append(tagLists, redis.NewCmd(q.ctx, "TAG.LIST", key))
-		}
-		s.sendPairs(q.ctx, replies, tagLists)
-		if !slices.ContainsFunc(tagLists, isTooNew) {
-			return replies, tagLists
-		}
-		q.inside = nil
+func (s *server) sendQuestion(q question, keys []string) []*redis.Cmd {
+	replies := s.send(q.ctx, len(keys), func(i int) []any { return s.getOrLock(q, keys[i]) })
+	if q.nesting != nil && slices.ContainsFunc(replies, isTooNew) {
+		q.nesting = nil
+		return s.sendQuestion(q, keys)
 	}
-	return s.send(q.ctx, len(keys), func(i int) []any { return s.getOrLock(q, keys[i]) }), nil
+	return replies
 }
 
-// isTooNew reports whether the server, or the rules that it is on, lack a command.
+// isTooNew reports whether the server, or the rules that it is on, lack a command or an option.
 func isTooNew(cmd *redis.Cmd) bool {
-	err := cmd.Err()
-	return err != nil && (redis.HasErrorPrefix(err, "unknown command") || strings.Contains(err.Error(), "needs rules"))
+	return cmd.Err() != nil && slices.ContainsFunc([]string{"unknown command", "syntax error", "needs rules"},
+		func(text string) bool { return strings.Contains(cmd.Err().Error(), text) })
 }
 
 // park waits at the server for another process's load. It is only a quicker
@@ -114,21 +105,20 @@ func (s *server) park(req request, key string) answer {
 	if cmd.Err() != nil {
 		return answer{status: retry}
 	}
-	a := parseAnswer(key, cmd)
-	if req.nested() && a.status != retry && a.status != load {
-		return s.put(q, key)[0] // a transaction cannot wait, so this answer came without its tags
-	}
-	return a
+	return parseAnswer(key, cmd)
 }
 
 func parseAnswer(key string, cmd *redis.Cmd) answer {
 	reply, err := cmd.Slice()
 	switch {
-	case err == nil && len(reply) == 3:
+	case err == nil && len(reply) >= 3:
 		var a answer
 		a.status, _ = reply[0].(string)
 		a.value, _ = reply[1].(string)
 		a.token, _ = reply[2].(string)
+		for _, tag := range reply[3:] {
+			a.tags = append(a.tags, fmt.Sprint(tag))
+		}
 		if a.status == absent {
 			a.err = ErrNotFound
 		}
@@ -149,10 +139,3 @@ func parseAnswer(key string, cmd *redis.Cmd) answer {
 }
 
 func failure(err error) answer { return answer{status: failed, result: result{err: err}} }
-
-// parseTags reads the reply of TAG.LIST. Without it, nothing could invalidate what
-// is made from the value.
-func parseTags(cmd *redis.Cmd) basis {
-	tags, err := cmd.StringSlice()
-	return basis{tags: tags, unproven: err != nil}
-}

@@ -22,20 +22,21 @@ var errVague = errors.New("corral: the load of a batch returned ErrNotFound; it 
 func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration,
 	load func(ctx context.Context, keys []string) (map[string]string, error), opts ...Option,
 ) (map[string]string, error) {
-	req, err := newRequest(ctx, newPolicy(ttl, opts), func(ctx context.Context, keys []string) (rows, error) {
-		found, err := load(ctx, keys)
+	req, err := c.newRequest(ctx, newPolicy(ttl, opts), func(ctx context.Context, keys []string) (rows, error) {
+		found, err := load(ctx, mapKeys(keys, c.prefix.remove))
 		if len(keys) > 1 && errors.Is(err, ErrNotFound) {
 			err = errVague
 		}
-		return found, err
+		return c.prefix.mapRows(found, c.prefix.add), err
 	})
 	if err != nil {
 		return nil, err
 	}
+	keys = mapKeys(keys, c.prefix.add)
 	b := &batch{Client: c, req: req, found: make(rows, len(keys))}
 	b.takeLocal(keys)
 	if len(b.missing) == 0 {
-		return b.found, nil
+		return c.prefix.mapRows(b.found, c.prefix.remove), nil
 	}
 	if err := c.waits.enter(req.outer.load, keys...); err != nil {
 		return nil, err
@@ -55,7 +56,7 @@ func (c *Client) FetchMany(ctx context.Context, keys []string, ttl time.Duration
 	if err != nil {
 		return nil, err
 	}
-	return b.found, nil
+	return c.prefix.mapRows(b.found, c.prefix.remove), nil
 }
 
 // A batch is one call of FetchMany.

@@ -132,5 +132,5 @@ func TestABatchKeepsItsErrorFromOtherCallers(t *testing.T) {
 		return nil, errors.New("bad row for ann@example.com")
 	})
 	assert.ErrorContains(t, err, "ann@example.com")
-	assert.Equal(t, "-ORIGINDOWN the load of a batch failed", conn.Next().String())
+	assert.Equal(t, "-ORIGINDOWN *errors.errorString", conn.Next().String())
 }

@@ -10,6 +10,7 @@ package client
 import (
 	"cmp"
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -27,7 +28,7 @@ var (
 	// or wrapped, and Fetch returns it until the absent marker ends.
 	ErrNotFound = errors.New("corral: not found")
 	// ErrOriginDown says that the origin was not asked, because it failed a
-	// moment ago. The error's text quotes that failure where it is known.
+	// moment ago. The error's text names that failure's type where it is known.
 	ErrOriginDown = errors.New("corral: the origin is down")
 	// ErrCycle says that a loader has fetched a key that it is loading, or one
 	// whose loader is waiting for it.
@@ -38,6 +39,11 @@ var (
 
 // Options tune a Client. The zero value of each field selects its default.
 type Options struct {
+	// KeyPrefix goes in front of every key, tag, filter and prefix.
+	KeyPrefix string
+	// IsOrdinary tells a load's errors that are no fault of the origin, such as a failed
+	// validation. They cause no back-off and open no breaker. Default: [sql.ErrNoRows].
+	IsOrdinary func(error) bool
 	// LocalBytes turns the local cache on, and bounds its size. Default: off.
 	LocalBytes int64
 	// LoadTimeout bounds every load. Default: 30 s.
@@ -68,6 +74,9 @@ func (o Options) withDefaults() (Options, error) {
 	o.MaxRefreshes = cmp.Or(o.MaxRefreshes, 16)
 	o.MaxFallbacks = cmp.Or(o.MaxFallbacks, 8)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.IsOrdinary == nil {
+		o.IsOrdinary = func(err error) bool { return errors.Is(err, sql.ErrNoRows) }
+	}
 	return o, errors.Join(
 		checkDuration("LoadTimeout", o.LoadTimeout, time.Millisecond, maxDuration),
 		checkDuration("LockTime", o.LockTime, time.Millisecond, time.Hour),
@@ -89,6 +98,7 @@ func checkDuration(name string, d, least, most time.Duration) error {
 // concurrent use, and a process needs only one.
 type Client struct {
 	opts      Options
+	prefix    keyPrefix
 	server    *server
 	fallback  *fallback
 	local     *local.Cache // nil when off
@@ -112,6 +122,7 @@ func New(rdb *redis.Client, opts Options) (*Client, error) {
 	}
 	c := &Client{
 		opts:      opts,
+		prefix:    keyPrefix(opts.KeyPrefix),
 		server:    newServer(rdb, opts),
 		fallback:  newFallback(opts.MaxFallbacks),
 		flights:   flights{byKey: make(map[flightKey]*flight)},

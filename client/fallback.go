@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/sony/gobreaker/v2"
@@ -69,8 +68,12 @@ func (c *Client) loadUnlocked(req request, keys []string, place slots) (map[stri
 		err = fmt.Errorf("%w, and the server is unreachable: %w", ErrOriginDown, err)
 		return c.newLoading(req, keys, nil).end(nil, err), err
 	}
-	loaded, err := c.run(req, slices.Clone(keys), nil, place.release) // the loader may change its keys
-	report(err)
+	loaded, err := c.run(req, keys, nil, place.release)
+	if c.isFailure(err) {
+		report(err)
+	} else {
+		report(nil)
+	}
 	markUnproven(loaded, keys...)
 	return loaded, err
 }

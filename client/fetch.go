@@ -20,6 +20,7 @@ import (
 func (c *Client) Fetch(ctx context.Context, key string, ttl time.Duration,
 	load func(context.Context) (string, error), opts ...Option,
 ) (string, error) {
+	key = c.prefix.add(key)
 	p := newPolicy(ttl, opts)
 	if !p.fresh && scopeOf(ctx).load == nil {
 		if value, ok := c.local.Get(key); ok {
@@ -30,7 +31,7 @@ func (c *Client) Fetch(ctx context.Context, key string, ttl time.Duration,
 }
 
 func (c *Client) fetchRemote(ctx context.Context, key string, p policy, load func(context.Context) (string, error)) (string, error) {
-	req, err := newRequest(ctx, p, func(ctx context.Context, _ []string) (rows, error) {
+	req, err := c.newRequest(ctx, p, func(ctx context.Context, _ []string) (rows, error) {
 		value, err := load(ctx)
 		return rows{key: value}, err
 	})
@@ -107,7 +108,7 @@ func (c *Client) loadForFlight(f *flight, req request, grants []grant) {
 	if err == nil {
 		c.fill(req, grants, loaded)
 	}
-	if err != nil || !loaded[f.key].unproven {
+	if c.isFailure(err) || err == nil && !loaded[f.key].unproven {
 		served = len(f.included)
 	}
 	f.deliverFirst(served, loaded[f.key])

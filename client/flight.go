@@ -24,9 +24,9 @@ type flight struct {
 // loads cannot: each must ask in its own load's name, to borrow that load's place
 // when the budget is spent. The server still lets only one of them load.
 type flightKey struct {
-	key   string
-	fresh bool
-	outer *loading
+	key             string
+	fresh, uncached bool
+	outer           *loading
 }
 
 // A group is the callers who arrived between two steps of a flight.
@@ -45,7 +45,7 @@ type flights struct {
 
 // join adds a caller. If that makes a new flight, the caller must start it.
 func (fs *flights) join(key string, req request) (g *group, started *flight) {
-	name := flightKey{key, req.fresh, req.outer.load}
+	name := flightKey{key, req.fresh, req.uncached, req.outer.load}
 	fs.mu.Lock()
 	defer fs.mu.Unlock()
 	f := fs.byKey[name]

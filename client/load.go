@@ -74,15 +74,26 @@ func (c *Client) loadLocked(req request, grants []grant) (map[string]result, err
 	loaded, err := c.run(req, keys, grants, func() {})
 	stop()
 	switch {
-	case errors.Is(err, ErrClosed): // no fault of the origin's
-		c.server.unlock(req.ctx, grants)
-	case err != nil && len(grants) > 1:
-		// The error may tell of one key's row, which callers of the other keys must not see.
-		c.server.unlock(req.ctx, grants, "FAILED", "the load of a batch failed")
+	case c.isFailure(err):
+		c.server.unlock(req.ctx, grants, "FAILED", typeOfCause(err))
 	case err != nil:
-		c.server.unlock(req.ctx, grants, "FAILED", err.Error())
+		c.server.unlock(req.ctx, grants)
 	}
 	return loaded, err
+}
+
+// isFailure reports whether a load's error counts against the origin.
+func (c *Client) isFailure(err error) bool {
+	return err != nil && !errors.Is(err, ErrClosed) && !c.opts.IsOrdinary(err)
+}
+
+// typeOfCause is all that other processes are told of an error. Its text may hold a row, or
+// a password.
+func typeOfCause(err error) string {
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return fmt.Sprintf("%T", err)
 }
 
 // hold extends locks until ctx ends, often enough that one miss does no harm.

@@ -27,6 +27,7 @@ type result struct {
 type loading struct {
 	outer  *loading // the load that this one is inside, if any
 	server *server
+	prefix keyPrefix
 	grants []grant // none if the server was unreachable
 	// place is lent to one load at a time inside this one, while the server is
 	// unreachable. Otherwise outer loads could fill the fallback, and then wait for it.
@@ -40,7 +41,7 @@ type loading struct {
 
 func (c *Client) newLoading(req request, keys []string, grants []grant) *loading {
 	l := &loading{
-		outer: req.outer.load, server: c.server, grants: grants,
+		outer: req.outer.load, server: c.server, prefix: c.prefix, grants: grants,
 		place: make(slots, 1), own: make(map[string]*basis, len(keys)),
 	}
 	l.shared.tags = slices.Clone(req.tags)

@@ -49,6 +49,7 @@ type policy struct {
 	ttl, stale, jitter         time.Duration
 	hasStale, hasJitter, fresh bool
 	tags                       []string
+	uncached                   bool // go to the origin as if the server were unreachable
 }
 
 func newPolicy(ttl time.Duration, opts []Option) policy {
@@ -109,7 +110,8 @@ type request struct {
 
 // newRequest also passes the caller's tags to the outer value. They go there in any
 // case, since a row that a filter rules out has no marker to carry them.
-func newRequest(ctx context.Context, p policy, load func(context.Context, []string) (rows, error)) (request, error) {
+func (c *Client) newRequest(ctx context.Context, p policy, load func(context.Context, []string) (rows, error)) (request, error) {
+	p.tags = mapKeys(p.tags, c.prefix.add)
 	req := request{p, context.WithoutCancel(ctx), load, scopeOf(ctx)}
 	req.fresh = req.fresh || req.nested()
 	req.outer.add(basis{tags: p.tags})

@@ -21,7 +21,6 @@ const (
 	// parkTime bounds one wait, and so how long a wait outlives its callers.
 	parkTime = time.Second
 	// maxPipeline bounds a pipeline: go-redis writes all of one before it reads.
-	// It is even, so that no pair is split.
 	maxPipeline = 1000
 	// maxAbsent bounds how long "no such row" is remembered.
 	maxAbsent = time.Minute
@@ -41,6 +40,7 @@ type server struct {
 	parked slots
 	// breaker spares callers the timeouts of a server that is known to be away.
 	breaker *gobreaker.TwoStepCircuitBreaker[struct{}]
+	finder  leaderFinder
 	timeout time.Duration
 	lock    string
 
@@ -62,6 +62,7 @@ func newServer(rdb *redis.Client, opts Options) *server {
 				opts.Logger.Info("corral: the server is reachable again")
 			}
 		}),
+		finder:  leaderFinder{opts: rdb.Options()},
 		timeout: opts.ReplyTimeout,
 		lock:    millis(opts.LockTime),
 		name:    rand.Text()[:16],
@@ -72,51 +73,38 @@ func (s *server) close() { _ = s.waits.Close() } // it fails only when closed tw
 
 func millis(d time.Duration) string { return strconv.FormatInt(d.Milliseconds(), 10) + "ms" }
 
-// send runs n commands, in pipelines if there are several.
+// send runs n commands, in pipelines of a bounded length. Once one shows that the
+// server is away, the rest get its error without being sent.
 func (s *server) send(ctx context.Context, n int, args func(i int) []any) []*redis.Cmd {
 	cmds := make([]*redis.Cmd, n)
 	for i := range cmds {
 		cmds[i] = redis.NewCmd(ctx, args(i)...)
 	}
-	s.sendChunks(ctx, cmds, s.rdb.Pipelined)
+	var err error
+	for chunk := range slices.Chunk(cmds, maxPipeline) {
+		if isUnreachable(err) {
+			for _, cmd := range chunk {
+				cmd.SetErr(err)
+			}
+			continue
+		}
+		sent := time.Now()
+		err = s.process(ctx, chunk)
+		if err != nil && ctx.Err() == nil {
+			s.finder.noteFailure(sent, err)
+		}
+	}
 	return cmds
 }
 
-// sendPairs runs each of firsts in one transaction with its partner in seconds.
-func (s *server) sendPairs(ctx context.Context, firsts, seconds []*redis.Cmd) {
-	cmds := make([]*redis.Cmd, 0, 2*len(firsts))
-	for i := range firsts {
-		cmds = append(cmds, firsts[i], seconds[i])
-	}
-	s.sendChunks(ctx, cmds, s.rdb.TxPipelined)
-}
-
-// A pipeline is go-redis's Pipelined or TxPipelined.
-type pipeline func(context.Context, func(redis.Pipeliner) error) ([]redis.Cmder, error)
-
-// sendChunks runs commands in pipelines of a bounded length. Once one shows that
-// the server is away, the rest get its error without being sent.
-func (s *server) sendChunks(ctx context.Context, cmds []*redis.Cmd, run pipeline) {
-	var err error
-	for chunk := range slices.Chunk(cmds, maxPipeline) {
-		if !isUnreachable(err) {
-			err = s.process(ctx, chunk, run)
-			continue
-		}
-		for _, cmd := range chunk {
-			cmd.SetErr(err)
-		}
-	}
-}
-
-func (s *server) process(ctx context.Context, cmds []*redis.Cmd, run pipeline) error {
+func (s *server) process(ctx context.Context, cmds []*redis.Cmd) error {
 	// go-redis's read timeout ends one attempt; this deadline ends its resends.
 	ctx, cancel := context.WithTimeout(ctx, s.timeout)
 	defer cancel()
 	if len(cmds) == 1 {
 		return s.rdb.Process(ctx, cmds[0])
 	}
-	_, err := run(ctx, func(pipe redis.Pipeliner) error {
+	_, err := s.rdb.Pipelined(ctx, func(pipe redis.Pipeliner) error {
 		for _, cmd := range cmds {
 			_ = pipe.Process(ctx, cmd) // only queues
 		}

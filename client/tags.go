@@ -34,7 +34,9 @@ func Tags(tags ...string) Option {
 // It does not matter whether a tag is added before or after its row is read. If it
 // was deleted or invalidated since the load began, the server refuses the fill.
 func AddTags(ctx context.Context, tags ...string) {
-	scopeOf(ctx).add(basis{tags: tags})
+	if s := scopeOf(ctx); s.load != nil {
+		s.add(basis{tags: mapKeys(tags, s.load.prefix.add)})
+	}
 }
 
 // ForKey narrows the context of FetchMany's loader to one of its keys. [AddTags],
@@ -42,8 +44,12 @@ func AddTags(ctx context.Context, tags ...string) {
 // being loaded, ForKey returns ctx, so that no tag is lost.
 func ForKey(ctx context.Context, key string) context.Context {
 	l := scopeOf(ctx).load
-	if l == nil || l.own[key] == nil {
+	if l == nil {
 		return ctx
 	}
-	return scope{l, l.own[key]}.attach(ctx)
+	own := l.own[l.prefix.add(key)]
+	if own == nil {
+		return ctx
+	}
+	return scope{l, own}.attach(ctx)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"time"
 )
 
@@ -15,7 +16,8 @@ type Codec struct {
 }
 
 // Typed fetches values of type T. Each caller gets a copy of its own, decoded
-// from the cached bytes, so a load and a hit give the same result.
+// from the cached bytes, so a load and a hit give the same result. A cached value
+// that cannot be decoded, as after a deploy, is a miss.
 type Typed[T any] struct {
 	client *Client
 	codec  Codec
@@ -31,35 +33,74 @@ func JSON[T any](c *Client) Typed[T] { return WithCodec[T](c, Codec{json.Marshal
 func (t Typed[T]) Fetch(ctx context.Context, key string, ttl time.Duration,
 	load func(context.Context) (T, error), opts ...Option,
 ) (T, error) {
-	data, err := t.client.Fetch(ctx, key, ttl, func(ctx context.Context) (string, error) {
+	loadEncoded := func(ctx context.Context) (string, error) {
 		value, err := load(ctx)
 		if err != nil {
 			return "", err
 		}
 		return t.encode(key, value)
-	}, opts...)
-	if err != nil {
-		var zero T
-		return zero, err
 	}
-	return t.decode(key, data)
+	var zero T
+	for try := 1; ; try++ {
+		data, err := t.client.Fetch(ctx, key, ttl, loadEncoded, optionsFor(try, opts)...)
+		if err != nil {
+			return zero, err
+		}
+		value, err := t.decode(key, data)
+		if err == nil || try == lastTry {
+			return value, err
+		}
+		t.client.discard(ctx, key, data)
+	}
 }
 
 // FetchMany is [Client.FetchMany] for Ts.
 func (t Typed[T]) FetchMany(ctx context.Context, keys []string, ttl time.Duration,
 	load func(ctx context.Context, keys []string) (map[string]T, error), opts ...Option,
 ) (map[string]T, error) {
-	data, err := t.client.FetchMany(ctx, keys, ttl, func(ctx context.Context, keys []string) (rows, error) {
+	loadEncoded := func(ctx context.Context, keys []string) (rows, error) {
 		values, err := load(ctx, keys)
 		if err != nil {
 			return nil, err
 		}
-		return convert(values, t.encode)
-	}, opts...)
-	if err != nil {
-		return nil, err
+		return t.encodeAll(values)
 	}
-	return convert(data, t.decode)
+	values := make(map[string]T, len(keys))
+	for try := 1; ; try++ {
+		found, err := t.client.FetchMany(ctx, keys, ttl, loadEncoded, optionsFor(try, opts)...)
+		if err != nil {
+			return nil, err
+		}
+		keys = nil
+		for key, data := range found {
+			value, err := t.decode(key, data)
+			switch {
+			case err == nil:
+				values[key] = value
+			case try == lastTry:
+				return nil, err
+			default:
+				t.client.discard(ctx, key, data)
+				keys = append(keys, key)
+			}
+		}
+		if len(keys) == 0 {
+			return values, nil
+		}
+	}
+}
+
+// lastTry goes past the cache. During a deploy, the old version may win each load.
+const lastTry = 3
+
+func optionsFor(try int, opts []Option) []Option {
+	if try < lastTry {
+		return opts
+	}
+	return append(slices.Clip(opts), Fresh(), func(p policy) policy {
+		p.uncached = true
+		return p
+	})
 }
 
 func (t Typed[T]) encode(key string, value T) (string, error) {
@@ -78,14 +119,14 @@ func (t Typed[T]) decode(key, data string) (T, error) {
 	return value, nil
 }
 
-func convert[From, To any](in map[string]From, f func(key string, value From) (To, error)) (map[string]To, error) {
-	out := make(map[string]To, len(in))
-	for key, value := range in {
-		converted, err := f(key, value)
+func (t Typed[T]) encodeAll(values map[string]T) (rows, error) {
+	encoded := make(rows, len(values))
+	for key, value := range values {
+		data, err := t.encode(key, value)
 		if err != nil {
 			return nil, err
 		}
-		out[key] = converted
+		encoded[key] = data
 	}
-	return out, nil
+	return encoded, nil
 }

@@ -6,13 +6,13 @@ import "context"
 // Readers go on getting the old value, without waiting, until one of them has
 // reloaded it. Use [Client.Delete] where they must not.
 func (c *Client) Invalidate(ctx context.Context, keys ...string) error {
-	return c.writeKeys(keys, func() error { return c.server.each(ctx, "INVALIDATE", keys) })
+	return c.writeKeys(ctx, "INVALIDATE", keys)
 }
 
 // Delete says that the keys' rows have changed, and drops the old values; call
 // it after the commit. A load that began earlier cannot bring them back.
 func (c *Client) Delete(ctx context.Context, keys ...string) error {
-	return c.writeKeys(keys, func() error { return c.server.each(ctx, "DEL", keys) })
+	return c.writeKeys(ctx, "DEL", keys)
 }
 
 // Announce says that key's row was created; call it after the commit. It adds
@@ -20,8 +20,9 @@ func (c *Client) Delete(ctx context.Context, keys ...string) error {
 // The item is the key without the guard's prefix. Until Announce has succeeded
 // the filter may hide the row, so retry it after an error.
 func (c *Client) Announce(ctx context.Context, key, filter, item string) error {
-	return c.writeKeys([]string{key}, func() error {
-		return c.server.do(ctx, []any{"BF.ADD", filter, item}, []any{"DEL", key})
+	key = c.prefix.add(key)
+	return c.write(func() { c.local.Drop(key) }, func() error {
+		return c.server.do(ctx, []any{"BF.ADD", c.prefix.add(filter), item}, []any{"DEL", key})
 	})
 }
 
@@ -37,7 +38,7 @@ func (c *Client) DeleteTags(ctx context.Context, tags ...string) error {
 	return c.writeTags(ctx, "TAG.DEL", tags)
 }
 
-// FlushTags is [Client.DeleteTags] for every tag. Values that have none stay.
+// FlushTags is [Client.DeleteTags] for every tag, under any KeyPrefix. Values that have none stay.
 func (c *Client) FlushTags(ctx context.Context) error {
 	return c.write(c.local.CatchUp, func() error { return c.server.do(ctx, []any{"TAG.FLUSH"}) })
 }
@@ -58,8 +59,20 @@ func (c *Client) DeletePrefix(ctx context.Context, prefix string) (int64, error)
 	return c.writePrefix(ctx, "PREFIX.DEL", prefix)
 }
 
-func (c *Client) writeKeys(keys []string, send func() error) error {
-	return c.write(func() { c.local.Drop(keys...) }, send)
+// discard deletes a value that cannot be decoded. It leaves any other alone, so that the
+// callers who have read the same one do not void each other's loads.
+func (c *Client) discard(ctx context.Context, key, value string) {
+	key = c.prefix.add(key)
+	defer c.local.Drop(key)
+	reply := c.server.send(ctx, 1, func(int) []any { return []any{"DELIFEQ", key, value} })[0]
+	if isTooNew(reply) {
+		_ = c.server.do(ctx, []any{"DEL", key}) // if the value stays, the caller loads past it
+	}
+}
+
+func (c *Client) writeKeys(ctx context.Context, command string, keys []string) error {
+	keys = mapKeys(keys, c.prefix.add)
+	return c.write(func() { c.local.Drop(keys...) }, func() error { return c.server.each(ctx, command, keys) })
 }
 
 func (c *Client) writeTags(ctx context.Context, command string, tags []string) error {
@@ -68,12 +81,15 @@ func (c *Client) writeTags(ctx context.Context, command string, tags []string) e
 	}
 	args := []any{command}
 	for _, tag := range tags {
-		args = append(args, tag)
+		args = append(args, c.prefix.add(tag))
 	}
 	return c.write(c.local.CatchUp, func() error { return c.server.do(ctx, args) })
 }
 
 func (c *Client) writePrefix(ctx context.Context, command, prefix string) (n int64, err error) {
+	if prefix != "" { // which the server must still refuse
+		prefix = c.prefix.add(prefix)
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.life, func() { cancel(ErrClosed) })()
