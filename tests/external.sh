@@ -22,6 +22,7 @@ install_all() {
   conda compose docker-compose=5.5.1
   debian libevent-2.1-7 libsasl2-2 # for memcached
   unpack memcached memcached
+  unpack debian-redis redis-server # for its redis.conf
   debian systemd perl # to check the release archive
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
   node_modules node ioredis@6.2.0 redis@6.4.0 rate-limiter-flexible@11.7.1 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1 playwright-core@1.64.1 \

@@ -40,6 +40,7 @@ const (
 	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
 	//   - There are DELIFEQ and GETORLOCK's WITHTAGS.
 	//   - A payload can start with its caller's rights, which limit scripts and lists of keys.
+	//   - There are BF.SCANDUMP, BF.LOADCHUNK, TRAITS.GET and TRAITS.SET.
 	V2
 
 	// Latest is the highest version that this build knows.
