@@ -4,10 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"log/slog"
-	"math"
+	"strings"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/dustin/go-humanize"
 
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
@@ -15,16 +14,27 @@ import (
 )
 
 type memoryFlags struct {
-	Maxmemory byteSize `placeholder:"SIZE" help:"The limit on stored data, such as 512MiB or 4GB (two thirds of the machine or container, less 256MiB)."`
-	Evict     string   `enum:"cache,ttl,any,none" default:"cache" help:"What may be evicted: cache (copies from FILL and SETLOGICAL, and keys with a ttl under EVICT FIRST), ttl (then any key with a ttl), any, or none."`
+	Maxmemory byteSize `placeholder:"SIZE" help:"The limit on stored data, in Redis's units, such as 512mb or 4gb (two thirds of the machine or container, less 256MiB)."`
+	Evict     policy   `aliases:"maxmemory-policy" default:"cache" placeholder:"POLICY" help:"What may be evicted: cache (the default: copies from FILL and SETLOGICAL, and keys with a ttl under EVICT FIRST), ttl (then any key with a ttl), any, or none. Also --maxmemory-policy, and Redis's names."`
 }
 
-// A byteSize is a number of bytes, written with a unit or without.
+type policy cachestore.Policy
+
+func (p *policy) UnmarshalText(text []byte) error {
+	parsed, known := cachestore.ParsePolicy(strings.ToLower(string(text)))
+	if !known {
+		return fmt.Errorf("%q must be one of cache, ttl, any and none, or a policy of Redis such as allkeys-lru", text)
+	}
+	*p = policy(parsed)
+	return nil
+}
+
+// A byteSize is a number of bytes, written with a unit or without. Zero asks for the default.
 type byteSize int64
 
 func (b *byteSize) UnmarshalText(text []byte) error {
-	n, err := humanize.ParseBytes(string(text))
-	if err != nil || n < commands.MinMemory || n > math.MaxInt64/2 {
+	n, valid := commands.ParseLimit(string(text))
+	if !valid {
 		return fmt.Errorf("%q is not a size of at least 1MB, such as 512MiB or 4GB", text)
 	}
 	*b = byteSize(n)
@@ -34,12 +44,11 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 func (b byteSize) String() string { return commands.FormatSize(int64(b)) }
 
 func (f *memoryFlags) machineOptions(log *slog.Logger) (machine.Options, error) {
-	policy, _ := cachestore.ParsePolicy(f.Evict) // the parser of flags has checked it
 	capacity, err := memoryCapacity()
 	if err != nil && f.Maxmemory == 0 {
 		return machine.Options{}, fmt.Errorf("set --maxmemory, since this machine's memory is unknown: %w", err)
 	}
-	return machine.Options{MaxMemory: cmp.Or(int64(f.Maxmemory), capacity), Capacity: capacity, Evict: policy, Log: log}, nil
+	return machine.Options{MaxMemory: cmp.Or(int64(f.Maxmemory), capacity), Capacity: capacity, Evict: cachestore.Policy(f.Evict), Log: log}, nil
 }
 
 // memoryCapacity is how much data this machine or container can safely hold.

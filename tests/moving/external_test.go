@@ -3,6 +3,10 @@
 package moving
 
 import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -143,4 +147,54 @@ func TestTheFirstReleaseCanBeASource(t *testing.T) {
 	Fill(source.Dial(), 100)
 	require.Contains(t, succeeds(t, Copier(t, source, target)), "not on rules 2")
 	RequireEqual(t, source, target, 0)
+}
+
+func TestDebiansFileStartsANodeHoweverItIsSaved(t *testing.T) {
+	t.Parallel()
+	content, err := os.ReadFile(filepath.Join(harness.ToolsDir(t), "debian-redis", "etc", "redis", "redis.conf"))
+	require.NoError(t, err)
+	edited := strings.Replace(string(content), "# requirepass foobared", "requirepass 'two words'", 1) + "maxmemory 256mb"
+	for name, text := range map[string]string{"as it is": string(content), "edited": edited, "edited on Windows": "\ufeff" + strings.ReplaceAll(edited, "\n", "\r\n")} {
+		addr := harness.FreeAddr(t)
+		node := start(serve(t, "--config", harness.WriteFile(t, text), "--port", harness.Port(addr), "--dir", t.TempDir()))
+		conn := harness.Dial(t, addr)
+		if name != "as it is" {
+			conn.Expect("OK", "AUTH", "two words")
+			awaits(node, conn, "[maxmemory 268435456]", "CONFIG", "GET", "maxmemory")
+		}
+		conn.Expect("OK", "SET", "k", "v")
+		require.Contains(t, node.Log(), "daemonize is ignored")
+		require.Regexp(t, `ignored=".* tcp-backlog`, node.Log())
+	}
+}
+
+// Every setting that a server has is known, and so is all that CONFIG REWRITE adds to a file.
+func TestAFileThatRedisHasWrittenStartsANode(t *testing.T) {
+	t.Parallel()
+	for _, folder := range []string{harness.Redis7, harness.Redis8, harness.Valkey} {
+		addr := harness.FreeAddr(t)
+		file := harness.WriteFile(t, "bind 127.0.0.1\nsave ''\nrequirepass pw\nport "+harness.Port(addr)+"\ndir "+t.TempDir())
+		peer := harness.Spawn(t, harness.Tool(t, folder, "redis-server"), file)
+		peer.WaitLog("Ready to accept")
+		conn := harness.Dial(t, addr)
+		conn.Expect("OK", "AUTH", "pw")
+		conn.Expect("OK", "ACL", "SETUSER", "app", "on", ">other", "~app:*", "+@read")
+		conn.Expect("OK", "CONFIG", "REWRITE")
+		var every strings.Builder
+		for pair := range slices.Chunk(conn.Do("CONFIG", "GET", "*").Items, 2) {
+			fmt.Fprintf(&every, "%s %q\n", pair[0].Text, pair[1].Text)
+		}
+		peer.Terminate()
+
+		for _, config := range []string{harness.WriteFile(t, every.String()), file} {
+			node := start(serve(t, "--config", config))
+			conn = harness.Dial(t, addr)
+			conn.Expect("OK", "AUTH", "pw")
+			require.Equal(t, "no", setting(conn, "appendonly"))
+			if config == file {
+				conn.Expect("OK", "AUTH", "app", "other")
+			}
+			node.Terminate()
+		}
+	}
 }
