@@ -22,14 +22,14 @@ func storeCopies(conn *harness.Conn) {
 func restartWithTypo(t *testing.T, n *harness.Node) {
 	t.Helper()
 	n.Terminate()
-	setFlag(n, "--maxmemory", "2MB")
+	setFlag(n, "--maxmemory", "2m")
 	n.Launch()
 	require.NotZero(t, n.Wait())
 	require.Contains(t, n.Log(), "CONFIG SET maxmemory 2000000")
 }
 
 func TestAMistypedLimitEvictsNothing(t *testing.T) {
-	c := prepare(t, "--maxmemory", "2GB")
+	c := prepare(t, "--maxmemory", "2g")
 	c.Start()
 	conn, follower := c.Leader().Dial(), c.Followers()[0]
 	storeCopies(conn)
@@ -46,13 +46,13 @@ func TestAMistypedLimitEvictsNothing(t *testing.T) {
 }
 
 func TestANewcomerWithAMistypedLimitDoesNotJoin(t *testing.T) {
-	c := prepare(t, "--maxmemory", "2GB")
+	c := prepare(t, "--maxmemory", "2g")
 	c.Start()
 	conn, newcomer := c.Leader().Dial(), c.Followers()[0]
 	storeCopies(conn)
 	newcomer.Kill()
 	setFlag(newcomer, "--dir", t.TempDir())
-	setFlag(newcomer, "--maxmemory", "2MB")
+	setFlag(newcomer, "--maxmemory", "2m")
 	newcomer.Launch()
 	newcomer.WaitLog("cannot join.*CONFIG SET maxmemory 2000000")
 	conn.Expect(fmt.Sprint(copies), "DBSIZE")
@@ -63,11 +63,11 @@ func TestANewcomerWithAMistypedLimitDoesNotJoin(t *testing.T) {
 
 func TestALoneNodeRefusesAMistypedLimit(t *testing.T) {
 	t.Parallel()
-	n := harness.StartNode(t, harness.Options{Flags: []string{"--maxmemory", "2GB"}})
+	n := harness.StartNode(t, harness.Options{Flags: []string{"--maxmemory", "2g"}})
 	storeCopies(n.Dial())
 	restartWithTypo(t, n)
 
-	setFlag(n, "--maxmemory", "20MB")
+	setFlag(n, "--maxmemory", "20m")
 	n.Start()
 	n.WaitLog("WARN.*memory limit is lower")
 	n.Dial().Expect(fmt.Sprint(copies), "DBSIZE")
@@ -75,7 +75,7 @@ func TestALoneNodeRefusesAMistypedLimit(t *testing.T) {
 }
 
 func TestConfigSetHoldsEverywhereAndLasts(t *testing.T) {
-	c := prepare(t, "--maxmemory", "2MB")
+	c := prepare(t, "--maxmemory", "2m")
 	c.Start()
 	conn := c.Followers()[0].Dial()
 	conn.Expect("OK", "CONFIG", "SET", "maxmemory", "16mb", "maxmemory-policy", "volatile-lfu")
