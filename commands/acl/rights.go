@@ -66,7 +66,7 @@ func (r *Rights) runs(cmd *commands.Command) bool {
 	if cmd.Is(commands.NoAuth) {
 		return true
 	}
-	for i := len(r.commands) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.commands) {
 		if rule := &r.commands[i]; rule.categories&cmd.Categories != 0 || rule.name == cmd.Name || rule.name != "" && rule.name == cmd.Parent {
 			return rule.allows
 		}

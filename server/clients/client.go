@@ -135,7 +135,7 @@ func (c *Client) Describe() string {
 		fmt.Sprintf("sub=%d psub=%d ssub=%d multi=%d watch=%d ",
 			m.Subscriptions[pubsub.Channel], m.Subscriptions[pubsub.Pattern], m.Subscriptions[pubsub.ShardChannel], queued, m.Watched) +
 		fmt.Sprintf("qbuf=%d qbuf-free=%d argv-mem=0 multi-mem=%d rbs=%d rbp=%d obl=0 oll=%d omem=%d tot-mem=%d ",
-			c.input, c.inputFree, m.QueuedBytes, c.output, c.output, c.host.Undelivered(), backlog, c.input+c.inputFree+m.QueuedBytes+c.output+int(backlog)) +
+			c.input, c.inputFree, m.QueuedBytes, c.output, c.output, c.host.Undelivered(), backlog, c.input+c.inputFree+m.QueuedBytes+c.output+backlog) +
 		fmt.Sprintf("events=%s cmd=%s user=%s redir=%d resp=%d lib-name=%s lib-ver=%s",
 			local.Either(backlog > 0, "rw", "r"), command, c.UserName(), m.Redirect, c.resp, c.libName, c.libVersion)
 }
