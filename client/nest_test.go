@@ -154,8 +154,11 @@ func TestTwoLoadersCannotWaitForEachOther(t *testing.T) {
 	b := begin(t.Context(), c, "b", g.before(via(c, "a", via(c, "b", never(t)))))
 	g.await(t, 2)
 	g.open()
-	assert.Contains(t, a(), client.ErrCycle.Error())
-	assert.Contains(t, b(), client.ErrCycle.Error())
+	outcomes := []string{a(), b()}
+	assert.Contains(t, fmt.Sprint(outcomes), client.ErrCycle.Error())
+	for _, outcome := range outcomes { // the other may only hear that the first has failed
+		assert.Regexp(t, client.ErrCycle.Error()+"|"+client.ErrOriginDown.Error(), outcome)
+	}
 }
 
 func TestTheSameKeyElsewhereOrLaterIsNoCycle(t *testing.T) {

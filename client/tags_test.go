@@ -2,9 +2,10 @@ package client_test
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"io"
 	"net"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -181,7 +182,7 @@ func TestAPartFromTheFallbackMakesNoFreshPage(t *testing.T) {
 	eachWay(t, func(t *testing.T, inner nesting) {
 		node, conn := startNode(t)
 		rdb := node.Client()
-		rdb.AddHook(noTransactions{})
+		rdb.AddHook(noInnerFetches{})
 		c := connect(t, rdb, client.Options{})
 		expectFetch(t, c, "page", inner(c, "part", tagged(returns("v", nil), "row")), "v")
 		assert.Equal(t, "MISS", status(conn, "part"))
@@ -190,23 +191,15 @@ func TestAPartFromTheFallbackMakesNoFreshPage(t *testing.T) {
 	})
 }
 
-// noTransactions makes the server unreachable for inner fetches alone.
-type noTransactions struct{}
+// noInnerFetches makes the server unreachable for inner fetches alone.
+type noInnerFetches struct{ tap }
 
-func (noTransactions) DialHook(next redis.DialHook) redis.DialHook { return next }
-
-func (noTransactions) ProcessHook(next redis.ProcessHook) redis.ProcessHook { return next }
-
-func (noTransactions) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
-	return func(ctx context.Context, cmds []redis.Cmder) error {
-		if cmds[0].Name() != "multi" {
-			return next(ctx, cmds)
+func (noInnerFetches) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		if slices.Contains(cmd.Args(), "WITHTAGS") {
+			return io.EOF
 		}
-		err := errors.New("the network is down")
-		for _, cmd := range cmds {
-			cmd.SetErr(err)
-		}
-		return err
+		return next(ctx, cmd)
 	}
 }
 
