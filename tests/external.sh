@@ -27,7 +27,7 @@ install_all() {
   conda python python=3.11 redis-py=7.4.0 mypy=2.3.0 ruff=0.16.9
   node_modules node ioredis@6.2.0 redis@6.4.0 rate-limiter-flexible@11.7.1 typescript@7.1.2 @types/node@20.19.43 eslint@10.17.0 @eslint/js@10.0.1 playwright-core@1.64.1 \
     socket.io@4.8.4 socket.io-client@4.8.4 @socket.io/redis-adapter@8.3.0 cache-manager@7.2.9 keyv@5.6.0 @keyv/redis@5.1.6
-  debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis ruby-redis-namespace rubocop default-jdk-headless checkstyle curl
+  debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop default-jdk-headless curl
   docs/examples/shop/run.sh install # PostgreSQL, without its service
   debian ruby-activesupport ruby-connection-pool php-illuminate-cache php-illuminate-redis php-predis php-symfony-cache
   debian composer git php-zip php-laravel-framework php-symfony-framework-bundle

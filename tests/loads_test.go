@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/corral-cache/corral/docs/examples/recipes/goredis"
+	"github.com/corral-cache/corral/docs/examples/loop"
 	"github.com/corral-cache/corral/tests/harness"
 	"github.com/corral-cache/corral/tests/scenario"
 )
@@ -171,7 +171,7 @@ func TestASmallPoolOutlivesADeadHolder(t *testing.T) {
 	var callers errgroup.Group
 	for range 1000 {
 		callers.Go(func() error {
-			_, err := goredis.Fetch(t.Context(), pool, "k", time.Hour, func(context.Context) (string, error) { return origin.Load("k") })
+			_, err := loop.Fetch(t.Context(), pool, "k", time.Hour, func(context.Context) (string, error) { return origin.Load("k") })
 			return err
 		})
 	}

@@ -1,8 +1,8 @@
 // Package embed_test keeps the code on Markdown pages equal to the files that
 // other tests run. On any page, a line such as
 //
-//	<!-- embed examples/recipes/fetch.py -->
-//	<!-- embed examples/recipes/goredis/fetch.go Fetch reload -->
+//	<!-- embed examples/corral.service -->
+//	<!-- embed examples/loop/fetch.go Fetch reload -->
 //
 // says that the fenced block below it is that file, or the named functions of
 // that Go file. The path is relative to the page. To rewrite the blocks:

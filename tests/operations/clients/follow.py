@@ -10,8 +10,9 @@ from redis.sentinel import Sentinel
 def main(password: str, ports: list[str]) -> None:
     sentinel = Sentinel(  # type: ignore[no-untyped-call]
         [("127.0.0.1", int(port)) for port in ports],
-        sentinel_kwargs={"password": password},
         password=password,
+        socket_timeout=3,
+        sentinel_kwargs={"password": password, "socket_timeout": 0.5},
     )
     master = sentinel.master_for("mymaster")  # type: ignore[no-untyped-call]
     while True:

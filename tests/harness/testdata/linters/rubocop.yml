@@ -3,6 +3,6 @@ AllCops:
   SuggestExtensions: false
   TargetRubyVersion: 3.1
 
-# A recipe is read from top to bottom, in as few pieces as will do.
+# A script is read from top to bottom, in as few pieces as will do.
 Metrics/MethodLength:
   Max: 12

@@ -1,11 +1,12 @@
-// Package goredis is the caller's loop on plain go-redis, to be copied.
-package goredis
+// Package loop is the caller's loop on plain go-redis, to be copied.
+package loop
 
 import (
 	"context"
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -51,7 +52,7 @@ func reload(ctx context.Context, rdb *redis.Client, key string, token any, ttl t
 	case errors.Is(err, sql.ErrNoRows):
 		rdb.Do(ctx, "FILLABSENT", key, token)
 	default:
-		rdb.Do(ctx, "UNLOCK", key, token, "FAILED", err.Error())
+		rdb.Do(ctx, "UNLOCK", key, token, "FAILED", fmt.Sprintf("%T", err)) // its text may be private
 	}
 	return value, err
 }
