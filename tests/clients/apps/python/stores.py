@@ -178,7 +178,7 @@ class DjangoRedis(Django):
         return {"CONNECTION_POOL_KWARGS": tls_options(config)}
 
     def fetch(self, call):
-        if not call.get("lock"):
+        if not (call.get("lock") and call["config"].get("native")):
             return super().fetch(call)
         key = call["keys"][0]
         if (value := self.cache.get(key)) is not None:
