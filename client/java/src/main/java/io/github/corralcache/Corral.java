@@ -10,6 +10,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.beans.factory.DisposableBean;
@@ -44,6 +45,15 @@ public final class Corral implements DisposableBean {
     public static Tagger tagger() {
         Load load = Load.current();
         return load == null ? tags -> { } : tags -> load.addTags(List.of(tags));
+    }
+
+    /** Returns an executor whose tasks count as part of this thread's load: their tags and cached calls belong to it. */
+    public static Executor inCurrentLoad(Executor executor) {
+        Load load = Load.current();
+        return load == null ? executor : task -> executor.execute(() -> load.run(() -> {
+            task.run();
+            return null;
+        }));
     }
 
     /**

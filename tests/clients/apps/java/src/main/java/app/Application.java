@@ -45,7 +45,6 @@ class Application {
         Request.Config config = request.config();
         Map<String, Object> all = new HashMap<>(request.extra().properties());
         all.put("spring.application.name", config.name());
-        all.put("spring.main.banner-mode", "off");
         if (config.sentinels() == null) {
             all.put("spring.data.redis.host", config.addr().split(":")[0]);
             all.put("spring.data.redis.port", config.addr().split(":")[1]);

@@ -32,6 +32,8 @@ public final class Main {
         System.setProperty("sun.net.httpserver.nodelay", "true");
         // Contexts start side by side, and each would otherwise set the logging up anew.
         System.setProperty("org.springframework.boot.logging.LoggingSystem", "none");
+        System.setProperty("spring.backgroundpreinitializer.ignore", "true");
+        Application.start(Map.of()); // so that the first request does not wait for Spring's classes to load
         HttpServer server = HttpServer.create(new InetSocketAddress("127.0.0.1", Integer.parseInt(System.getenv("PORT"))), BACKLOG);
         server.createContext("/", Main::serve);
         server.setExecutor(THREADS);

@@ -21,7 +21,7 @@ record Operations(Rows rows, ObjectProvider<ReactiveRows> reactive, CacheManager
                 return Map.of("values", Collections.singletonMap(request.key(), value));
             case "fetch_many":
                 return Map.of("values", corral.getObject().<String, String>getAll(
-                        Rows.CACHE, request.keys(), keys -> rows.load(keys, request, Corral.tagger())));
+                        Rows.CACHE, request.keys(), keys -> rows.load(keys, request)));
             case "time":
                 return Map.of("seconds", time(request));
             case "delete":

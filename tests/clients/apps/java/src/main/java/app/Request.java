@@ -8,7 +8,11 @@ import java.util.Objects;
 /** What the conformance suite asks for. Absent fields are null or zero. */
 public record Request(Config config, String op, List<String> keys, String origin, int ttl, int stale, int jitter,
         List<String> tags, boolean lock, int count, Extra extra) {
+    /** A deletion gives no ttl. With this one it needs no context of its own. */
+    private static final int USUAL_TTL = 600;
+
     public Request {
+        ttl = ttl == 0 ? USUAL_TTL : ttl;
         tags = Objects.requireNonNullElse(tags, List.of());
         extra = Objects.requireNonNullElse(extra, new Extra(null, null, null));
     }

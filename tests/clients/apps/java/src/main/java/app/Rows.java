@@ -85,16 +85,15 @@ public class Rows {
     }
 
     public String load(String key, Request request) {
-        return load(List.of(key), request, Corral.tagger()).get(key);
+        return load(List.of(key), request).get(key);
     }
 
-    public Map<String, String> load(Collection<String> keys, Request request, Corral.Tagger tagger) {
-        Row row = Row.query(request, keys, tagger);
+    public Map<String, String> load(Collection<String> keys, Request request) {
+        Row row = Row.query(request, keys, Corral::addTags);
         return row.finish(row.inner() == null ? null : self.getObject().plain(row.inner().key(), row.inner()));
     }
 
     private CompletableFuture<String> loadLater(String key, Request request) {
-        Corral.Tagger tagger = Corral.tagger();
-        return CompletableFuture.supplyAsync(() -> load(List.of(key), request, tagger).get(key), Main.THREADS);
+        return CompletableFuture.supplyAsync(() -> load(key, request), Corral.inCurrentLoad(Main.THREADS));
     }
 }
