@@ -20,6 +20,7 @@ type cli struct {
 	Serve serveCmd `cmd:"" default:"withargs" help:"Run a node. This is the default."`
 	Demo  demoCmd  `cmd:"" help:"Send a herd and a flood at a throwaway node, and show what reaches the database."`
 	Bloom bloomCmd `cmd:"" help:"Work with Bloom filters."`
+	Feed  feedCmd  `cmd:"" help:"Follow a PostgreSQL or MySQL database, and invalidate what changes in it."`
 
 	Copy    copyCmd    `cmd:"" help:"Copy every key from Redis, Valkey or Corral to another of them."`
 	Cluster clusterCmd `cmd:"" help:"Run, inspect or change a cluster."`

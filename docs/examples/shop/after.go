@@ -2,7 +2,6 @@ package shop
 
 import (
 	"context"
-	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -27,29 +26,9 @@ func (s Guarded) getProduct(ctx context.Context, id string) (Product, error) {
 	})
 }
 
-// Protect loads the filter and sets the guards. It is needed once, not in each
-// process. "corral bloom load" and redis-cli do the same from a shell.
-func Protect(ctx context.Context, rdb *redis.Client, db Database, capacity int) error {
-	build, err := rdb.Do(ctx, "BF.REBUILD", "BEGIN", filter, 0.01, capacity).Text()
-	if err != nil {
-		return err
-	}
-	ids, err := db.IDs(ctx) // after BEGIN, so that no new row is missed
-	if err != nil {
-		return err
-	}
-	for chunk := range slices.Chunk(ids, 1000) {
-		args := []any{"BF.REBUILD", "ADD", filter, build}
-		for _, id := range chunk {
-			args = append(args, id)
-		}
-		if err := rdb.Do(ctx, args...).Err(); err != nil {
-			return err
-		}
-	}
-	if err := rdb.Do(ctx, "BF.REBUILD", "COMMIT", filter, build).Err(); err != nil {
-		return err
-	}
+// Protect sets the guards. It is needed once, not in each process, and redis-cli
+// does the same from a shell. The filter is built and kept by "corral feed".
+func Protect(ctx context.Context, rdb *redis.Client) error {
 	if err := rdb.Do(ctx, "GUARD.SET", categoryPrefix, "MATCH", "[1-9][0-9]{0,2}", "MAXLOADS", Budget).Err(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package shop
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"strconv"
 
@@ -11,28 +10,11 @@ import (
 
 const categoryPrefix = "category:"
 
-// productTag is carried by every page that shows the product.
-func productTag(id int64) string { return fmt.Sprint(Prefix, id) }
-
 func (s Guarded) getCategory(ctx context.Context, id string) ([]Product, error) {
 	return client.JSON[[]Product](s.Cache).Fetch(ctx, categoryPrefix+id, ttl, func(ctx context.Context) ([]Product, error) {
-		products, err := s.DB.Category(ctx, id)
-		for _, product := range products { // only now is it known what the page depends on
-			client.AddTags(ctx, productTag(product.ID))
-		}
-		return products, err
+		client.AddTags(ctx, categoryPrefix+id) // the feed deletes it when a product joins, leaves or changes
+		return s.DB.Category(ctx, id)
 	})
-}
-
-func (s Guarded) setPrice(ctx context.Context, id, cents int64) error {
-	if err := s.DB.SetPrice(ctx, id, cents); err != nil {
-		return err
-	}
-	ctx = context.WithoutCancel(ctx) // the row has changed, even if the caller has left
-	if err := s.Cache.Delete(ctx, fmt.Sprint(Prefix, id)); err != nil {
-		return err
-	}
-	return s.Cache.DeleteTags(ctx, productTag(id)) // also the pages that are being loaded
 }
 
 // routeCategories adds GET /categories/{id}, and PUT /products/{id}?cents=N.
@@ -48,6 +30,6 @@ func (s Guarded) routeCategories(mux *http.ServeMux) {
 			http.Error(w, "the id and cents must be whole numbers", http.StatusBadRequest)
 			return
 		}
-		respond(w, r, "OK", s.setPrice(r.Context(), id, cents))
+		respond(w, r, "OK", s.DB.SetPrice(r.Context(), id, cents))
 	})
 }

@@ -17,6 +17,11 @@ import (
 //go:embed schema.sql
 var Schema string
 
+// Feed is the file for "corral feed", which does all of the shop's invalidation.
+//
+//go:embed shop.yaml
+var Feed string
+
 // Postgres is the Database that Schema creates.
 type Postgres struct{ *pgxpool.Pool }
 
@@ -55,18 +60,11 @@ func (db Postgres) Category(ctx context.Context, id string) ([]Product, error) {
 	return products, err
 }
 
-// SetPrice updates a product.
+// SetPrice updates a product. It leaves the cache to the feed.
 func (db Postgres) SetPrice(ctx context.Context, id, cents int64) error {
-	// An update that was cancelled half way might be committed, and never invalidated.
-	result, err := db.Exec(context.WithoutCancel(ctx), "UPDATE products SET cents = $2 WHERE id = $1", id, cents)
+	result, err := db.Exec(ctx, "UPDATE products SET cents = $2 WHERE id = $1", id, cents)
 	if err == nil && result.RowsAffected() == 0 {
 		return client.ErrNotFound
 	}
 	return err
-}
-
-// IDs lists the products.
-func (db Postgres) IDs(ctx context.Context) ([]string, error) {
-	rows, _ := db.Query(ctx, "SELECT id::text FROM products") // CollectRows reports the error
-	return pgx.CollectRows(rows, pgx.RowTo[string])
 }

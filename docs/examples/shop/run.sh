@@ -4,7 +4,7 @@
 #   run.sh [-svg FILE] [-scale 0.1]   replay the incidents; FILE is relative to the clone
 #   run.sh -serve                     serve products until Ctrl-C
 #   run.sh install                    only install PostgreSQL
-#   run.sh database DIR PORT          only run the database, in an empty folder, with $PGPASSWORD
+#   run.sh database DIR PORT          only run the database, in a folder of its own, with $PGPASSWORD
 set -euo pipefail
 installed=${CORRAL_TOOLS:-$HOME/.cache/corral-tools}/postgres
 
@@ -45,10 +45,14 @@ database() {
     chown nobody .
     as=(setpriv --reuid nobody --regid "$(id -g nobody)" --clear-groups --pdeathsig keep)
   fi
-  # A password, or any user of this machine could run programs through the server.
-  echo "$PGPASSWORD" | "${as[@]}" tee password >/dev/null
-  "${as[@]}" "$bin/initdb" --pgdata data --username shop --pwfile password --auth md5 --no-sync --no-locale
-  exec "${as[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$2" -k '' -c fsync=off -c shared_preload_libraries=pg_stat_statements
+  if [[ ! -e data ]]; then
+    # A password, or any user of this machine could run programs through the server.
+    echo "$PGPASSWORD" | "${as[@]}" tee password >/dev/null
+    "${as[@]}" "$bin/initdb" --pgdata data --username shop --pwfile password --auth md5 --no-sync --no-locale --encoding UTF8
+    # What corral feed needs.
+    printf '%s\n' 'wal_level = logical' 'max_slot_wal_keep_size = 10GB' 'max_replication_slots = 30' 'max_wal_senders = 30' >>data/postgresql.conf
+  fi
+  exec "${as[@]}" "$bin/postgres" -D data -h 127.0.0.1 -p "$2" -k '' -c fsync=off -c max_connections=150 -c shared_preload_libraries=pg_stat_statements
 }
 
 if [[ ${1:-} == database ]]; then

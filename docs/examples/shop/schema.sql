@@ -4,6 +4,10 @@ CREATE TABLE products (id bigint PRIMARY KEY, name text NOT NULL, cents bigint N
 INSERT INTO products SELECT n, 'Product ' || n, 100 + n * 37 % 9900, (n + 19) / 20 FROM generate_series(1, 10000) AS n;
 CREATE INDEX ON products (category);
 
+-- For corral feed, which needs the category that a product had before a change.
+ALTER TABLE products REPLICA IDENTITY FULL;
+CREATE PUBLICATION corral_shop FOR TABLE products;
+
 -- When each product query ran, for the chart and the count of queries at once.
 CREATE UNLOGGED TABLE queries (began timestamptz NOT NULL, ended timestamptz NOT NULL);
 

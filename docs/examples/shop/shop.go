@@ -1,6 +1,7 @@
 // Package shop is an HTTP product service on PostgreSQL, with getProduct written
 // twice: on GET and SET (before.go), and on Corral's commands (after.go). The
-// latter also has a category page, which is invalidated by tags (category.go).
+// latter also has a category page, which has a tag (category.go). No code here
+// invalidates anything: "corral feed" does that, as shop.yaml tells it.
 package shop
 
 import (
@@ -29,7 +30,6 @@ type Product struct {
 // A Database is the origin. Its error for a missing row is client.ErrNotFound.
 type Database interface {
 	Product(ctx context.Context, id string) (Product, error)
-	IDs(ctx context.Context) ([]string, error)
 	Category(ctx context.Context, id string) ([]Product, error)
 	SetPrice(ctx context.Context, id, cents int64) error
 }

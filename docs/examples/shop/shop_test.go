@@ -24,8 +24,6 @@ type oneRow struct {
 	begun   chan struct{}
 }
 
-func (*oneRow) IDs(context.Context) ([]string, error) { return []string{"7"}, nil }
-
 func (db *oneRow) Product(ctx context.Context, id string) (shop.Product, error) {
 	if db.queries.Add(1) == db.want {
 		close(db.begun)
@@ -69,7 +67,8 @@ func TestGetProductBefore(t *testing.T) {
 func TestGetProductAfter(t *testing.T) {
 	db := &oneRow{want: 1, begun: make(chan struct{})}
 	rdb := harness.StartNode(t, harness.Options{Memory: true}).Client()
-	require.NoError(t, shop.Protect(t.Context(), rdb, db, 1000))
+	require.NoError(t, rdb.BFAdd(t.Context(), "product-ids", 7).Err()) // as the feed would
+	require.NoError(t, shop.Protect(t.Context(), rdb))
 	cache, err := client.New(rdb, client.Options{ReplyTimeout: harness.Patience})
 	require.NoError(t, err)
 	defer cache.Close()

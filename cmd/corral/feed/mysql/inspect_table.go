@@ -20,6 +20,18 @@ var cascade = regexp.MustCompile(`(?m)^\s*CONSTRAINT (.+) FOREIGN KEY .* (ON (?:
 
 func (in *inspection) checkTable(ctx context.Context, table *mapping.Table) (found source.Table, err error) {
 	name := in.identifier(table)
+	const where = " WHERE table_schema = ? AND table_name = ?"
+	listed, err := in.rows(ctx, "SELECT table_type, table_rows FROM information_schema.tables"+where, in.schemaOf(table), table.Name)
+	if err != nil {
+		return found, err
+	}
+	for _, row := range listed {
+		if row[0] == "VIEW" {
+			in.problems.Add(fmt.Sprintf("%s is a view, so the log has none of its changes. Map the tables that it reads.", name))
+			return found, nil
+		}
+		found.Rows, _ = strconv.ParseInt(row[1], 10, 64) // it is only an estimate
+	}
 	created, err := in.rows(ctx, "SHOW CREATE TABLE "+name)
 	switch number := errorNumber(err); {
 	case number == gomysql.ER_NO_SUCH_TABLE || number == gomysql.ER_BAD_DB_ERROR:
@@ -30,21 +42,10 @@ func (in *inspection) checkTable(ctx context.Context, table *mapping.Table) (fou
 		return found, nil
 	case err != nil:
 		return found, err
-	case !strings.HasPrefix(created[0][1], "CREATE TABLE"):
-		in.problems.Add(fmt.Sprintf("%s is a view, so the log has none of its changes. Map the tables that it reads.", name))
-		return found, nil
 	}
 	for _, key := range cascade.FindAllStringSubmatch(created[0][1], -1) {
 		in.problems.Add(fmt.Sprintf("The foreign key %s of %s has %s, and the log leaves out the rows that this changes. Add it again without that, and change those rows in the application.", key[1], name, key[2]),
 			fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s;", name, key[1]))
-	}
-	const where = " WHERE table_schema = ? AND table_name = ?"
-	sizes, err := in.rows(ctx, "SELECT table_rows FROM information_schema.tables"+where, in.schemaOf(table), table.Name)
-	if err != nil {
-		return found, err
-	}
-	for _, size := range sizes {
-		found.Rows, _ = strconv.ParseInt(size[0], 10, 64) // it is only an estimate
 	}
 	columns, err := in.rows(ctx, "SELECT column_name, data_type, column_type, character_set_name, extra FROM information_schema.columns"+where+" ORDER BY ordinal_position",
 		in.schemaOf(table), table.Name)

@@ -102,16 +102,19 @@ type column struct {
 	Name, Type string
 	// Base is the type under any domains, or "enum".
 	Base      string
+	Labels    string // of an enum
 	Generated bool
 	Readable  bool
 }
 
 const columnsQuery = `
-	SELECT attname::text, format_type(atttypid, atttypmod), (
-		WITH RECURSIVE types AS (SELECT * FROM pg_type WHERE oid = atttypid UNION ALL SELECT t.* FROM pg_type AS t JOIN types ON t.oid = types.typbasetype)
-		SELECT CASE typtype WHEN 'e' THEN 'enum' ELSE typname::text END FROM types WHERE typtype <> 'd'),
+	SELECT attname::text, format_type(atttypid, atttypmod), CASE typtype WHEN 'e' THEN 'enum' ELSE typname::text END,
+		ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = base.oid ORDER BY enumsortorder)::text,
 		attgenerated <> '', has_column_privilege(attrelid, attnum, 'SELECT')
-	FROM pg_attribute WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
+	FROM pg_attribute, LATERAL (
+		WITH RECURSIVE types AS (SELECT * FROM pg_type WHERE oid = atttypid UNION ALL SELECT t.* FROM pg_type AS t JOIN types ON t.oid = types.typbasetype)
+		SELECT * FROM types WHERE typtype <> 'd') AS base
+	WHERE attrelid = $1 AND attnum > 0 AND NOT attisdropped ORDER BY attnum`
 
 // kinds leaves out char(n), since some drivers keep its padding and some strip it.
 var kinds = map[string]mapping.Kind{
@@ -147,6 +150,7 @@ func (in *inspection) checkColumns(ctx context.Context, f *family) error {
 			in.problems.Add(fmt.Sprintf("The column %s.%s is generated, so the log does not have it. Map the columns that it is made from.", f.mapped, name))
 		}
 		f.Kinds = append(f.Kinds, kind)
+		f.Shape += columns[i].Labels // one that is renamed changes rows
 		f.present = append(f.present, name)
 		readable = readable && columns[i].Readable
 	}

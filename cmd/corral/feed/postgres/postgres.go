@@ -43,6 +43,7 @@ func Open(file *mapping.File) (*Database, error) {
 	params["application_name"] = cmp.Or(params["application_name"], db.name)
 	params["client_encoding"] = "UTF8"
 	params["statement_timeout"] = "0" // a role's own might cut a scan short
+	params["jit"] = "off"             // it would take far longer than the queries of the catalog
 	params["row_security"] = "off"    // a scan then fails, where a policy would hide rows from it
 	db.pool, err = pgxpool.NewWithConfig(context.Background(), config)
 	return db, err

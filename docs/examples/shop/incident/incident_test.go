@@ -3,8 +3,10 @@
 package incident_test
 
 import (
+	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -49,7 +51,21 @@ func TestIncidents(t *testing.T) {
 	base := "http://" + stage.Addr + "/corral"
 	assert.Contains(t, request(t, http.MethodGet, base+"/categories/3"), `"Product 42","cents":1654}`)
 	assert.Contains(t, request(t, http.MethodPut, base+"/products/42?cents=999"), "OK")
-	assert.Contains(t, request(t, http.MethodGet, base+"/categories/3"), `"Product 42","cents":999}`)
+	shows := func(path, want string) {
+		harness.Eventually(t, path, func() error {
+			if page := request(t, http.MethodGet, base+path); !strings.Contains(page, want) {
+				return fmt.Errorf("%s lacks %s", page, want)
+			}
+			return nil
+		})
+	}
+	shows("/categories/3", `"Product 42","cents":999}`)
+	shows("/products/42", "999")
+	shows("/products/20000", "not found")
+	stage.Exec("UPDATE products SET id = 20000 WHERE id = 42")
+	shows("/products/42", "not found")
+	shows("/products/20000", "Product 42")
+	shows("/categories/3", `"id":20000`)
 	assert.Contains(t, request(t, http.MethodGet, base+"/categories/999"), "not found")
 }
 

@@ -2,14 +2,11 @@ package incident
 
 import (
 	"context"
-	"crypto/rand"
 	"fmt"
 	"net"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/jackc/pgx/v5"
@@ -17,10 +14,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/docs/examples/shop"
+	"github.com/corral-cache/corral/tests/feed/origin"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-// connections is the shop's pool, most of the 100 that PostgreSQL allows.
+// connections is the shop's pool, most of the 100 that PostgreSQL allows by default.
 const connections = 90
 
 // A Stage is a database, a cluster and the shop, on which incidents are played
@@ -32,6 +30,7 @@ type Stage struct {
 
 	t        harness.T
 	db       shop.Postgres
+	feed     *harness.Process
 	products []shop.Product // by id
 }
 
@@ -39,8 +38,7 @@ type Stage struct {
 // The shop fails requests that take longer than deadline.
 func NewStage(t harness.T, deadline time.Duration) *Stage {
 	s := &Stage{Addr: harness.FreeAddr(t), t: t, db: startPostgres(t), Cluster: harness.StartCluster(t, harness.Options{})}
-	_, err := s.db.Exec(context.Background(), shop.Schema)
-	require.NoError(t, err)
+	s.Exec(shop.Schema)
 	s.products = query(s, pgx.RowToStructByPos[shop.Product], "SELECT id, name, cents FROM products ORDER BY id")
 	require.Len(t, s.products, products)
 	s.startShop(deadline)
@@ -48,25 +46,9 @@ func NewStage(t harness.T, deadline time.Duration) *Stage {
 }
 
 func startPostgres(t harness.T) shop.Postgres {
-	// Not under t.TempDir, which the server's own user may not be able to enter.
-	dir, err := os.MkdirTemp("", "corral-shop-")
+	pool, err := pgxpool.New(context.Background(), origin.Start(t, origin.Postgres).URL("shop", "postgres"))
 	require.NoError(t, err)
-	t.Cleanup(func() { os.RemoveAll(dir) })
-	addr, password := harness.FreeAddr(t), rand.Text()
-	server := harness.NewProcess(t, filepath.Join(harness.Root(t), "docs/examples/shop/run.sh"), "database", dir, harness.Port(addr))
-	server.Env = []string{"PGPASSWORD=" + password, "CORRAL_TOOLS=" + harness.ToolsDir(t)}
-	server.Launch()
-
-	pool, err := pgxpool.New(context.Background(), fmt.Sprintf("postgres://shop:%s@%s/postgres?sslmode=disable", password, addr))
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		pool.Close()
-		if server.Running() { // killing it would leave its shared memory behind
-			server.Signal(syscall.SIGQUIT)
-			server.Wait()
-		}
-	})
-	server.Await("PostgreSQL", func() error { return pool.Ping(context.Background()) })
+	t.Cleanup(pool.Close)
 	return shop.Postgres{Pool: pool}
 }
 
@@ -99,16 +81,30 @@ func (s *Stage) startShop(deadline time.Duration) {
 	})
 }
 
-// Reset starts any node that is down, empties the cache, and sets the guard if
-// the mode has one.
+// Reset starts any node that is down, and empties the cache. If the mode has
+// them, it sets the guards and starts the feed.
 func (s *Stage) Reset(mode Mode) {
 	s.Cluster.Start()
 	ctx, rdb := context.Background(), s.Cluster.Leader().Client()
+	if s.feed != nil {
+		s.feed.Terminate()
+		s.feed = nil
+	}
 	require.NoError(s.t, rdb.Do(ctx, "GUARD.DEL", shop.Prefix).Err())
 	require.NoError(s.t, rdb.FlushAll(ctx).Err())
+	require.NoError(s.t, rdb.Do(ctx, "FEED.DEL", "shop").Err())
 	if mode == Guarded {
-		require.NoError(s.t, shop.Protect(ctx, rdb, s.db, 2*products))
+		_, rest, _ := strings.Cut(shop.Feed, "\n") // the source has a port and a password of its own
+		file := harness.WriteFile(s.t, "source: "+s.db.Config().ConnString()+"\n"+rest)
+		s.feed = origin.StartFeed(s.t, file, s.Cluster.Addrs()...)
+		require.NoError(s.t, shop.Protect(ctx, rdb))
 	}
+}
+
+// Exec runs SQL behind the shop's back, as an administrator would.
+func (s *Stage) Exec(sql string) {
+	_, err := s.db.Exec(context.Background(), sql)
+	require.NoError(s.t, err)
 }
 
 // backends counts the shop's connections that are in some state.
@@ -123,10 +119,7 @@ func query[T any](s *Stage, row pgx.RowToFunc[T], sql string, args ...any) []T {
 	return result
 }
 
-func (s *Stage) resetCounts() {
-	_, err := s.db.Exec(context.Background(), "TRUNCATE queries; SELECT pg_stat_statements_reset()")
-	require.NoError(s.t, err)
-}
+func (s *Stage) resetCounts() { s.Exec("TRUNCATE queries; SELECT pg_stat_statements_reset()") }
 
 // count asks PostgreSQL what it was made to do.
 func (s *Stage) count(start time.Time, r *Result) {
