@@ -41,6 +41,8 @@ func benchmarks() []benchmark {
 		{"tag-hits", "A hit with five tags, beside one with none", benchTagHits},
 		{"tag-churn", "Memory while ten million tags come and go", benchTagChurn},
 		{"prefix", "PREFIX.DEL of a million keys among ten million, beside SCAN and UNLINK", benchPrefix},
+		{"feed", "corral feed: from commit to invalidation, and rows a second", benchFeed},
+		{"feed-large", "corral feed: one transaction of ten million rows", benchFeedLarge},
 		{"bloom-load", "corral bloom load, beside redis-cli --pipe into an exact set", benchBloomLoad},
 		{"backup", "A backup, a snapshot and a restart at a million keys", benchBackup},
 		{"copy", "corral copy of a million keys, beside SCAN, DUMP and RESTORE", benchCopy},
