@@ -29,6 +29,9 @@ install_all() {
     socket.io@4.8.4 socket.io-client@4.8.4 @socket.io/redis-adapter@8.3.0 cache-manager@7.2.9 keyv@5.6.0 @keyv/redis@5.1.6
   debian php-cli php-redis php-codesniffer php-xml ruby ruby-redis rubocop default-jdk-headless curl
   docs/examples/shop/run.sh install # PostgreSQL, without its service
+  debian libaio1 libnuma1 liburing2 # for MariaDB
+  unpack mariadb mariadb-server mariadb-server-core mariadb-client mariadb-client-core
+  conda mysql mysql-server=8.4.2
   debian ruby-activesupport ruby-connection-pool php-illuminate-cache php-illuminate-redis php-predis php-symfony-cache
   debian composer git php-zip php-laravel-framework php-symfony-framework-bundle
   debian ruby-railties ruby-webrick

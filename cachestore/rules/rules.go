@@ -41,6 +41,7 @@ const (
 	//   - There are DELIFEQ and GETORLOCK's WITHTAGS.
 	//   - A payload can start with its caller's rights, which limit scripts and lists of keys.
 	//   - There are BF.SCANDUMP, BF.LOADCHUNK, TRAITS.GET and TRAITS.SET.
+	//   - There are the FEED commands, and a filter whose feed is behind rules nothing out.
 	V2
 
 	// Latest is the highest version that this build knows.
