@@ -3,6 +3,7 @@ import { CycleError } from "./errors.js";
 import { Fetching } from "./fetching.js";
 import { Loader, type Outcomes } from "./loader.js";
 import { moment, type Outcome, type Request } from "./request.js";
+import { prefixed } from "./scope.js";
 import { Server } from "./server.js";
 import { type Options, withDefaults } from "./settings.js";
 
@@ -61,7 +62,8 @@ export class Core {
     if (own !== undefined) {
       throw new CycleError(`the loader of "${own}" fetches that key`);
     }
-    outer?.basis.add(request.tags); // A row that a filter rules out has no marker to carry them.
+    // These go up in any case: a row that a filter rules out has no marker to carry them.
+    outer?.basis.add(prefixed(request.tagPrefix, request.tags));
     const deadline = performance.now() + this.longestWait;
     const outcomes = await new Fetching(this.server, this.loader, request, deadline).run(keys);
     for (const { failure, tags = [], proven } of outcomes.values()) {

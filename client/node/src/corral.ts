@@ -27,7 +27,7 @@ export class Corral {
    * has returned, so it must not use the request's transaction. Its signal aborts at `loadTimeout`.
    */
   async fetch<T>(key: string, load: (signal: AbortSignal) => T | Promise<T>, options: FetchOptions<T>): Promise<T> {
-    const request = newRequest(async (_, signal) => new Map([[key, await load(signal)]]), options);
+    const request = newRequest(this.#core, async (_, signal) => new Map([[key, await load(signal)]]), options);
     return (await this.#core.fetch(key, request)).value as T;
   }
 
@@ -37,7 +37,7 @@ export class Corral {
     load: (keys: string[], signal: AbortSignal) => ReadonlyMap<string, T> | Promise<ReadonlyMap<string, T>>,
     options: FetchOptions<T>,
   ): Promise<Map<string, T>> {
-    const request = newRequest(async (wanted, signal) => {
+    const request = newRequest(this.#core, async (wanted, signal) => {
       const found = await load(wanted, signal);
       if (!(found instanceof Map)) {
         throw new TypeError("corral: the loader of fetchMany must return a Map");
@@ -68,12 +68,12 @@ export class Corral {
 
   /** `delete` for all that carries one of the tags, and for running loads that turn out to. */
   async deleteTags(...tags: string[]): Promise<void> {
-    await this.#core.server.sendForTags("TAG.DEL", tags);
+    await this.#core.server.sendForTags("TAG.DEL", this.#core.server.keyPrefix, tags);
   }
 
   /** `invalidate` for all that carries one of the tags, and for running loads that turn out to. */
   async invalidateTags(...tags: string[]): Promise<void> {
-    await this.#core.server.sendForTags("TAG.INVALIDATE", tags);
+    await this.#core.server.sendForTags("TAG.INVALIDATE", this.#core.server.keyPrefix, tags);
   }
 
   /** `delete` for every key that begins with the prefix. Returns how many held a value. */
@@ -92,12 +92,13 @@ export class Corral {
   }
 }
 
-function newRequest<T>(load: Request<T>["load"], options: FetchOptions<T>): Request<T> {
+function newRequest<T>(core: Core, load: Request<T>["load"], options: FetchOptions<T>): Request<T> {
   checkLifetime(options);
   return {
     load,
     lifetime: (value) => (value === undefined ? { ttl: Math.min(options.ttl, longestAbsence) } : options),
     codec: options.codec ?? (json as Codec<T>),
+    tagPrefix: core.server.keyPrefix,
     tags: options.tags ?? [],
     fresh: options.fresh ?? false,
     outer: currentScope(),

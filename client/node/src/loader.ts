@@ -3,7 +3,7 @@ import { Breaker } from "./breaker.js";
 import { within } from "./deadline.js";
 import { OriginDownError, TimeoutError, typeName } from "./errors.js";
 import { moment, type Outcome, type Request, unshared } from "./request.js";
-import { Load } from "./scope.js";
+import { Load, prefixed } from "./scope.js";
 import type { Grant, Server } from "./server.js";
 import type { Settings } from "./settings.js";
 import { Slots } from "./slots.js";
@@ -82,8 +82,8 @@ export class Loader {
   }
 
   private async run<T>(request: Request<T>, keys: string[], grants: readonly Grant[], ended?: () => void): Promise<Outcomes<T>> {
-    const load = new Load(this.server, keys, grants, request.outer?.load);
-    load.shared.add(request.tags);
+    const load = new Load(this.server, keys, grants, request.outer?.load, request.tagPrefix);
+    load.shared.add(prefixed(request.tagPrefix, request.tags));
     const asOf = moment();
     let found;
     try {

@@ -8,6 +8,8 @@ export interface Request<T> {
   /** Without a value, its ttl is how long the row is remembered as missing. */
   lifetime(value: T | undefined): Lifetime;
   codec: Codec<T>;
+  /** Goes before each tag, since a user may be allowed only the names under its prefix. */
+  tagPrefix: string;
   tags: readonly string[];
   fresh: boolean;
   /** The loader that the caller is, if any. */

@@ -39,6 +39,7 @@ export class Load {
     keys: readonly string[],
     private readonly grants: readonly Grant[],
     private readonly outer: Load | undefined,
+    readonly tagPrefix: string,
   ) {
     this.own = new Map(keys.map((key) => [key, new Basis()]));
   }
@@ -82,9 +83,14 @@ export function currentScope(): Scope | undefined {
   return scope?.load.running ? scope : undefined;
 }
 
+export function prefixed(prefix: string, tags: readonly string[]): string[] {
+  return tags.map((tag) => prefix + tag);
+}
+
 /** Makes what is being loaded carry the tags. Outside a loader it does nothing. */
 export function addTags(...tags: string[]): void {
-  currentScope()?.basis.add(tags);
+  const scope = currentScope();
+  scope?.basis.add(prefixed(scope.load.tagPrefix, tags));
 }
 
 /** In the loader of a batch, gives the tags of what `work` adds and fetches to one key alone. */

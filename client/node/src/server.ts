@@ -36,6 +36,7 @@ export interface Question {
 /** Speaks Corral's commands. Keys are given without the client's prefix. */
 export class Server {
   readonly channel: Channel;
+  readonly keyPrefix: string;
   /** Waits have connections of their own, since any command behind a wait ends it. */
   private readonly waitLinks: Link[];
   private readonly idleWaitLinks: Link[];
@@ -48,6 +49,7 @@ export class Server {
     private readonly settings: Settings,
   ) {
     const { replyTimeout, lockTime } = settings;
+    this.keyPrefix = driver.keyPrefix;
     this.channel = new Channel(driver, settings);
     this.waitLinks = Array.from({ length: waitingConnections }, () => new Link(driver, replyTimeout, replyTimeout + longestWait));
     this.idleWaitLinks = [...this.waitLinks];
@@ -70,7 +72,7 @@ export class Server {
       return { key, status: "RETRY" };
     }
     const options = [...this.optionsOf(question), "WAIT", duration(longestWait)];
-    const answer = await answerTo(key, link.send(["GETORLOCK", this.driver.keyPrefix + key, ...options]));
+    const answer = await answerTo(key, link.send(["GETORLOCK", this.keyPrefix + key, ...options]));
     this.idleWaitLinks.push(link);
     return answer.status === "UNREACHABLE" ? { key, status: "RETRY" } : answer;
   }
@@ -98,13 +100,12 @@ export class Server {
   }
 
   send(name: string, key: string, args: readonly (string | Buffer)[] = []): Promise<unknown> {
-    return this.channel.send([name, this.driver.keyPrefix + key, ...args]);
+    return this.channel.send([name, this.keyPrefix + key, ...args]);
   }
 
-  /** Tags belong to the database, and take no prefix. */
-  async sendForTags(name: string, tags: readonly string[]): Promise<void> {
+  async sendForTags(name: string, tagPrefix: string, tags: readonly string[]): Promise<void> {
     if (tags.length > 0) {
-      await this.channel.send([name, ...tags]);
+      await this.channel.send([name, ...tags.map((tag) => tagPrefix + tag)]);
     }
   }
 
@@ -113,7 +114,7 @@ export class Server {
     const link = new Link(this.driver, this.settings.replyTimeout, longestPrefixCommand);
     try {
       await this.channel.send(["PING"]); // A server that is away shows within the usual time.
-      return Number(await link.send([name, this.driver.keyPrefix + prefix]));
+      return Number(await link.send([name, this.keyPrefix + prefix]));
     } finally {
       link.close();
     }
@@ -133,7 +134,7 @@ export class Server {
       options.push("WITHTAGS");
     }
     if (inside) {
-      options.push("INSIDE", this.driver.keyPrefix + inside.key, inside.token);
+      options.push("INSIDE", this.keyPrefix + inside.key, inside.token);
     }
     return options;
   }

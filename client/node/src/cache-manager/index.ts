@@ -39,7 +39,7 @@ export function createCache(options: CreateCacheOptions): Cache {
   }
 
   async function changeTags(command: string, tags: string[]): Promise<void> {
-    await server.sendForTags(command, tags);
+    await server.sendForTags(command, tier.tagPrefix(), tags);
     await Promise.all(nearer.map((keyv) => keyv.clear()));
   }
 

@@ -26,6 +26,11 @@ export class Tier {
     return this.store.createKeyPrefix(this.keyv._getKeyPrefix(key), this.store.namespace);
   }
 
+  /** Tags are in the namespace too. */
+  tagPrefix(): string {
+    return this.core.server.keyPrefix + this.storedKey("");
+  }
+
   /** When the server will drop the key, by `Date.now()`. */
   async expires(key: string): Promise<number | undefined> {
     const left = Number(await this.core.server.send("PTTL", this.storedKey(key)).catch(() => -1));

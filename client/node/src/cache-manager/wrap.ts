@@ -42,6 +42,7 @@ export class Wrapper {
       load: async (keys) => new Map([[keys[0] as string, await load()]]),
       lifetime: (value) => (value === undefined ? notKept : this.lifetime(this.tier.keyv, value, options)),
       codec: this.tier.codec as Codec<T>,
+      tagPrefix: this.tier.tagPrefix(),
       tags: options.tags ?? [],
       fresh: false,
       outer,

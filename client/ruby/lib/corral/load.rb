@@ -31,6 +31,9 @@ module Corral
       @proven &&= proven
     end
 
+    # Records tags as the application names them.
+    def add_own(tags) = add(@request.namespaced(tags))
+
     # Whether this load, or one around it, is loading the key. Another store's keys may be of another cluster.
     def encloses?(server, key)
       (server == @server && @keys.include?(key)) || @outer&.encloses?(server, key)

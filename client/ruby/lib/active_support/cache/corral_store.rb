@@ -61,13 +61,13 @@ module ActiveSupport
       end
 
       # Makes what the running block is loading carry the tags. Outside a block it does nothing.
-      def add_tags(*tags) = Corral::Load.current&.add(tags.flatten.map(&:to_s))
+      def add_tags(*tags) = Corral::Load.current&.add_own(tags.flatten)
 
       # +delete+ for all that carries one of the tags, and for running loads that turn out to.
-      def delete_tags(*tags) = change('TAG.DEL', tags.flatten)
+      def delete_tags(*tags) = change('TAG.DEL', namespaced(tags))
 
       # As +delete_tags+, but readers get the old values until one of them has reloaded them.
-      def invalidate_tags(*tags) = change('TAG.INVALIDATE', tags.flatten)
+      def invalidate_tags(*tags) = change('TAG.INVALIDATE', namespaced(tags))
 
       # As +delete+, but readers get the old value until one of them has reloaded it.
       def invalidate(name, options = nil) = change('INVALIDATE', [normalize_key(name, merged_options(options))])
@@ -135,6 +135,8 @@ module ActiveSupport
           write_local(request.names[key], key, outcome, request.options)
         end
       end
+
+      def namespaced(tags) = tags.flatten.map { |tag| "#{tag_prefix}#{tag}" }
 
       def change(command, subjects)
         local_cache&.clear

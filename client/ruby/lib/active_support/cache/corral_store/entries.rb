@@ -28,6 +28,9 @@ module ActiveSupport
           entry.value
         end
 
+        # Tags are in the store's namespace, since a user may be allowed only the names under it.
+        def tag_prefix = namespace_key(+'', options) # :nodoc:
+
         # Turns an +expires_at+ that a block has set into +expires_in+.
         def write_options(options) = merged_options(options) # :nodoc:
 

@@ -18,9 +18,12 @@ module ActiveSupport
           @names = names
           @options = options
           @block = block
+          @tag_prefix = store.tag_prefix # A namespace's proc must run on the caller's thread.
         end
 
-        def tags = Array(options[:tags]).map(&:to_s)
+        def tags = namespaced(Array(options[:tags]))
+
+        def namespaced(tags) = tags.map { |tag| "#{@tag_prefix}#{tag}" }
 
         def load(key)
           @written ||= {}
