@@ -11,6 +11,7 @@ export interface IORedis {
 const bare: RedisOptions = {
   commandTimeout: undefined,
   disconnectTimeout: 0,
+  enableAutoPipelining: false,
   enableOfflineQueue: false,
   enableReadyCheck: false,
   keyPrefix: "",
