@@ -3,6 +3,7 @@ package raftstore
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/corral-cache/corral/commands"
@@ -21,6 +22,8 @@ type follower struct {
 	auditor *auditor
 	now     func() time.Time
 	log     *logger
+
+	leaderIsPreferred atomic.Bool // as of its last answer
 }
 
 // confirmReads advances the watermark of safe reads. One question to the leader serves
@@ -95,6 +98,7 @@ func (f *follower) check(term *cluster.Term, link *peer.Link, question peer.Chec
 		f.fsm.machine.Clock().Follow(answer.LogTime, asked, f.now())
 	}
 	f.auditor.judge(answer.Sums)
+	f.leaderIsPreferred.Store(answer.Preferred)
 	f.quorum.HeardLeader()
 	// While this node has entries to apply, it does not wait for the others' work.
 	if answer.Working && f.fsm.applied.Load() >= answer.Applied {

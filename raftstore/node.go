@@ -53,6 +53,9 @@ type Options struct {
 	// Keyring holds the cluster's secret and, while that is changed, the old one.
 	Keyring *peer.Keyring
 
+	// PreferLeader has this node ask for the leadership, unless the leader is preferred too.
+	PreferLeader bool
+
 	// Release is the version of this program, for the other members to show.
 	Release string
 	// Report returns this node's part of a Gather.
@@ -211,6 +214,10 @@ func (n *Node) startRaft() (err error) {
 	n.running.Go(func() { watch(n.ctx, n.view, n.quorum, n.fsm, n.log) })
 	n.running.Go(func() { n.upgrader.run(n.ctx) })
 	n.running.Go(n.snapshots.run)
+	n.running.Go(func() { n.logPresence(n.ctx) })
+	if n.options.PreferLeader {
+		n.running.Go(func() { n.view.EachTerm((&preference{node: n}).seekLeadership) })
+	}
 	n.running.Go(func() { warnOfSkew(n.ctx, n.machine.Clock(), n.options.Now, n.log) })
 	return n.view.Network.Serve(service{n})
 }

@@ -56,6 +56,7 @@ func (s service) Check(c peer.Check, answer *peer.Checked) error {
 	}
 	answer.Index, answer.Followers = n.fsm.applying.Load(), n.view.Standings(term)
 	answer.Applied, answer.Working = n.fsm.applied.Load(), !n.quorum.Stall.Exceeds(quorum.CheckInEvery)
+	answer.Preferred = n.options.PreferLeader
 	answer.LogTime = n.machine.Clock().Time(n.options.Now()).UnixMicro()
 	term.Leadership.Expect(from, answer.Index)
 	if c.Member != nil {

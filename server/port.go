@@ -19,6 +19,7 @@ type port struct {
 	handlers []handler // of the local commands, by Command.ID
 	hub      *push.Hub
 	gate     startGate
+	audit    audit
 	// free picks the commands that need no right, and with open no login either. It may be nil.
 	free func(*commands.Command) bool
 	open bool
@@ -95,7 +96,7 @@ func newPort(families []commands.Family, locals ...family) *port {
 		families = append(families, f.Family)
 	}
 	p := &port{Options: wire.Options{Table: commands.NewTable(families)}}
-	p.handlers = make([]handler, len(p.Table.All))
+	p.handlers, p.audit = make([]handler, len(p.Table.All)), newAudit(p.Table)
 	for _, f := range locals {
 		for name, handle := range f.handlers {
 			p.handlers[p.Table.Find(name).ID] = handle

@@ -87,6 +87,7 @@ func (c *conn) ahead() []commands.Request {
 }
 
 func (c *conn) runLocal(req *commands.Request) {
+	c.audit(*req)
 	start := len(c.Out.Buf)
 	if err := c.port.handlers[req.Cmd.ID](c, req.Args); err != nil {
 		c.Out.Truncate(min(start, len(c.Out.Buf))) // a handler that waits has flushed
@@ -123,6 +124,7 @@ func (c *conn) tryRead(reqs []commands.Request) (answered int, waits bool) {
 		case commands.Waits:
 			return 0, true
 		case commands.NeedsSteps:
+			c.audit(reqs[0])
 			return answerPurge(c), false
 		case commands.NeedsData:
 			return 0, false // the next step refuses it
@@ -175,6 +177,7 @@ func (c *conn) escalate(reqs []commands.Request) int {
 // write logs the first of reqs, and as many after it as can share its commit.
 func (c *conn) write(reqs []commands.Request) int {
 	reqs = reqs[:runLength(reqs)]
+	c.audit(reqs...)
 	result, err := c.commit(c.session.Pack(reqs))
 	if err != nil {
 		return c.fail(err, len(reqs))

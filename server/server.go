@@ -242,6 +242,9 @@ func (s *Server) countConnections() admin.Connections {
 	return admin.Connections{Open: len(s.conns), Blocked: s.waiting.Len(), Accepted: s.accepted, Rejected: s.rejected}
 }
 
+// AnnounceShutdown makes the readiness probe fail, while the server goes on serving.
+func (s *Server) AnnounceShutdown() { s.node.Leaving.Store(true) }
+
 // Shutdown drains the server: it stops listening, lets each connection finish what
 // it has read, and ends the waits. When ctx ends it cuts off the rest.
 func (s *Server) Shutdown(ctx context.Context) {

@@ -202,5 +202,6 @@ func (c *conn) transact(tx *transaction) (*machine.Result, error) {
 			return result, nil
 		}
 	}
+	c.audit(reqs...)
 	return c.commit(c.session.PackTransaction(tx.watches, reqs))
 }

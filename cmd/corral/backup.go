@@ -11,17 +11,21 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/term"
 
 	"github.com/corral-cache/corral/raftstore"
 )
 
 type backupCmd struct {
-	File          string `arg:"" help:"Where to write it. An earlier backup there is replaced, once the new one is whole."`
+	File          string `arg:"" help:"Where to write it, or - for standard output. An earlier backup there is replaced, once the new one is whole."`
 	WithoutQuorum bool   `help:"Take what the node holds even without quorum, when it may lack acknowledged writes."`
 	connectFlags
 }
 
 func (b *backupCmd) Run(ctx context.Context) error {
+	if b.File == "-" {
+		return b.print(ctx)
+	}
 	if err := checkReplaceable(b.File); err != nil {
 		return err
 	}
@@ -43,6 +47,14 @@ func (b *backupCmd) Run(ctx context.Context) error {
 	}
 	fmt.Printf("wrote %s (%s)\n", b.File, humanize.IBytes(uint64(size)))
 	return nil
+}
+
+// print leaves it to restore to check the backup.
+func (b *backupCmd) print(ctx context.Context) error {
+	if term.IsTerminal(int(os.Stdout.Fd())) {
+		return errors.New("a backup is not text: send standard output to a file or a pipe")
+	}
+	return b.operate(ctx, func(conn *redis.Conn) error { return b.download(ctx, conn, os.Stdout) })
 }
 
 // checkReplaceable keeps a slip of the name from destroying another file.
@@ -103,6 +115,9 @@ type restoreCmd struct {
 }
 
 func (r *restoreCmd) Run() error {
+	if r.File == "-" {
+		return errors.New("restore checks a backup before it loads it, and so cannot read standard input: save it to a file first")
+	}
 	if entries, _ := os.ReadDir(r.Dir); len(entries) > 1 || len(entries) == 1 && entries[0].Name() != "lost+found" {
 		return fmt.Errorf("%s is not empty, and is left alone: restore into a new directory", r.Dir)
 	}

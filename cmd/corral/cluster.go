@@ -4,9 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
-	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -29,8 +26,6 @@ type clusterCmd struct {
 	Transfer transferCmd `cmd:"" help:"Hand the leadership to another member."`
 }
 
-type statusCmd struct{ connectFlags }
-
 type addCmd struct {
 	Peer string `arg:"" help:"The new node's peer address, as HOST:PORT."`
 	connectFlags
@@ -44,32 +39,6 @@ type removeCmd struct {
 type transferCmd struct {
 	Member string `arg:"" optional:"" help:"Its id, client address or peer address; by default, the most current follower."`
 	connectFlags
-}
-
-func (c *statusCmd) Run(ctx context.Context) error {
-	client, err := c.connect(ctx, 0)
-	if err != nil {
-		return err
-	}
-	defer client.Close()
-	members := redis.NewMapStringStringSliceCmd(ctx, "RAFT", "MEMBERS")
-	if err := client.Process(ctx, members); err != nil {
-		return err
-	}
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "ID\tROLE\tSTATE\tLOG\tCLIENTS\tPEERS\tSENTINEL\tVERSION")
-	var trouble error
-	for _, m := range members.Val() {
-		if m["self"] == "1" && m["state"] != "up" {
-			trouble = fmt.Errorf("the node at %s is %s", c.Addr, m["state"])
-		}
-		var row []string
-		for _, field := range []string{"id", "role", "state", "log-index", "addr", "peer-addr", "sentinel-addr", "version"} {
-			row = append(row, cmp.Or(m[field], "-"))
-		}
-		fmt.Fprintln(table, strings.Join(row, "\t"))
-	}
-	return cmp.Or(table.Flush(), trouble)
 }
 
 func (c *addCmd) Run(ctx context.Context) error {

@@ -44,15 +44,19 @@ func (b *byteSize) UnmarshalText(text []byte) error {
 func (b byteSize) String() string { return commands.FormatSize(int64(b)) }
 
 func (f *memoryFlags) machineOptions(log *slog.Logger) (machine.Options, error) {
-	capacity, err := memoryCapacity()
+	total, err := machineMemory()
 	if err != nil && f.Maxmemory == 0 {
 		return machine.Options{}, fmt.Errorf("set --maxmemory, since this machine's memory is unknown: %w", err)
 	}
+	if err == nil && int64(f.Maxmemory) > total {
+		log.Warn("--maxmemory is more than this machine or container has, so the node will be killed before it evicts", "maxmemory", f.Maxmemory, "memory", byteSize(total))
+	}
+	capacity := capacityOf(total)
 	return machine.Options{MaxMemory: cmp.Or(int64(f.Maxmemory), capacity), Capacity: capacity, Evict: cachestore.Policy(f.Evict), Log: log}, nil
 }
 
-// memoryCapacity is how much data this machine or container can safely hold.
-func memoryCapacity() (int64, error) {
+// machineMemory is the memory of this machine or container.
+func machineMemory() (int64, error) {
 	total, err := memlimit.FromSystem()
 	if err != nil {
 		return 0, err
@@ -60,9 +64,9 @@ func memoryCapacity() (int64, error) {
 	if container, err := memlimit.FromCgroup(); err == nil {
 		total = min(total, container)
 	}
-	return capacityOf(int64(total)), nil
+	return int64(total), nil
 }
 
-// capacityOf leaves room for the quarter that the process may take over its limit, for its
+// capacityOf is how much data that memory can safely hold. It leaves room for the quarter that the process may take over its limit, for its
 // clients' buffers, and for the system.
 func capacityOf(total int64) int64 { return max(total/3*2-256<<20, total/5*2) }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"net"
-	"os"
 	"strconv"
 	"strings"
 	"syscall"
@@ -24,6 +23,7 @@ type peerFlags struct {
 	Peers         []string `placeholder:"A,B,C" help:"The peer addresses of the cluster's founders, this node's included."`
 	PeerListen    string   `placeholder:"HOST:PORT" help:"Where peers connect (the client port plus 10000). It opens only with a secret."`
 	PeerAdvertise string   `placeholder:"HOST:PORT" help:"The address at which peers reach this node, if it is not one of --peers."`
+	PreferLeader  bool     `help:"Have this node lead whenever it can, unless the leader has this flag too."`
 	Secret        string   `xor:"secret" placeholder:"S" help:"What the nodes of a cluster share, at least 16 characters. It authenticates and encrypts their traffic."`
 	SecretFile    string   `xor:"secret" placeholder:"FILE" help:"Read the secret from a file, which keeps it out of the process list. A second line is a second secret to accept."`
 	OldSecret     string   `xor:"old-secret" placeholder:"S" help:"A second secret to accept, while the cluster changes to a new one."`
@@ -39,11 +39,7 @@ func (f *peerFlags) openNode(machine *machine.Machine, options raftstore.Options
 	if err != nil {
 		return nil, err
 	}
-	options.Release = version
-	options.Fatal = func(err error) {
-		fmt.Fprintln(os.Stderr, "corral:", err)
-		os.Exit(1)
-	}
+	options.Release, options.PreferLeader = version, f.PreferLeader
 	syscall.Umask(0o077) // the data is for this user alone, whichever library writes it
 	return startNode(machine, options)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -31,6 +30,7 @@ type serveCmd struct {
 	listenFlags
 	configFlags
 	httpFlags
+	logFlags
 	memoryFlags
 	peerFlags
 	sentinelFlags
@@ -38,6 +38,7 @@ type serveCmd struct {
 
 	MaxClients         int           `default:"65000" placeholder:"N" help:"The limit on connections (${default}, or what the limit on open files allows)."`
 	MaxWaiters         int           `default:"50000" placeholder:"N" help:"The limit on connections that wait for a key (${default})."`
+	DrainDelay         time.Duration `default:"0s" placeholder:"DURATION" help:"How long a node that is told to stop goes on serving while /readyz says draining (${default})."`
 	StaleWithoutQuorum time.Duration `default:"0s" placeholder:"DURATION" help:"How long a node without quorum still serves values that have a stale window, although they may have been deleted (${default})."`
 }
 
@@ -61,11 +62,18 @@ type backend interface {
 }
 
 func (s *serveCmd) Run(ctx context.Context, parsed *kong.Context) error {
+	if err := s.serve(ctx, parsed); err != nil {
+		s.exit(err)
+	}
+	return nil
+}
+
+func (s *serveCmd) serve(ctx context.Context, parsed *kong.Context) error {
 	hangUps := catchHangUps()
 	if err := s.readConfig(parsed); err != nil {
 		return err
 	}
-	log := slog.New(slog.NewTextHandler(os.Stderr, nil))
+	log := s.startLog()
 	s.logConfig(log)
 	config := s.serverConfig(log)
 	security, err := s.secure(&config)
@@ -122,6 +130,8 @@ func (s *serveCmd) Run(ctx context.Context, parsed *kong.Context) error {
 
 	<-ctx.Done()
 	log.Info("draining")
+	srv.AnnounceShutdown()
+	time.Sleep(s.DrainDelay)
 	draining, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	return stopInTime(log, func() error {
@@ -144,7 +154,7 @@ func (s *serveCmd) serverConfig(log *slog.Logger) server.Config {
 func (s *serveCmd) openBackend(state *machine.Machine, self commands.Member, config server.Config, files *reload.Watcher) (backend, error) {
 	report := config.Monitor.Report
 	if !s.Memory {
-		return s.openNode(state, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log}, s.Listen, files)
+		return s.openNode(state, raftstore.Options{Dir: s.Dir, Addr: self.Addr, SentinelAddr: self.SentinelAddr, Report: report, Census: config.Census, Log: config.Log, Fatal: s.exit}, s.Listen, files)
 	}
 	if len(s.Peers) > 0 {
 		return nil, errors.New("--memory is for a single node: a member of a cluster needs --dir, since it must remember its votes")

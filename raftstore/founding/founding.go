@@ -142,6 +142,9 @@ func (s *Seeker) meet(ctx context.Context) error {
 	case !s.IsMember(s.ID):
 		return errors.New("this node is not a member of its cluster: `corral cluster add` makes it one")
 	}
+	if s.lostMostDisks(peers) {
+		return fmt.Errorf("half or more of the members have lost their disks, so there can be no quorum: keep this node's data directory, %s", cureForLostDisks)
+	}
 	strangers := peers.outside(s.Network.Dir.Cluster())
 	if len(strangers) == 0 {
 		return nil
@@ -150,12 +153,26 @@ func (s *Seeker) meet(ctx context.Context) error {
 		"the data. If those nodes lost their disks and this one has no quorum, run `corral backup --without-quorum` here, and restore that", strangers)
 }
 
+const cureForLostDisks = "run `corral backup --without-quorum` on a node that has kept its data, and restore that"
+
+// lostMostDisks reports whether so many voters have an empty node in their place that the rest are no majority.
+func (s *Seeker) lostMostDisks(peers survey) bool {
+	voters := s.Voters()
+	replaced := peers.empty().where(func(a answer) bool {
+		return slices.ContainsFunc(voters, func(v raft.Server) bool { return string(v.Address) == a.addr && string(v.ID) != a.ID })
+	})
+	return len(replaced) > 0 && 2*len(replaced) >= len(voters)
+}
+
 // enter joins the peers' cluster if they have one, and otherwise founds it.
 func (s *Seeker) enter(ctx context.Context, peers survey) error {
 	if len(peers) == 0 {
 		return nil
 	}
 	if !slices.ContainsFunc(peers, func(a answer) bool { return a.ID == string(s.ID) }) {
+		if unresolved := peers.unresolved(); len(unresolved) > 0 {
+			return fmt.Errorf("the name in %s does not resolve yet, so this node cannot tell whether it is one of its peers; it keeps trying", unresolved)
+		}
 		return fmt.Errorf("this node is not one of its peers, so it waits for: corral cluster add %s", s.Network.Addr())
 	}
 	// A leader that misses a member here settles the matter, whatever a stray peer says.
@@ -177,7 +194,11 @@ func (s *Seeker) enter(ctx context.Context, peers survey) error {
 	if len(members.outside(members[0].Cluster)) > 0 {
 		return fmt.Errorf("the nodes at %s are of different clusters, so this node joins none: see their logs", members)
 	}
-	return s.join(ctx, members)
+	err := s.join(ctx, members)
+	if err != nil && 2*len(peers.empty()) >= len(peers) {
+		return fmt.Errorf("%w; if half or more of its members have lost their disks, it cannot let this node in: %s", err, cureForLostDisks)
+	}
+	return err
 }
 
 // join asks each member in turn, since some may be unable to reach their leader.

@@ -3,6 +3,7 @@ package founding
 import (
 	"context"
 	"errors"
+	"net"
 	"slices"
 	"strings"
 
@@ -50,6 +51,15 @@ func (s survey) inside(cluster string) survey {
 // outside returns the peers that have a cluster, and not this one.
 func (s survey) outside(cluster string) survey {
 	return s.where(func(a answer) bool { return a.Cluster != "" && a.Cluster != cluster })
+}
+
+// empty returns the peers that have answered, and have no cluster.
+func (s survey) empty() survey {
+	return s.where(func(a answer) bool { return a.err == nil && a.Cluster == "" })
+}
+
+func (s survey) unresolved() survey {
+	return s.where(func(a answer) bool { return errors.As(a.err, new(*net.DNSError)) })
 }
 
 func (s survey) without(id raft.ServerID) survey {

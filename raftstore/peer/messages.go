@@ -43,6 +43,8 @@ type Checked struct {
 	// applying entries. Applied is the last entry that the leader is done with.
 	Working bool
 	Applied uint64
+	// Preferred means that the leader is one that the operator wants.
+	Preferred bool
 }
 
 // A Standing is what the leader knows of a follower.

@@ -90,7 +90,7 @@ func TestARefusalNamesTheCauseAndNoPassword(t *testing.T) {
 		"user a +select|0":                 "first argument of select",
 		"user a -flushal":                  `no command "flushal"`,
 		"user a -config|sett":              `no command "config|sett"`,
-		"user a -@risky":                `no category "risky"`,
+		"user a -@risky":                   `no category "risky"`,
 		"user a %X~k":                      "starts with ~",
 		"user " + strings.Repeat("n", 129): "limit of 128 bytes",
 		"user a" + many(101, " >%d"):       "limit of 100 passwords",

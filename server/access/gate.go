@@ -5,12 +5,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-)
 
-// At most so many failed logins are logged in each period. The next line counts the rest.
-const (
-	loggedFailures = 10
-	failurePeriod  = 10 * time.Second
+	"github.com/corral-cache/corral/server/ration"
 )
 
 // unknownUser stands for a name that no user has, since that may be a password in the wrong place.
@@ -26,11 +22,10 @@ type Gate struct {
 	log      *slog.Logger
 	users    atomic.Pointer[Users]
 	failures atomic.Uint64
+	logged   ration.Ration // of the failures
 
-	mu               sync.Mutex
-	changed          func()
-	periodBegan      time.Time
-	logged, unlogged int
+	mu      sync.Mutex
+	changed func()
 }
 
 // NewGate returns a gate that is open to all, until Set.
@@ -79,7 +74,7 @@ func (g *Gate) LogIn(name string, password []byte, caller Caller) *User {
 	}
 	g.failures.Add(1)
 	g.Refusals.Add(Refusal{Reason: "auth", Context: "toplevel", Object: "AUTH", User: user.Name}, caller)
-	if unlogged, due := g.takeTurnToLog(time.Now()); due {
+	if unlogged, due := g.logged.Take(time.Now()); due {
 		g.log.Warn("a login failed", "user", user.Name, "addr", caller.Addr(), "unlogged", unlogged)
 	}
 	return nil
@@ -87,18 +82,3 @@ func (g *Gate) LogIn(name string, password []byte, caller Caller) *User {
 
 // Failures counts the logins that have failed since the start.
 func (g *Gate) Failures() uint64 { return g.failures.Load() }
-
-func (g *Gate) takeTurnToLog(now time.Time) (unlogged int, due bool) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if now.Sub(g.periodBegan) >= failurePeriod {
-		g.periodBegan, g.logged = now, 0
-	}
-	if g.logged == loggedFailures {
-		g.unlogged++
-		return 0, false
-	}
-	g.logged++
-	unlogged, g.unlogged = g.unlogged, 0
-	return unlogged, true
-}

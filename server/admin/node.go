@@ -52,6 +52,9 @@ type Node struct {
 	Files               func() metrics.Files // nil if nothing is read from files
 	Log                 *slog.Logger
 
+	// Leaving is set ahead of a drain, so that a load balancer can turn away first.
+	Leaving atomic.Bool
+
 	saves    saves
 	baseline atomic.Pointer[baseline]
 }

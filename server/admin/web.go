@@ -38,7 +38,7 @@ func (n *Node) scrape() *metrics.Figures {
 
 func (n *Node) ready() error {
 	switch status := n.Backend.Status(); {
-	case n.Life.Err() != nil:
+	case n.Leaving.Load() || n.Life.Err() != nil:
 		return errors.New("draining")
 	case status.Withheld != nil:
 		return status.Withheld

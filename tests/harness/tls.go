@@ -22,8 +22,8 @@ type Certificate struct {
 	Client *tls.Config
 }
 
-// NewCertificate makes a certificate and its key, as PEM files.
-func NewCertificate(t T) Certificate {
+// NewCertificate makes a certificate and its key, as PEM files. Given DNS names, it has only those.
+func NewCertificate(t T, names ...string) Certificate {
 	t.Helper()
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	require.NoError(t, err)
@@ -33,6 +33,9 @@ func NewCertificate(t T) Certificate {
 		Subject:     pkix.Name{CommonName: "corral-test"}, // Java refuses an empty one
 		IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotAfter:    time.Now().Add(24 * time.Hour),
+	}
+	if len(names) > 0 {
+		template.IPAddresses, template.DNSNames = nil, names
 	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	require.NoError(t, err)

@@ -4,6 +4,7 @@ package operations
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -42,4 +43,10 @@ func TestComposeFileIsValid(t *testing.T) {
 	require.Zero(t, compose.Wait())
 	require.NotContains(t, compose.Log(), "level=warning")
 	require.Contains(t, compose.Log(), "CORRAL_PEERS: corral1:16379,corral2:16379,corral3:16379")
+}
+
+func TestTheManifestsFitTheSchemaOfKubernetes(t *testing.T) {
+	validate := harness.Tool(t, "kubernetes", "kubernetes-validate")
+	said := harness.Shell{Dir: harness.Root(t)}.Run(t, validate, "--strict", manifests)
+	require.Equal(t, 4, strings.Count(said, "Validated"), said)
 }

@@ -7,7 +7,7 @@ import (
 
 // flags has the directives that are simply a flag of corral serve.
 var flags = map[string]string{
-	"aclfile": "aclfile", "maxclients": "max-clients", "maxmemory": "maxmemory", "maxmemory-policy": "evict",
+	"aclfile": "aclfile", "loglevel": "log-level", "maxclients": "max-clients", "maxmemory": "maxmemory", "maxmemory-policy": "evict",
 	"requirepass": "password", "unixsocket": "unixsocket", "unixsocketperm": "unixsocketperm",
 }
 
@@ -58,7 +58,7 @@ var (
 	tuningNames = strings.Fields(`acl-pubsub-default acllog-max-len always-show-logo appenddirname appendfilename appendfsync availability-zone
 		bgsave-cpulist bgsave_cpulist bind-source-addr bio-cpulist bio_cpulist busy-reply-threshold client-output-buffer-limit client-query-buffer-limit
 		disable-thp dual-channel-replication-enabled dynamic-hz extended-redis-compatibility gopher-enabled hash-seed hide-user-data-from-log hz ignore-warnings
-		import-mode jemalloc-bg-thread key-memory-histograms locale-collate log-format log-timestamp-format loglevel lookahead lua-replicate-commands
+		import-mode jemalloc-bg-thread key-memory-histograms locale-collate log-format log-timestamp-format lookahead lua-replicate-commands
 		lua-time-limit masterauth masteruser min-replicas-max-lag min-slaves-max-lag mptcp no-appendfsync-on-rewrite pidfile prefetch-batch-max-size
 		primaryauth primaryuser proc-title-template propagation-error-behavior proto-max-bulk-len sanitize-dump-payload server-cpulist server_cpulist
 		set-proc-title socket-mark-id stop-writes-on-bgsave-error tcp-backlog tcp-keepalive tracking-table-max-keys`)
