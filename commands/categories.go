@@ -86,6 +86,7 @@ func categoriesOf(cmd *Command) Categories {
 	}
 	switch {
 	case cmd.Family == "pubsub" || cmd.Family == "scripting":
+	case slices.Contains(names, "admin"): // +@write must not give a command of the operator's
 	case cmd.Is(Reads):
 		names = append(names, "read")
 	case cmd.Is(Writes | MayWrite):

@@ -64,6 +64,12 @@ func TestARefusedBuildNamesNoKeyThatItsUserMayNotRead(t *testing.T) {
 	converse(t, admin, "BF.REBUILD COMMIT own:f "+id, "-ERR the build .*other:secret")
 }
 
+func TestTheRightToReadAndWriteGivesNoCommandOfTheOperators(t *testing.T) {
+	t.Parallel()
+	node, _ := startWith(t, "app ~* +@read +@write")
+	converse(t, logIn(t, node.Addr, "app"), "FEED.TAKE shop me", "-NOPERM User", "FEED.LIST", "-NOPERM User", "DELIFEQ k v", "0")
+}
+
 func TestADeniedFillGivesUpOnlyItsOwnLock(t *testing.T) {
 	t.Parallel()
 	node, _ := startWith(t, appUser)
