@@ -5,8 +5,9 @@ import "github.com/corral-cache/corral/tests/harness"
 // Languages has, for each language, the function that builds and installs its package, and
 // returns the applications that use it.
 var Languages = map[string]func(harness.T) []App{
-	"go":   Go,
-	"node": Node,
-	"ruby": Ruby,
-	"php":  PHP,
+	"go":     Go,
+	"node":   Node,
+	"ruby":   Ruby,
+	"php":    PHP,
+	"python": Python,
 }
