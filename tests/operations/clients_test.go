@@ -11,7 +11,6 @@ import (
 
 // The script has the timeouts of the manual's example.
 func TestRedisPyLeavesAFrozenLeaderAndItsSentinel(t *testing.T) {
-	t.Parallel()
 	c := startCluster(t)
 	old := c.Leader()
 	script := filepath.Join(harness.Root(t), "tests", "operations", "clients", "follow.py")
