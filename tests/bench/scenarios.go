@@ -30,6 +30,7 @@ func benchmarks() []benchmark {
 		{"misses", "The miss ratio of a full cache, at equal resident memory", benchMisses},
 		{"abandoned", "A million locks that nobody gives back", benchAbandoned},
 		{"herd", "A herd on one missing key, with an origin of 200 ms", benchHerd},
+		{"packages", "Each client package on Corral, beside its framework's own store on Redis", benchPackages},
 		{"failover", "The pause in writes when the leader is lost, beside Sentinel", benchFailover},
 		{"rolling", "The pause in writes during a rolling restart", benchRolling},
 		{"saturation", "A minute of saturating load on three nodes, with snapshots", benchSaturation},
