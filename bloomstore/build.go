@@ -9,6 +9,10 @@ type Build struct {
 	Filter *Filter
 }
 
+// DumpBuild is the ID of a build that a dump is loaded into, so that the filter appears whole
+// or not at all. No rebuild has it.
+const DumpBuild = 0
+
 // Kind returns [object.Build].
 func (b *Build) Kind() object.Kind { return object.Build }
 
@@ -16,7 +20,14 @@ func (b *Build) Kind() object.Kind { return object.Build }
 func (b *Build) Size() int64 { return b.Filter.Size() }
 
 // Clone is as cheap as [Filter.Clone].
-func (b *Build) Clone() object.Value { return &Build{ID: b.ID, Filter: b.Filter.clone()} }
+func (b *Build) Clone() object.Value {
+	if b.ID == DumpBuild {
+		for i := range b.Filter.layers {
+			b.Filter.layers[i].shared = true // a chunk may change any of them
+		}
+	}
+	return &Build{ID: b.ID, Filter: b.Filter.clone()}
+}
 
 // Encode writes the build, for DecodeBuild.
 func (b *Build) Encode(e *object.Encoder) {

@@ -2,6 +2,7 @@ package bloomstore
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"iter"
@@ -40,14 +41,14 @@ type chunkHeader struct {
 }
 
 // Dump returns the chunk of at most limit words that starts at a word, and the place after
-// it. Past the end there is no chunk.
-func (f *Filter) Dump(start, limit int64) (chunk []byte, end int64) {
+// it. Past the end there is no chunk. With a doubt, a complete filter is dumped as incomplete.
+func (f *Filter) Dump(start, limit int64, doubt Reason) (chunk []byte, end int64) {
 	total := f.Words()
 	if start < 0 || start >= total {
 		return nil, 0
 	}
 	end = min(start+limit, total)
-	header := chunkHeader{Format: dumpFormat, Spec: f.spec, Count: f.count, Reason: f.reason, Layers: uint16(len(f.layers)), Start: start}
+	header := chunkHeader{Format: dumpFormat, Spec: f.spec, Count: f.count, Reason: cmp.Or(f.reason, doubt), Layers: uint16(len(f.layers)), Start: start}
 	if end == total {
 		header.Digest = f.digest()
 	}

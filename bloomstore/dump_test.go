@@ -23,7 +23,7 @@ func filterOfNumbers(t require.TestingT, spec Spec, items int) *Filter {
 }
 
 func chunksOf(f *Filter, start, limit int64) (chunks [][]byte) {
-	for chunk, end := f.Dump(start, limit); chunk != nil; chunk, end = f.Dump(end, limit) {
+	for chunk, end := f.Dump(start, limit, Complete); chunk != nil; chunk, end = f.Dump(end, limit, Complete) {
 		chunks = append(chunks, chunk)
 	}
 	return chunks
@@ -83,7 +83,7 @@ func TestLoadingLeavesASnapshotAlone(t *testing.T) {
 	chunks := chunksOf(filterOfNumbers(t, DefaultSpec(), 500), 0, 5)
 	f, err := loadAll(chunks[:1])
 	require.NoError(t, err)
-	snapshot := f.Clone()
+	snapshot := (&Build{ID: DumpBuild, Filter: f}).Clone()
 	before := stored(t, snapshot)
 	second, err := ParseChunk(chunks[1])
 	require.NoError(t, err)

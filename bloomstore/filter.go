@@ -129,9 +129,7 @@ func (f *Filter) Size() int64 { return f.size }
 func (f *Filter) Clone() object.Value { return f.clone() }
 
 func (f *Filter) clone() *Filter {
-	for i := range f.layers {
-		f.layers[i].shared = true
-	}
+	f.last().shared = true
 	clone := *f
 	clone.layers = slices.Clone(f.layers)
 	return &clone

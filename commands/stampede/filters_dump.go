@@ -8,10 +8,6 @@ import (
 	"github.com/corral-cache/corral/commands"
 )
 
-// A dump is loaded as a rebuild, so that the filter appears whole or not at all.
-// No BF.REBUILD BEGIN returns this id.
-const dumpBuild = 0
-
 func dumpCommands() []commands.Command {
 	return []commands.Command{
 		{
@@ -37,7 +33,7 @@ func dumpFilter(c *commands.Call) error {
 	if filter == nil {
 		return cmp.Or[error](err, errNoFilter)
 	}
-	chunk, end := filter.Dump(start, bloomstore.DumpWords)
+	chunk, end := filter.Dump(start, bloomstore.DumpWords, doubtOfFeed(c, c.Args[1]))
 	if end == filter.Words() {
 		c.Allocated(int(filter.Size())) // the price of the digest
 	}
@@ -77,19 +73,29 @@ func loadChunk(c *commands.Call) error {
 	}
 	c.DB.Filters().DropBuild(key)
 	if err == nil {
+		loading.Filter.MarkIncomplete(doubtOfFeed(c, key))
 		replaceFilter(c, key, loading.Filter, "bf.loadchunk")
 		warnIfIncomplete(c.Host.Log, &c.DB, key, loading.Filter)
 	}
 	return filterError(err)
 }
 
+// doubtOfFeed makes a dump incomplete if it comes from or goes to a filter that a feed keeps.
+// No feed follows the dump, and a feed does not repeat the ids that a dump lacks.
+func doubtOfFeed(c *commands.Call, key []byte) bloomstore.Reason {
+	if c.DB.Feeds().Of(key) != nil {
+		return bloomstore.Unfed
+	}
+	return bloomstore.Complete
+}
+
 // buildFor returns the build that a chunk goes into. A first chunk starts a new one.
 func buildFor(c *commands.Call, key []byte, chunk *bloomstore.Chunk) (*bloomstore.Build, error) {
 	if chunk.IsFirst() {
 		filter, err := chunk.NewFilter(roomForBuild(c, key))
-		return &bloomstore.Build{ID: dumpBuild, Filter: filter}, err
+		return &bloomstore.Build{ID: bloomstore.DumpBuild, Filter: filter}, err
 	}
-	if running := build(c, key); running != nil && running.ID == dumpBuild {
+	if running := build(c, key); running != nil && running.ID == bloomstore.DumpBuild {
 		return running, nil
 	}
 	return nil, bloomstore.ErrNotBegun

@@ -47,7 +47,7 @@ func build(c *commands.Call, key []byte) *bloomstore.Build {
 // namedBuild returns the build of the command's key and id.
 func namedBuild(c *commands.Call) (*bloomstore.Build, error) {
 	build := build(c, c.Args[2])
-	if id, err := commands.ParseInt(c.Args[3]); err != nil || build == nil || id == dumpBuild || uint64(id) != build.ID {
+	if id, err := commands.ParseInt(c.Args[3]); err != nil || build == nil || id == bloomstore.DumpBuild || uint64(id) != build.ID {
 		return nil, commands.Errorf("ERR no such build: it has ended, was idle for %s, or was cancelled by a BEGIN, a DEL or a flush",
 			formatDuration(buildIdleTime.Milliseconds()))
 	}

@@ -81,9 +81,12 @@ func TestACopyBetweenCorralsKeepsWhatRedisCannotSee(t *testing.T) {
 		require.NoError(t, from.Do(anys(harness.Words(t, line))...).Err())
 	}
 	require.Error(t, from.Do("BF.ADD", "full", "b").Err())
+	require.NoError(t, from.Do("FEED.TAKE", "shop", "holder", "fed").Err())
+	from.Expect("OK", "BF.REBUILD", "COMMIT", "fed", from.Do("BF.REBUILD", "BEGIN", "fed", 0.01, 10).Text)
 	target.Dial().Expect("OK", "GUARD.SET", "key:", "AUTO", "JITTER", "50%")
 
-	succeeds(t, Copier(t, source, target))
+	require.Contains(t, succeeds(t, Copier(t, source, target)), "Feeds stay behind")
+	to.Expect("1", "BF.CHECK", "fed", "a row that no feed has told the target of")
 	RequireEqual(t, source, target, 0, 3)
 	to.Expect("[1 1 0]", "BF.MCHECK", "ids", 1, 7, 8)
 	to.Expect("[1 0]", "BF.MCHECK", "two-chunks", "a", "b")

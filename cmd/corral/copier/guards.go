@@ -14,6 +14,9 @@ func (c *copier) copyGuards() error {
 	}
 	copied := 0
 	for db := range cachestore.Databases {
+		if c.source.hasFeeds(db) {
+			c.sayOnce("Feeds stay behind, and their filters arrive incomplete. Start corral feed on the target.")
+		}
 		for _, guard := range c.source.guards(db) {
 			if !c.target.isCorral {
 				c.say("The target has no guards, so database %d is without: %s", db, guard["command"])
@@ -31,6 +34,19 @@ func (c *copier) copyGuards() error {
 		c.say("Guards copied: %d.", copied)
 	}
 	return c.failure()
+}
+
+func (s *server) hasFeeds(db int) bool {
+	if !s.hasTraits {
+		return false
+	}
+	s.use(db)
+	s.Send("FEED.LIST")
+	feeds := s.Array()
+	for range feeds {
+		s.Skip()
+	}
+	return feeds > 0
 }
 
 // guards returns the texts of each entry of GUARD.LIST, or nothing after an error.
