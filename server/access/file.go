@@ -116,7 +116,7 @@ func (d *draft) apply(rule string) error {
 		d.noPassword, d.passwords = word == "nopass", nil
 	case "reset":
 		*d = draft{User{Name: d.Name}, acl.Builder{CheckName: d.rights.CheckName}}
-	case "sanitize-payload", "skip-sanitize-payload", "clearselectors": // about RESTORE and selectors, which are not here
+	case "sanitize-payload", "skip-sanitize-payload", "clearselectors", "alldbs": // about RESTORE, selectors and Valkey's rights to databases, which are not here
 	default:
 		if strings.IndexByte("><#!", rule[0]) >= 0 {
 			return d.changePasswords(rule)
