@@ -91,7 +91,7 @@ func (t *translation) take(d directive) {
 		t.refuse(d, "%s cannot be ignored: %s", d.name, danger.reason)
 	case isWarning && !slices.Contains(warning.harmless, value):
 		t.Warnings = append(t.Warnings, d.name+" is ignored: "+warning.text)
-	case isDanger || isWarning || onlyTunes(d.name):
+	case isDanger || isWarning || onlyTunes(strings.TrimRight(d.name, "46")): // some end with ipv4 or ipv6
 		t.Ignored = append(t.Ignored, d.name)
 	case isName(d.name) && len(d.args) > 0:
 		t.refuse(d, "%s is not a directive of Redis; correct it, or take it out", d.name)
