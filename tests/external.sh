@@ -20,6 +20,8 @@ install_all() {
   conda lint golangci-lint=2.12.2
   conda shellcheck shellcheck=0.11.0
   conda compose docker-compose=5.5.1
+  conda kubernetes python=3.13 pip=26.2.1
+  pypi kubernetes kubernetes_validate==1.37.0
   debian libevent-2.1-7 libsasl2-2 # for memcached
   unpack memcached memcached
   unpack debian-redis redis-server # for its redis.conf
