@@ -47,6 +47,8 @@ type Status struct {
 	Applied   uint64 // the last log index applied here
 	Elections uint64 // leader changes seen since the start
 	Snapshots uint64 // taken here since the start
+	// Differences counts the times that another member's checksum was not this node's.
+	Differences uint64
 	// Syncs and SyncTime count the log's syncs, and the time spent in them.
 	Syncs    uint64
 	SyncTime time.Duration

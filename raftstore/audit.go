@@ -6,6 +6,7 @@ import (
 	"maps"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/raft"
 
@@ -20,6 +21,8 @@ type auditor struct {
 	view *cluster.View
 	fsm  *fsm
 	log  *logger
+
+	differences atomic.Uint64
 
 	mu      sync.Mutex
 	reports checksum.Reports // those that have reached this node as the leader
@@ -49,6 +52,7 @@ func (a *auditor) judge(reports checksum.Reports) {
 	if difference == nil {
 		return
 	}
+	a.differences.Add(1)
 	others := strings.Join(difference.Nodes, " and ")
 	if !difference.Outvoted {
 		a.log.recurring(fmt.Errorf("the data of node %s differs from this node's: whichever a majority of the voters contradicts "+

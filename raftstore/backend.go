@@ -95,6 +95,7 @@ func (n *Node) Status() commands.Status {
 	}
 	s.Committed = max(n.view.Raft.CommitIndex(), s.Applied)
 	s.Syncs, s.SyncTime = n.storage.log.Syncs()
+	s.Differences = n.auditor.differences.Load()
 	s.Withheld = n.quorum.Gate.Err()
 	switch {
 	case s.Withheld != nil: // nothing that it holds may be served, even as stale

@@ -27,7 +27,7 @@ func (n *Node) Site() *web.Site {
 func (n *Node) scrape() *metrics.Figures {
 	conns := n.Connections()
 	figures := &metrics.Figures{
-		Totals: n.Monitor.Totals(), Inventory: inventory.Take(n.Machine), Status: n.Backend.Status(), Version: n.Version,
+		Totals: n.Monitor.Totals(), Inventory: inventory.Take(n.Machine), Status: n.Backend.Status(), Version: n.Version, Dir: n.Dir,
 		Connections: conns.Open, Waiters: conns.Blocked, Incidents: n.Monitor.Incidents(), FailedLogins: n.Gate.Failures(),
 	}
 	if n.Files != nil {

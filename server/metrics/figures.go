@@ -2,6 +2,7 @@ package metrics
 
 import (
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -119,6 +120,14 @@ func (f *Figures) node(s scrape) {
 	s.gauge("memory_limit_bytes", float64(inv.Settings.MaxMemory), "The limit on stored data.")
 }
 
+func (f *Figures) disk(s scrape) {
+	var disk syscall.Statfs_t
+	if f.Dir != "" && syscall.Statfs(f.Dir, &disk) == nil {
+		s.gauge("disk_free_bytes", float64(disk.Bavail)*float64(disk.Bsize), "Room on the file system of the data directory.")
+		s.gauge("disk_size_bytes", float64(disk.Blocks)*float64(disk.Bsize), "The size of that file system.")
+	}
+}
+
 func (f *Figures) raft(s scrape) {
 	status := f.Status
 	s.flag("raft_has_leader", status.Quorum, "Whether this node is in touch with a leader.")
@@ -126,11 +135,13 @@ func (f *Figures) raft(s scrape) {
 	s.gauge("raft_term", float64(status.Term), "The present term.")
 	s.gauge("raft_apply_lag_entries", float64(status.Committed-status.Applied), "Log entries known to be committed and not yet applied here.")
 	s.counter("raft_elections", status.Elections, "Changes of leader that this node has seen.")
+	s.counter("raft_differences", status.Differences, "Times that another member's checksum differed from this node's.")
 	s.out <- prometheus.MustNewConstSummary(s.desc("raft_sync_duration_seconds", "Time to sync the log."), status.Syncs, status.SyncTime.Seconds(), nil)
 	for _, m := range status.Members {
 		if status.Self().Leader && !m.Self {
 			s := s.with("member", m.ID).with("addr", commands.Quote(m.Addr))
 			s.flag("raft_member_up", m.DownFor == 0, "Whether the leader can reach the member.")
+			s.flag("raft_member_behind", m.Behind, "Whether the member cannot serve until it has caught up.")
 			s.gauge("raft_member_lag_entries", float64(status.Lag(m)), "Committed log entries that the member lacks, as the leader sees it.")
 		}
 	}

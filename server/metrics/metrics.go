@@ -24,7 +24,7 @@ type Figures struct {
 	*monitor.Totals
 	Inventory            *inventory.Inventory
 	Status               commands.Status
-	Version              string
+	Version, Dir         string
 	Connections, Waiters int
 	Incidents            [diagnose.Kinds]monitor.Incidents
 	FailedLogins         uint64
@@ -59,6 +59,7 @@ func (take collector) Collect(out chan<- prometheus.Metric) {
 	f.feeds(s)
 	f.node(s)
 	f.security(s)
+	f.disk(s)
 	f.raft(s)
 }
 

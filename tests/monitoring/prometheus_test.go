@@ -42,6 +42,11 @@ func TestAlertRules(t *testing.T) {
 		assert.Contains(t, read(t, "alerts_test.yml"), "alertname: "+match[1]+"\n")
 		assert.Contains(t, read(t, "../runbook.md"), "## "+match[1]+"\n")
 	}
+	assert.NotRegexp(t, `\[(\d+s|[12]m)\]`, read(t, "alerts.yml"), "at one scrape a minute, such a window may hold a single sample")
+	assert.NotRegexp(t, `interval: \d+s`, read(t, "alerts_test.yml"))
+	for _, match := range regexp.MustCompile(`[^:]corral_(\w+?)(_count)?\b`).FindAllStringSubmatch(read(t, "alerts.yml"), -1) {
+		assert.Contains(t, read(t, "../monitoring.md"), "`"+match[1]+"`")
+	}
 }
 
 type prometheus struct {
@@ -135,7 +140,7 @@ func TestAlertsFireInTheShopsIncidents(t *testing.T) {
 	conn.Expect("OK", "SET", "k", "v")
 	harness.Eventually(t, "a healthy past", func() error {
 		conn.Each(100, func(int) []any { return []any{"GET", "k"} }, nil)
-		return p.finds(`job:corral_hits_per_read:ratio_rate1m offset 1s`)
+		return p.finds(`job:corral_hits_per_read:ratio_rate3m offset 2s`)
 	})
 	require.Error(t, p.finds(`ALERTS{alertstate="firing"}`))
 
