@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -37,9 +38,9 @@ func TestFeed(t *testing.T) {
 	run(origin.Postgres,
 		append([]check{partitionsAreFollowed, aRenamedLabelIsFollowed, longValuesThatStayAreKnown, aDroppedSlotIsNoticed, aRestoredCorralIsNoticed, filtersAreKeptWhole}, everywhere...),
 		anIdleFeedHoldsNoLog, invalidationWaitsForTheStandby, aLargeTransactionTakesLittleMemory, theCacheEndsUpRight, withoutAFeedItDoesNot, thePrintedCuresWork)
-	for _, engine := range []origin.Engine{origin.MariaDB, origin.MySQL} {
-		run(engine, append(onMySQL, everywhere...), aPurgedLogIsNoticed, invalidationWaitsForTheStandby, theCacheEndsUpRight, thePrintedCuresWork)
-	}
+	both := slices.Concat(onMySQL, everywhere)
+	run(origin.MariaDB, both, aPurgedLogIsNoticed, invalidationWaitsForTheStandby, itAlsoWaitsAtTheEndOfAFile, theCacheEndsUpRight, thePrintedCuresWork)
+	run(origin.MySQL, both, aPurgedLogIsNoticed, invalidationWaitsForTheStandby, theCacheEndsUpRight, thePrintedCuresWork)
 }
 
 // runChecks runs those that change the server itself last, and one at a time.

@@ -182,16 +182,30 @@ func anIdleFeedHoldsNoLog(t *testing.T, server *origin.Server) {
 	})
 }
 
-// The standby never answers, so the commit is in the log and stays invisible until the server gives up on it.
 func invalidationWaitsForTheStandby(t *testing.T, server *origin.Server) {
+	startRig(t, server, products, productsTable).commitWithoutStandby()
+}
+
+// MariaDB reports the next file's position as committed, while the commit that filled the last one waits.
+func itAlsoWaitsAtTheEndOfAFile(t *testing.T, server *origin.Server) {
 	r := startRig(t, server, products, productsTable)
-	var demand, giveUp []string
+	r.commit("CREATE TABLE filler AS SELECT REPEAT('x', 5000) AS x")
+	r.Run("SET GLOBAL max_binlog_size = 4096")
+	defer r.Run("SET GLOBAL max_binlog_size = DEFAULT")
+	r.commitWithoutStandby()
+}
+
+// The standby never answers, so the commit is in the log and stays invisible until the server gives up on it.
+func (r *rig) commitWithoutStandby() {
+	t, server := r.t, r.Server
+	var demand, giveUp, afterwards []string
 	switch server.Engine {
 	case origin.Postgres:
 		demand = []string{"ALTER SYSTEM SET synchronous_standby_names = 'absent'", "SELECT pg_reload_conf()", "CHECKPOINT"}
 		giveUp = []string{"ALTER SYSTEM RESET synchronous_standby_names", "SELECT pg_reload_conf()"}
 	case origin.MariaDB:
 		demand = []string{"SET GLOBAL rpl_semi_sync_master_wait_point = AFTER_SYNC, GLOBAL rpl_semi_sync_master_timeout = 3000, GLOBAL rpl_semi_sync_master_enabled = ON"}
+		afterwards = []string{"SET GLOBAL rpl_semi_sync_master_enabled = OFF"}
 	case origin.MySQL:
 		demand = []string{"INSTALL PLUGIN rpl_semi_sync_source SONAME 'semisync_source.so'", "SET GLOBAL rpl_semi_sync_source_timeout = 3000, GLOBAL rpl_semi_sync_source_enabled = ON"}
 	}
@@ -216,5 +230,6 @@ func invalidationWaitsForTheStandby(t *testing.T, server *origin.Server) {
 	})
 	r.Run(giveUp...)
 	require.NoError(t, <-committed)
+	r.Run(afterwards...)
 	r.await("0", "EXISTS", "product:1")
 }

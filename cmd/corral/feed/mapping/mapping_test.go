@@ -54,6 +54,7 @@ func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 		{"2s", "2", "line 2: again must be a time with its unit"},
 		{"2s", "61s", "of at most 60s"},
 		{"again: 2s", "name: My Shop", "line 2: the name must be"},
+		{"true", "", "line 8: stale must be true or false"},
 		{"true", "maybe", "line 8: stale must be true or false"},
 		{"brands", "sales.products", `line 9: "sales.products" is already on line 4`},
 		{`: "{id}"`, ": {id}", "line 7: a template must be text in quotes"},

@@ -143,7 +143,7 @@ func (t *Table) readFilters(n *yaml.Node) error {
 }
 
 func (t *Table) readStale(n *yaml.Node) error {
-	if n.Decode(&t.Stale) != nil {
+	if isNull(n) || n.Decode(&t.Stale) != nil {
 		return mistake(n, "stale must be true or false")
 	}
 	return nil

@@ -31,7 +31,7 @@ func document(data []byte) (*yaml.Node, error) {
 		case errors.Is(err, io.EOF):
 			return root, nil
 		case err != nil:
-			return nil, fmt.Errorf("%s (it must be YAML in UTF-8, indented with spaces, with each template in quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
+			return nil, fmt.Errorf("%s (it must be YAML in UTF-8, indented with spaces, without tabs or no-break spaces, and with each template in quotes)", strings.TrimPrefix(err.Error(), "yaml: "))
 		case isNull(next.Content[0]):
 		case root != nil:
 			return nil, mistake(&next, "a second document starts here; give each feed a file of its own")

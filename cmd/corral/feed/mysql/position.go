@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 
@@ -54,18 +55,34 @@ func (db *Database) end(ctx context.Context) (uint64, error) {
 	return parseOffset(status[0], status[1]), nil
 }
 
-// committed returns the offset before which every transaction is visible. Only MariaDB has it.
-func (db *Database) committed(ctx context.Context) (uint64, error) {
+// committed returns the offset before which every transaction is visible, if the file is
+// settled. Only MariaDB has it.
+func (db *Database) committed(ctx context.Context) (file string, offset uint64, err error) {
 	status, err := db.named(ctx, `SHOW STATUS LIKE 'binlog\_snapshot\_%'`)
-	return parseOffset(status["binlog_snapshot_file"], status["binlog_snapshot_position"]), err
+	file = status["binlog_snapshot_file"]
+	return file, parseOffset(file, status["binlog_snapshot_position"]), err
+}
+
+// settled reports whether a committed offset also covers the files before its own.
+//
+// The commit that fills a file starts the next, and moves the offset to the end of that one's
+// first checkpoint. Only then does it wait for a semi-synchronous replica, and become visible.
+// It is over if the offset has moved on, or if the checkpoint names no earlier file.
+func (db *Database) settled(ctx context.Context, file string, offset uint64) (bool, error) {
+	events, err := db.rows(ctx, "SHOW BINLOG EVENTS IN ? LIMIT 4", file)
+	for _, event := range events {
+		if eventType, end, named := event[2], event[4], event[5]; eventType == "Binlog_checkpoint" {
+			return offset > parseOffset(file, end) || named == file, nil
+		}
+	}
+	return true, err
 }
 
 // Visible asks MariaDB how far it has committed, and MySQL whether it has executed the commits.
 // So a commit is an offset inside the transaction for the one, and a GTID for the other.
 func (db *Database) Visible(ctx context.Context, commits []source.Commit) (visible bool, err error) {
 	if db.server.Load().mariaDB {
-		committed, err := db.committed(ctx)
-		return committed >= commits[len(commits)-1].Number, err
+		return db.hasCommitted(ctx, commits[len(commits)-1].Number)
 	}
 	var set []byte
 	for i, c := range commits {
@@ -81,7 +98,7 @@ func (db *Database) Visible(ctx context.Context, commits []source.Commit) (visib
 // Start begins after the last transaction that is visible.
 func (db *Database) Start(ctx context.Context) (stream source.Stream, from source.Position, err error) {
 	if db.server.Load().mariaDB {
-		from.Offset, err = db.committed(ctx)
+		from.Offset, err = db.awaitSettled(ctx)
 	} else if from.Offset, err = db.end(ctx); err == nil {
 		err = db.awaitOwned(ctx)
 	}
@@ -90,6 +107,27 @@ func (db *Database) Start(ctx context.Context) (stream source.Stream, from sourc
 	}
 	stream, err = db.Resume(ctx, from)
 	return stream, from, err
+}
+
+func (db *Database) hasCommitted(ctx context.Context, offset uint64) (bool, error) {
+	file, committed, err := db.committed(ctx)
+	if err != nil || committed>>32 <= offset>>32 {
+		return committed >= offset, err
+	}
+	return db.settled(ctx, file, committed)
+}
+
+// awaitSettled returns MariaDB's committed offset, once that covers the earlier files too.
+func (db *Database) awaitSettled(ctx context.Context) (uint64, error) {
+	for ; ; time.Sleep(10 * time.Millisecond) {
+		file, offset, err := db.committed(ctx)
+		if err != nil {
+			return 0, err
+		}
+		if settled, err := db.settled(ctx, file, offset); settled || err != nil {
+			return offset, err
+		}
+	}
 }
 
 // gtidOwner is the thread that follows each number in gtid_owned.
