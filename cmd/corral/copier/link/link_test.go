@@ -48,7 +48,7 @@ func FuzzReplies(f *testing.F) {
 	f.Add([]byte("*1\r\n$" + strings.Repeat("9", 19) + "\r\n"))
 	f.Fuzz(func(t *testing.T, replies []byte) {
 		for c := replying(replies); c.Err() == nil; c.Skip() {
-			c.Refused()
+			_ = c.Refused()
 			if items := c.Items(c.Array(), 100); c.Err() == nil && !items.Dropped {
 				require.Len(t, items.Texts(), items.Len)
 				require.Len(t, strings.Join(items.Texts(), ""), items.Size)
