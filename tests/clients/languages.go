@@ -6,6 +6,7 @@ import "github.com/corral-cache/corral/tests/harness"
 // returns the applications that use it.
 var Languages = map[string]func(harness.T) []App{
 	"go":     Go,
+	"java":   Java,
 	"node":   Node,
 	"ruby":   Ruby,
 	"php":    PHP,
