@@ -50,7 +50,7 @@ func TestAFileIsReadAsPeopleSaveIt(t *testing.T) {
 func TestAMistakeIsNamedWithItsLine(t *testing.T) {
 	for _, c := range []struct{ old, new, want string }{
 		{"stale:", "stael:", `line 8: unknown field "stael"; the fields here are filters, keys, stale, tags`},
-		{"again:", "agian:", `line 2: unknown field "agian"`},
+		{"again:", "repeat:", `line 2: unknown field "repeat"`},
 		{"2s", "2", "line 2: again must be a time with its unit"},
 		{"2s", "61s", "of at most 60s"},
 		{"again: 2s", "name: My Shop", "line 2: the name must be"},

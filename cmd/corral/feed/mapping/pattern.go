@@ -53,17 +53,17 @@ func (t Template) Pattern(kinds []Kind) Pattern {
 
 // separators returns a colon and the punctuation next to each field, for a character class.
 func (t Template) separators() string {
-	class := ":"
+	class := []byte(":")
 	for i := range t.fields {
 		before, _ := utf8.DecodeLastRuneInString(t.texts[i])
 		after, _ := utf8.DecodeRuneInString(t.texts[i+1])
 		for _, r := range []rune{before, after} {
 			if r < utf8.RuneSelf && !unicode.IsLetter(r) && !unicode.IsDigit(r) {
-				class += fmt.Sprintf(`\x%02x`, r)
+				class = fmt.Appendf(class, `\x%02x`, r)
 			}
 		}
 	}
-	return class
+	return string(class)
 }
 
 // MatchesAnyKey reports whether the template is nothing but text columns. Its keys could
