@@ -2,7 +2,7 @@ package resp
 
 import "github.com/tidwall/redcon"
 
-// A loan is the content of a bulk string, which belongs at a place in Buf.
+// A loan is a part of a reply that is not copied, and belongs at a place in Buf.
 type loan struct {
 	at      int
 	content []byte
@@ -34,14 +34,28 @@ func (w *Writer) Lend(b []byte) {
 	start := len(w.Buf)
 	w.Buf = redcon.AppendArray(w.Buf, len(b))
 	w.Buf[start] = '$'
-	w.loans, w.lent = append(w.loans, loan{len(w.Buf), b}), w.lent+len(b)
+	w.lend(b)
 	w.Raw("\r\n")
+}
+
+// LendEncoded is Lend for items that are encoded already. Their header must come first.
+func (w *Writer) LendEncoded(b []byte) {
+	if len(b) < MinLent || len(w.loans) == maxLoans {
+		w.Buf = append(w.Buf, b...)
+	} else {
+		w.lend(b)
+	}
+}
+
+func (w *Writer) lend(b []byte) {
+	w.loans = append(w.loans, loan{len(w.Buf), b})
+	w.lent += len(b)
 }
 
 // Len is the size of all that has been written or lent.
 func (w *Writer) Len() int { return len(w.Buf) + w.lent }
 
-// Pieces returns all that has been written or lent, in order.
+// Pieces returns all that has been written or lent, in order. Those at odd places are lent.
 func (w *Writer) Pieces() [][]byte {
 	pieces, from := make([][]byte, 0, 2*len(w.loans)+1), 0
 	for _, l := range w.loans {

@@ -122,7 +122,7 @@ func (c *Client) DeliverFirst(n int) {
 	}
 	for _, p := range pushes {
 		c.writePush(p)
-		if len(c.Out.Buf) >= wire.FlushSize {
+		if c.Out.Len() >= wire.FlushSize {
 			c.Flush()
 		}
 	}
@@ -134,6 +134,8 @@ func (c *Client) DeliverFirst(n int) {
 func (c *Client) writePush(p *message) {
 	switch {
 	case p.kind == traced:
+		c.Out.Buf = append(c.Out.Buf, p.body...)
+		return
 	case p.kind == anyProtocol || p.kind == onlyRESP3 && c.Out.RESP3:
 		c.Out.Push(len(p.lead) + p.items)
 		local.WriteItems(c.Out, p.lead...)
@@ -147,7 +149,7 @@ func (c *Client) writePush(p *message) {
 	default:
 		return // the client would take it for a reply
 	}
-	c.Out.Buf = append(c.Out.Buf, p.body...)
+	c.Out.LendEncoded(p.body)
 	if p.body == nil {
 		c.Out.Null()
 	}

@@ -11,8 +11,8 @@ import (
 	"github.com/corral-cache/corral/commands/stampede"
 )
 
-// An answer ends a wait for a load. It holds a copy of the value, which may be gone from
-// the keyspace by the time that the waiter runs.
+// An answer ends a wait for a load. Its value never changes, even if the key has by the time
+// that the waiter runs.
 type answer struct {
 	cachestore.Decision
 	tags [][]byte
@@ -31,7 +31,9 @@ func newAnswer(db *cachestore.Txn, key []byte, wants commands.Wants) *answer {
 	a := new(answer)
 	ask := cachestore.Ask{Fresh: wants.Fresh, WithTags: wants.Tags, NoGrant: true}
 	a.err = db.Loads().Acquire(key, &ask, &a.Decision)
-	a.Value = bytes.Clone(a.Value)
+	if !db.Lasts(key) {
+		a.Value = bytes.Clone(a.Value)
+	}
 	a.tags = stampede.AskedTags(db, key, &ask, &a.Decision)
 	return a
 }

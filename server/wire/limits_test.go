@@ -49,3 +49,19 @@ func TestAClientOverItsBacklogMayReadNothingForFiveSeconds(t *testing.T) {
 		require.Equal(t, 10*time.Second-1, time.Since(began))
 	})
 }
+
+func TestSharedBytesCountOnce(t *testing.T) {
+	q, value := &Quota{limit: 100}, make([]byte, 80)
+	reply := [][]byte{make([]byte, 4), value, make([]byte, 1)}
+	for range 4 {
+		require.True(t, q.takePieces(reply))
+	}
+	require.False(t, q.takePieces(reply), "its own bytes count each time")
+	q.releasePieces(reply)
+	require.False(t, q.takePieces([][]byte{make([]byte, 1), make([]byte, 80)}), "another value counts in full")
+	for range 3 {
+		q.releasePieces(reply)
+	}
+	require.Zero(t, q.used.Load())
+	require.Empty(t, q.holders)
+}

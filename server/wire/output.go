@@ -34,28 +34,41 @@ func (c *Conn) Flush() {
 	}
 }
 
-// send writes large replies a chunk at a time. A socket takes any one write whole,
-// so clients that each leave one large value unread would pass every limit.
 func (c *Conn) send() bool {
 	size := c.Out.Len()
 	if size <= backlogChunk && size == len(c.Out.Buf) {
 		_, err := c.stream.Write(c.Out.Buf)
 		return err == nil
 	}
-	if !c.Quotas.Outgoing.Take(size) {
+	pieces := c.Out.Pieces()
+	if !c.Quotas.Outgoing.takePieces(pieces) {
 		c.Warn("closing a client, since replies that wait to be sent have reached 1 GiB")
 		return false
 	}
-	defer c.Quotas.Outgoing.Release(size)
-	pieces := c.Out.Pieces()
-	if c.stream == c.socket {
-		pieces = c.socket.Offer(pieces)
+	defer c.Quotas.Outgoing.releasePieces(pieces)
+	plain, sent := c.stream == c.socket, 0
+	if plain {
+		sent = c.socket.Offer(pieces)
 	}
-	for _, piece := range pieces {
-		for chunk := range slices.Chunk(piece, backlogChunk) {
-			if _, err := c.stream.Write(chunk); err != nil {
-				return false
-			}
+	for i, piece := range pieces {
+		rest := piece[min(sent, len(piece)):]
+		sent -= len(piece) - len(rest)
+		if len(rest) > 0 && plain && isLoan(i) && c.socket.Borrow(piece, rest) {
+			continue
+		}
+		if !c.sendInChunks(rest) {
+			return false
+		}
+	}
+	return true
+}
+
+// sendInChunks is needed because a socket takes any one write whole, so that clients
+// which each leave one large value unread would pass every limit.
+func (c *Conn) sendInChunks(b []byte) bool {
+	for chunk := range slices.Chunk(b, backlogChunk) {
+		if _, err := c.stream.Write(chunk); err != nil {
+			return false
 		}
 	}
 	return true

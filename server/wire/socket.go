@@ -47,10 +47,16 @@ type socket struct {
 	readErr            syscall.Errno
 
 	mu       sync.Mutex
-	backlog  [][]byte
+	backlog  []parcel
 	size     int
 	err      error
 	progress signal.Wakeup
+}
+
+// A parcel is a part of a backlog.
+type parcel struct {
+	unsent []byte
+	loan   []byte // the shared bytes that unsent is the end of, or nil if it is a copy
 }
 
 func newSocket(nc Stream, a *Quota) *socket {
@@ -97,7 +103,7 @@ func (s *socket) Write(b []byte) (int, error) {
 	}
 	if len(s.unsent) > 0 && s.err == nil {
 		for chunk := range slices.Chunk(s.unsent, backlogChunk) {
-			s.backlog = append(s.backlog, slices.Clone(chunk))
+			s.backlog = append(s.backlog, parcel{unsent: slices.Clone(chunk)})
 		}
 		s.grow(len(s.unsent))
 		if idle {
@@ -108,9 +114,9 @@ func (s *socket) Write(b []byte) (int, error) {
 	return len(b), s.err
 }
 
-// Offer sends as much of the pieces as the kernel takes in one call, and returns
-// the rest. Each further call would cost as much as copying 100 kB.
-func (s *socket) Offer(pieces [][]byte) [][]byte {
+// Offer sends as much of the pieces as the kernel takes in one call, and returns how many
+// bytes that was. Each further call would cost as much as copying 100 kB.
+func (s *socket) Offer(pieces [][]byte) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sent := 0
@@ -120,11 +126,23 @@ func (s *socket) Offer(pieces [][]byte) [][]byte {
 			return true
 		})
 	}
-	for i := 0; sent > 0; i++ {
-		n := min(sent, len(pieces[i]))
-		pieces[i], sent = pieces[i][n:], sent-n
+	return max(sent, 0)
+}
+
+// Borrow puts the rest of a loan into the backlog without a copy, if there is room. So any
+// number of clients can be slow to read one value, at the cost of that value.
+func (s *socket) Borrow(loan, rest []byte) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.err != nil || s.size+len(rest) >= maxBacklog || !s.quota.takeLoan(loan) {
+		return false
 	}
-	return pieces
+	if s.size == 0 {
+		go s.send()
+	}
+	s.backlog = append(s.backlog, parcel{rest, loan})
+	s.size += len(rest)
+	return true
 }
 
 func (s *socket) grow(n int) {
@@ -154,17 +172,35 @@ func (s *socket) send() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for s.size > 0 {
-		chunk := s.backlog[0]
-		s.backlog[0], s.backlog = nil, s.backlog[1:]
+		unsent := s.backlog[0].unsent
+		chunk := unsent[:min(len(unsent), backlogChunk)]
 		if s.err == nil {
 			s.mu.Unlock()
 			_, err := s.Stream.Write(chunk)
 			s.mu.Lock()
 			s.err = errors.Join(s.err, err)
 		}
-		s.grow(-len(chunk))
+		s.advance(len(chunk))
 		s.progress.Send()
 	}
+}
+
+// advance takes n bytes off the first parcel.
+func (s *socket) advance(n int) {
+	first := &s.backlog[0]
+	first.unsent = first.unsent[n:]
+	s.size -= n
+	if first.loan == nil {
+		s.quota.Release(n)
+	}
+	if len(first.unsent) > 0 {
+		return
+	}
+	if first.loan != nil {
+		s.quota.releaseLoan(first.loan)
+	}
+	*first = parcel{}
+	s.backlog = s.backlog[1:]
 }
 
 // Backlog is the bytes that the client has yet to take.

@@ -94,11 +94,11 @@ func TestCommandsThatAreQueuedShareOneLimit(t *testing.T) {
 	b.requirePeak(5 << 29)
 }
 
-// Together they ask for 3 GiB.
-func TestManyClientsThatNeverReadOneLargeValue(t *testing.T) {
+// Together they ask for 3 GiB. A string that is changed in place is copied for each reply.
+func TestManyClientsThatNeverReadCopiesOfALargeValue(t *testing.T) {
 	node := start(t, "--maxmemory", "256MiB") // garbage is in proportion to it
 	b := standBy(t, node)
-	b.Expect("OK", "SET", "k", text(32<<20))
+	b.Do("SETRANGE", "k", 32<<20-1, "x")
 	deaf := harness.DialMany(t, 96, node.Addr)
 	for _, conn := range deaf {
 		conn.Send("GET", "k")
@@ -117,6 +117,59 @@ func TestManyClientsThatNeverReadOneLargeValue(t *testing.T) {
 	}
 	b.outlast()
 	require.Len(t, b.Do("GET", "k").Text, 32<<20)
+}
+
+// As copies, these replies would be over all limits. Each client's INCR runs only once its
+// reply has been taken on.
+func TestSlowReadersShareOneLargeValue(t *testing.T) {
+	const clients = 100
+	value := text(24 << 20)
+	for name, ask := range map[string]func(b *bystander, crowd []*harness.Conn){
+		"GET": func(b *bystander, crowd []*harness.Conn) {
+			b.Expect("OK", "SET", "k", value)
+			for _, conn := range crowd {
+				conn.Send("GET", "k")
+			}
+		},
+		"waiters": func(b *bystander, crowd []*harness.Conn) {
+			token := b.Do("GETORLOCK", "k", "LOCK", "1h").Items[2].Text
+			for _, conn := range crowd {
+				conn.Send("GETORLOCK", "k", "WAIT", 60)
+			}
+			b.WaitInfo("blocked_clients", clients)
+			b.Expect("1", "FILL", "k", token, value, "1h")
+		},
+		"subscribers": func(b *bystander, crowd []*harness.Conn) {
+			for _, conn := range crowd {
+				conn.Do("HELLO", 3)
+				conn.Do("SUBSCRIBE", "news")
+			}
+			b.Do("PUBLISH", "news", value)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			node := start(t)
+			b, crowd := standBy(t, node), harness.DialMany(t, clients, node.Addr)
+			ask(b, crowd)
+			for _, conn := range crowd {
+				conn.Send("INCR", "served")
+			}
+			harness.Eventually(t, "all to be served", func() error {
+				if served := b.Do("GET", "served").Text; served != fmt.Sprint(clients) {
+					return fmt.Errorf("%s are", served)
+				}
+				return nil
+			})
+			b.look()
+			b.requirePeak(400 << 20)
+			b.Expect("OK", "FLUSHALL")
+			for _, conn := range crowd[clients-2:] {
+				reply := conn.Next()
+				require.True(t, slices.ContainsFunc(append(reply.Items, reply), func(r harness.Reply) bool { return r.Text == value }))
+				require.Positive(t, conn.Next().Int())
+			}
+		})
+	}
 }
 
 func TestFloodsOfConnectionsAndWaiters(t *testing.T) {
