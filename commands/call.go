@@ -34,6 +34,8 @@ type Call struct {
 	Next  Next
 	Wait  Wait
 	Purge *cachestore.Purge
+	// Listing is kept from one run of a command to the next, after NeedsTurn.
+	Listing Listing
 
 	Random     Random
 	scripting  scripting

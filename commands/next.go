@@ -35,6 +35,9 @@ const (
 	// NeedsSteps means that the command is a purge, which the server reads and logs a step at a
 	// time, and then answers.
 	NeedsSteps
+	// NeedsTurn means that a long read has done a part of its Listing. The session lets the
+	// writer in, and runs it again.
+	NeedsTurn
 )
 
 // errStopped only unwinds a handler. Its Call's Next says why, and counts only if the
@@ -53,6 +56,15 @@ func (c *Call) NeedLog() error {
 		return c.Stop(NeedsLog)
 	}
 	return nil
+}
+
+// A Listing is how far a long KEYS or SCAN has come.
+type Listing struct {
+	Cursor   uint64
+	Searched int      // how many keys, or 0 before the first part
+	Found    int      // how many of them are in the reply
+	Parts    [][]byte // those, encoded
+	Size     int      // the bytes of the parts
 }
 
 // A Wait is what a command would wait for. The server does the waiting.

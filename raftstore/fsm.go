@@ -70,7 +70,7 @@ func (f *fsm) Apply(log *raft.Log) any {
 		f.work.Add(int64(time.Since(began)))
 	}
 	f.advance(log.Index)
-	writes.Finish(served, nil)
+	f.outbox.Applied(served)
 	return nil
 }
 
@@ -88,6 +88,9 @@ func (f *fsm) apply(index uint64, data []byte) (served []*writes.Waiter) {
 		}
 		start := len(f.writes)
 		f.writes = batch.AppendWrites(f.writes)
+		if len(f.writes) > start {
+			f.writes[start].OpensBatch = true
+		}
 		if batch.Origin == f.outbox.Origin {
 			served = f.outbox.Claim(batch.Seq, f.writes[start:])
 		}

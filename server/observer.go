@@ -21,6 +21,8 @@ func (o observer) Changed(changes []cachestore.Change, owner any, keys *cachesto
 	o.data.hub.Changed(changes, keys)
 }
 
+func (o observer) EndEntry() { o.data.hub.EndEntry() }
+
 func (o observer) Replaced() {
 	o.waiting.WakeAll()
 	o.data.hub.Disconnect()

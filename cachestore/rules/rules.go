@@ -21,6 +21,7 @@ const (
 	//
 	//   - Each command has random numbers of its own, whatever those before it drew.
 	//   - A turn ends by the content of its replies, and not by their encoded length.
+	//   - A batch of writes ends at BatchSteps, and the rest of it is logged again.
 	//   - A guard's pattern is measured by its text, and not by Go's compiled program.
 	//   - Scripts, transactions and patterns have higher Limits.
 	//   - A fill that is kept as stale does not outlast its ttl.

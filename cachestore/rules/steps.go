@@ -42,6 +42,10 @@ const (
 	TurnReplies = 8 << 20
 )
 
+// Once one node's writes in an entry have spent BatchSteps, the rest of them are left for
+// a later entry.
+const BatchSteps = 60_000_000
+
 // ReplyElement is what each element of a reply counts for, besides the strings that the
 // reply carries. How numbers are spelled and replies are framed does not count.
 const ReplyElement = 32

@@ -29,6 +29,7 @@ func (r *rig) fillEach(n int) {
 type eventLog []string
 
 func (*eventLog) Listening() bool              { return true }
+func (*eventLog) EndEntry()                    {}
 func (*eventLog) Replaced()                    {}
 func (*eventLog) Receivers(string, []byte) int { return 0 }
 

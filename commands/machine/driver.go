@@ -30,6 +30,12 @@ type Write struct {
 	// Result takes the replies. It is nil wherever nobody waits for them: on
 	// other nodes, and in a replay.
 	Result *Result
+	// OpensBatch marks the first of one node's writes in an entry. Each batch has its own
+	// allowance of work, so that no node's clients can keep another's from writing.
+	OpensBatch bool
+	// Queued, if it is set, may be called by the driver as soon as no later write of this
+	// node can overtake this one.
+	Queued func()
 
 	// requests belong at the end of Payload. Without a log they need never be copied there.
 	requests []commands.Request
@@ -37,11 +43,12 @@ type Write struct {
 
 // A Result holds the replies to a Write.
 type Result struct {
-	Replies  []byte
-	Outcomes []Outcome // one for each command
-	Token    uint64    // of a watch
-	Count    int       // the keys of a purge's step that held a value
-	Aborted  bool      // a transaction did not run, since a watched key had changed
+	Replies   []byte
+	Outcomes  []Outcome // one for each command
+	Token     uint64    // of a watch
+	Count     int       // the keys of a purge's step that held a value
+	Aborted   bool      // a transaction did not run, since a watched key had changed
+	Postponed bool      // nothing has run, and the driver must log the Write again
 
 	session *Session
 	db      int

@@ -58,6 +58,7 @@ type writer struct {
 	hints    hints
 	rights   keptRights
 	discard  Result // for the writes of other nodes
+	spent    int    // steps, by the present batch
 }
 
 // An Observer hears of changes as they are applied. It is called with the
@@ -68,6 +69,8 @@ type Observer interface {
 	// Changed follows each command or transaction. The owner is that of the
 	// Session that sent it, if that is on this node.
 	Changed(changes []cachestore.Change, owner any, keys *cachestore.Txn)
+	// EndEntry follows the last changes of an entry.
+	EndEntry()
 	// Replaced follows a snapshot's restore, which may have changed anything.
 	Replaced()
 	// Receivers counts those on this node who would get a message.
@@ -130,18 +133,39 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 	m.clock.saw(m.store)
 	m.store.RecordChanges(m.observer != nil && m.observer.Listening())
 	m.writer.call.Random.BeginEntry(stamp.Seed, m.store.Micros())
+	m.writer.spent = 0
 	for writes := range slices.Chunk(writes, warmBatch) {
 		if len(writes) > 2 {
 			m.warmWrites(writes)
 		}
 		for _, w := range writes {
+			if m.postpones(w) {
+				continue
+			}
 			if err := m.apply(w); err != nil {
 				return err
 			}
 		}
 	}
 	m.store.Compact()
+	if m.observer != nil {
+		m.observer.EndEntry()
+	}
 	return nil
+}
+
+// postpones reports whether w is left for a later entry, since its batch has had its turn.
+// It would not do to let readers in between two writes: a read must wait for the whole
+// entry, once that is committed.
+func (m *Machine) postpones(w Write) bool {
+	if w.OpensBatch {
+		m.writer.spent = 0
+	}
+	over := m.writer.spent > rules.BatchSteps && m.store.Rules() >= rules.V2
+	if w.Result != nil {
+		w.Result.Postponed = over
+	}
+	return over
 }
 
 // Checksum sums up all that has been applied since the cluster left rules 1, and is 0
@@ -175,6 +199,7 @@ func (m *Machine) apply(w Write) (err error) {
 	c.RESP3, c.Buf = p.byte() == 3, result.Replies
 	c.Client, c.Atomic = result.session.client(), kind == transactionPayload
 
+	c.DB.Steps = 0
 	switch kind {
 	case optionPayload:
 		m.store.SetOption(p.bytes(), p.bytes())
@@ -191,6 +216,7 @@ func (m *Machine) apply(w Write) (err error) {
 	default:
 		return rules.Unknown("a payload of kind %d", kind)
 	}
+	m.writer.spent += c.DB.Steps
 	m.publish()
 	result.Replies, result.db = c.Buf, c.DB.Index()
 	c.Buf = nil

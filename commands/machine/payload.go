@@ -50,7 +50,8 @@ func (w Write) Encoded() Write {
 	for i := range w.requests {
 		p.putArgs(w.requests[i].Args)
 	}
-	return Write{Payload: *p, Result: w.Result}
+	w.Payload, w.requests = *p, nil
+	return w
 }
 
 func (p *payload) putUint(n uint64) { *p = binary.AppendUvarint(*p, n) }

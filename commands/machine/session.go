@@ -2,6 +2,7 @@ package machine
 
 import (
 	"math/rand/v2"
+	"runtime"
 	"time"
 
 	"github.com/corral-cache/corral/commands"
@@ -47,7 +48,13 @@ const flushSize = 128 << 10
 // Read answers requests until it comes to one that is not a read. It returns how many it
 // answered, and what the next one needs.
 func (s *Session) Read(reqs []commands.Request, now time.Time, view commands.View) (int, commands.Next) {
-	return s.read(reqs, now, view, false)
+	n, next := s.read(reqs, now, view, false)
+	for n == 0 && next == commands.NeedsTurn {
+		runtime.Gosched()
+		n, next = s.read(reqs, now, view, false)
+	}
+	s.call.Listing = commands.Listing{}
+	return n, next
 }
 
 // ReadAll answers a transaction of reads, in one step, and returns where each reply ends.
@@ -115,7 +122,8 @@ func (s *Session) readOne(req *commands.Request) commands.Next {
 	}
 	start := len(c.Buf)
 	next := c.Reply(req.Cmd, req.Args)
-	if (next == commands.Answered || next == commands.Waits) && c.View.Current() && !c.View.AtLogTime && c.DB.Early() {
+	hasRead := next == commands.Answered || next == commands.Waits || next == commands.NeedsTurn
+	if hasRead && c.View.Current() && !c.View.AtLogTime && c.DB.Early() {
 		return commands.NeedsTick
 	}
 	if next == commands.Waits {
@@ -149,7 +157,7 @@ func (s *Session) begin(kind byte) {
 func (s *Session) finish(reqs []commands.Request) Write {
 	s.packRights(reqs)
 	s.resetResult()
-	return Write{s.payload, &s.result, reqs}
+	return Write{Payload: s.payload, Result: &s.result, requests: reqs}
 }
 
 func (s *Session) resetResult() {

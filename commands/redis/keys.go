@@ -25,7 +25,7 @@ func keyCommands() []commands.Command {
 		{Name: "copy", Args: "source destination [DB index] [REPLACE]", Arity: -3, Keys: commands.TwoKeys, Flags: commands.Writes | commands.Grows, Run: copyKey, Summary: "Copies a value to another key."},
 		{Name: "move", Args: "key index", Arity: 3, Keys: commands.OneKey, Flags: commands.Writes, Run: move, Summary: "Moves a key to another database."},
 		{Name: "randomkey", Arity: 1, Flags: commands.Reads, Run: randomKey, Summary: "Returns some key."},
-		{Name: "keys", Args: "pattern", Arity: 2, Flags: commands.Reads, Run: keys, Summary: "Returns every key that matches; writes wait meanwhile."},
+		{Name: "keys", Args: "pattern", Arity: 2, Flags: commands.Reads, Run: keys, Summary: "Returns every key that matches."},
 		{Name: "scan", Args: "cursor [MATCH pattern] [COUNT count] [TYPE type]", Arity: -2, Flags: commands.Reads, Run: scan, Summary: "Returns some keys, and a cursor that is good on every node."},
 		{Name: "object|encoding", Args: "key", Arity: 3, Keys: secondKey, Flags: commands.Reads, Run: inspect(encoding), Summary: "Names the form in which Redis would hold a value."},
 		{Name: "object|freq", Args: "key", Arity: 3, Keys: secondKey, Flags: commands.Reads | commands.NoScript, Run: inspect(frequency), Summary: "Returns this node's count of recent reads, up to 31."},

@@ -9,6 +9,7 @@ import (
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/table"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/resp"
 )
 
 // scanOptions are those of SCAN and its kin.
@@ -77,11 +78,10 @@ func scan(c *commands.Call) error {
 	if err != nil {
 		return err
 	}
-	found, cursor := matchingKeys(c, min(cursor, 1<<table.HashBits), s)
-	c.Array(2)
-	c.BulkInt(int64(cursor))
-	bulks(c, found)
-	return nil
+	return listKeys(c, min(cursor, 1<<table.HashBits), s, func(next uint64) {
+		c.Array(2)
+		c.BulkInt(int64(next))
+	})
 }
 
 func keys(c *commands.Call) error {
@@ -89,9 +89,54 @@ func keys(c *commands.Call) error {
 	if err := setPattern(c, &s, c.Args[1]); err != nil {
 		return err
 	}
-	found, _ := matchingKeys(c, 0, s)
-	bulks(c, found)
+	return listKeys(c, 0, s, func(uint64) {})
+}
+
+// keysPerTurn is how many keys a read searches before it lets the writer in. A writer that
+// waits holds up every reader behind it.
+const keysPerTurn = 4096
+
+// listKeys answers KEYS or SCAN. It calls begin with the next cursor, and then writes the keys.
+func listKeys(c *commands.Call, cursor uint64, s scanOptions, begin func(next uint64)) error {
+	l, wanted := &c.Listing, s.count
+	if l.Searched > 0 {
+		cursor = l.Cursor
+	}
+	if !c.Atomic && !c.DB.Writable {
+		s.count = min(wanted-l.Searched, keysPerTurn)
+	}
+	found, next := matchingKeys(c, cursor, s)
+	if next != 0 && l.Searched+s.count < wanted {
+		return keepPart(c, found, next)
+	}
+	begin(next)
+	c.Array(l.Found + len(found))
+	for _, part := range l.Parts {
+		c.LendEncoded(part)
+	}
+	for _, key := range found {
+		c.Bulk(key)
+	}
+	*l = commands.Listing{}
 	return nil
+}
+
+// keepPart copies the keys of one turn, which the writer may then move, and ends the turn.
+func keepPart(c *commands.Call, found [][]byte, next uint64) error {
+	var part resp.Writer
+	for _, key := range found {
+		part.Bulk(key)
+	}
+	l := &c.Listing
+	l.Cursor = next
+	l.Searched += keysPerTurn
+	l.Found += len(found)
+	l.Parts = append(l.Parts, part.Buf)
+	l.Size += len(part.Buf)
+	if l.Size > resp.MaxReply {
+		return commands.ErrBigReply
+	}
+	return c.Stop(commands.NeedsTurn)
 }
 
 func matchingKeys(c *commands.Call, cursor uint64, s scanOptions) (found [][]byte, next uint64) {

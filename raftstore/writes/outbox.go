@@ -87,6 +87,9 @@ func (o *Outbox) Submit(write machine.Write, arrived time.Time) error {
 	if first {
 		o.Work.Send()
 	}
+	if write.Queued != nil {
+		write.Queued()
+	}
 	err := <-w.done
 	w.write = machine.Write{}
 	o.spare.Put(w)
@@ -98,6 +101,30 @@ func Finish(waiters []*Waiter, err error) {
 	for _, w := range waiters {
 		w.done <- err
 	}
+}
+
+// Applied finishes the waiters that Claim returned. Those whose writes were postponed go
+// back to the head of the queue instead, in their order.
+func (o *Outbox) Applied(waiters []*Waiter) {
+	var postponed []*Waiter
+	for _, w := range waiters {
+		if result := w.write.Result; result != nil && result.Postponed {
+			postponed = append(postponed, w)
+		} else {
+			w.done <- nil
+		}
+	}
+	if len(postponed) == 0 {
+		return
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed {
+		Finish(postponed, commands.ErrClusterDown)
+		return
+	}
+	o.queue = append(postponed, o.queue...)
+	o.Work.Send()
 }
 
 // Next returns the leader's own batch, or nil.

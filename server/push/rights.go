@@ -35,9 +35,10 @@ func (c *Client) SetRights(rights *acl.Rights) (covered bool) {
 // Sees reports whether the client may be told of a key. Any goroutine may call it.
 func (c *Client) Sees(key []byte) bool {
 	rights := c.rights.Load()
-	if rights == nil {
-		return true
-	}
+	return rights == nil || mayRead(rights, key)
+}
+
+func mayRead(rights *acl.Rights, key []byte) bool {
 	met, _ := rights.Meets(commands.Need{Of: commands.OfKey, Access: commands.ReadAccess, Name: key})
 	return met
 }

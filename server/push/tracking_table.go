@@ -1,7 +1,6 @@
 package push
 
 import (
-	"maps"
 	"sync"
 	"sync/atomic"
 
@@ -32,6 +31,10 @@ type trackingTable struct {
 	prefixes      map[string]set[*tracker]
 	prefixLengths map[int]int // how many subscriptions there are of each length
 	prefixCount   int
+	noLoop        set[*Client] // those that are not told of their own changes
+
+	// changed gathers the present entry's broadcasts. The machine's lock guards it.
+	changed map[audience]set[string]
 }
 
 // A tracker is one connection's CLIENT TRACKING, from ON to OFF. The connection
@@ -48,6 +51,7 @@ func (t *trackingTable) start(c *Client) *tracker {
 	if t.count.Add(1) == 1 {
 		t.trackers, t.readers = set[*tracker]{}, map[string]set[*tracker]{}
 		t.prefixes, t.prefixLengths = map[string]set[*tracker]{}, map[int]int{}
+		t.noLoop = set[*Client]{}
 	}
 	tr := &tracker{conn: c}
 	t.trackers[tr] = struct{}{}
@@ -68,6 +72,10 @@ func (t *trackingTable) configure(tr *tracker, o trackingOptions) {
 	}
 	tr.trackingOptions, tr.prefixes = o, kept
 	tr.broken.Store(false)
+	delete(t.noLoop, tr.conn)
+	if o.noLoop {
+		t.noLoop[tr.conn] = struct{}{}
+	}
 }
 
 func (t *trackingTable) fitsPrefixes(n int) bool {
@@ -87,6 +95,7 @@ func (t *trackingTable) stop(tr *tracker) {
 		}
 	}
 	t.prefixCount -= len(tr.prefixes)
+	delete(t.noLoop, tr.conn)
 	tr.conn, tr.trackingOptions = nil, trackingOptions{}
 	delete(t.trackers, tr)
 	if t.count.Add(-1) == 0 {
@@ -132,7 +141,7 @@ func (t *trackingTable) read(tr *tracker, key []byte) {
 }
 
 // Invalidate tells the clients what they must drop. The writer made the changes, if it
-// is a connection to this node.
+// is a connection to this node. Those who track a prefix are told by EndEntry.
 func (h *Hub) Invalidate(changes []cachestore.Change, writer *Client) {
 	t := &h.tracking
 	if t.count.Load() == 0 {
@@ -140,11 +149,9 @@ func (h *Hub) Invalidate(changes []cachestore.Change, writer *Client) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	type audience struct {
-		prefix string
-		author *Client
+	if _, spared := t.noLoop[writer]; !spared {
+		writer = nil // so that all such writers share one broadcast
 	}
-	changed := map[audience]set[string]{}
 	for _, change := range changes {
 		author := writer
 		switch change.Event {
@@ -157,40 +164,8 @@ func (h *Hub) Invalidate(changes []cachestore.Change, writer *Client) {
 			author = nil // the author did not change the key, but only found it expired
 		}
 		t.invalidate(change.Key, author)
-		for n := range t.prefixLengths {
-			if n <= len(change.Key) && t.prefixes[string(change.Key[:n])] != nil {
-				join(changed, audience{string(change.Key[:n]), author}, string(change.Key))
-			}
-		}
+		t.gather(change.Key, author)
 	}
-	for to, keys := range changed {
-		broadcast(t.prefixes[to.prefix], to.author, keys)
-	}
-}
-
-// broadcast tells each tracker of those keys that its user may read.
-func broadcast(trackers set[*tracker], author *Client, keys set[string]) {
-	all := invalidationOf(keys)
-	for tr := range trackers {
-		if tr.conn.rights.Load() == nil {
-			tr.tell(author, all)
-			continue
-		}
-		seen := maps.Clone(keys)
-		maps.DeleteFunc(seen, func(key string, _ struct{}) bool { return !tr.conn.Sees([]byte(key)) })
-		if len(seen) > 0 {
-			tr.tell(author, invalidationOf(seen))
-		}
-	}
-}
-
-func invalidationOf(keys set[string]) *message {
-	return newMessage(invalidation, 0, func(w *resp.Writer) {
-		w.Array(len(keys))
-		for key := range keys {
-			w.Text(key)
-		}
-	})
 }
 
 // forgetAll has one client, if it tracks, drop all that it has cached.
