@@ -3,6 +3,7 @@ package server
 import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/server/push"
+	"github.com/corral-cache/corral/server/waiting"
 )
 
 // observer passes the machine's changes on to the parts of the server that need them.
@@ -12,12 +13,13 @@ func (o observer) Listening() bool { return o.data.hub.BeginEntry() || o.waiting
 
 func (o observer) Changed(changes []cachestore.Change, owner any, keys *cachestore.Txn) {
 	var author *push.Client
+	var popper waiting.Client
 	if c, ok := owner.(*conn); ok {
-		author = c.push
+		author, popper = c.push, parked{c}
 	}
 	// Tracking goes first, since the waiters that are answered now have seen these changes.
 	o.data.hub.Invalidate(changes, author)
-	o.waiting.Changed(changes, keys)
+	o.waiting.Changed(changes, popper, keys)
 	o.data.hub.Changed(changes, keys)
 }
 

@@ -45,6 +45,36 @@ func (c *conn) wait() int {
 	return 1
 }
 
+// behindWaiters returns as many of a run of writes as can be logged now, without taking an
+// element from a waiter. A pop behind another command must wait for the next run, since that
+// command may be a push.
+func behindWaiters(c *conn, reqs []commands.Request) []commands.Request {
+	if c.srv.waiting.Len() == 0 {
+		return reqs
+	}
+	n := 0
+	for n < len(reqs) && giveWay(c, &reqs[n]) {
+		n++
+	}
+	for n < len(reqs) && (n == 0 || !c.srv.waiting.IsRival(c.session.DB, &reqs[n])) {
+		n++
+	}
+	return reqs[:n]
+}
+
+// giveWay lets the waiters go first, if req is a pop on a key of theirs, and reports whether it is.
+func giveWay(c *conn, req *commands.Request) bool {
+	room := c.srv.waiting
+	if room.Len() == 0 || !room.IsRival(c.session.DB, req) {
+		return false
+	}
+	c.batch.confirm() // the push may have been acknowledged by another node
+	if room.GiveWay(c.session.DB, req) {
+		c.batch.arrived = time.Now() // it has not been waiting for a leader
+	}
+	return true
+}
+
 // parked is a connection as a waiting.Client. It goes on reading, so it notices a disconnect.
 type parked struct{ c *conn }
 
@@ -85,12 +115,12 @@ func (p parked) Pending(n int) (*commands.Request, time.Time, bool) {
 	return &c.Pending[n], c.batch.arrived, n < min(wire.MaxBatch-1, c.cleared()) && !c.push.Caching() && c.batch.confirm().Current()
 }
 
-func (p parked) Repeat() bool {
+func (p parked) Repeat(queued func()) bool {
 	c, first := p.c, p.c.Pending[:1]
 	c.batch.arrived = time.Now()
 	n, next := c.session.Read(first, c.srv.clock(c.batch.arrived), commands.View{AtLogTime: true})
 	if next == commands.NeedsLog {
-		n = c.write(first)
+		n = c.logRun(first, queued)
 	}
 	return n > 0
 }

@@ -177,8 +177,15 @@ func (c *conn) escalate(reqs []commands.Request) int {
 // write logs the first of reqs, and as many after it as can share its commit.
 func (c *conn) write(reqs []commands.Request) int {
 	reqs = reqs[:runLength(reqs)]
+	return c.logRun(behindWaiters(c, reqs), nil)
+}
+
+// logRun logs reqs as one Write, with queued as its Queued, and returns how many that answered.
+func (c *conn) logRun(reqs []commands.Request, queued func()) int {
 	c.audit(reqs...)
-	result, err := c.commit(c.session.Pack(reqs))
+	w := c.session.Pack(reqs)
+	w.Queued = queued
+	result, err := c.commit(w)
 	if err != nil {
 		return c.fail(err, len(reqs))
 	}

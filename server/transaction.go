@@ -202,6 +202,9 @@ func (c *conn) transact(tx *transaction) (*machine.Result, error) {
 			return result, nil
 		}
 	}
+	for i := range reqs {
+		giveWay(c, &reqs[i])
+	}
 	c.audit(reqs...)
 	return c.commit(c.session.PackTransaction(tx.watches, reqs))
 }

@@ -122,11 +122,7 @@ func (w *Waiter) waitForLoad(deadline time.Time) int {
 func (w *Waiter) awaitAnswer(deadline time.Time) int {
 	for n := 1; ; {
 		if w.takeMustLook() {
-			w.room.machine.View(func(keys *cachestore.Txn) {
-				w.room.mu.Lock()
-				defer w.room.mu.Unlock()
-				w.look(keys.In(w.db), answers{})
-			})
+			w.withKeys(func(keys *cachestore.Txn) { w.look(keys.In(w.db), answers{}) })
 		}
 		var a *answer
 		var lockEnds time.Time

@@ -4,7 +4,8 @@
 // A command that would rather wait stops with commands.Waits, and its connection enters
 // the Room. The machine tells the Room of every change while it is still locked, so no
 // change is missed. A wait for a load is answered there and then, with the value that the
-// fill stored. A held read or a blocking pop is only woken, and runs again.
+// fill stored. A held read is only woken, and runs again. So does a blocking pop, once it
+// has been promised an element.
 package waiting
 
 import (
@@ -31,7 +32,9 @@ type Room struct {
 
 	mu      sync.Mutex
 	queues  map[queueKey]*list.List
+	lines   map[queueKey]*line // of pops, which are in no queue
 	waiters map[Client]*Waiter
+	tickets uint64
 }
 
 type dbKey struct {
@@ -62,6 +65,7 @@ func (r *Room) Enter(client Client, session *machine.Session) (*Waiter, error) {
 	}
 	if r.count.Add(1) == 1 { // Go's maps never shrink, so a crowd's are left behind
 		r.queues, r.waiters = map[queueKey]*list.List{}, map[Client]*Waiter{}
+		r.lines = map[queueKey]*line{}
 	}
 	w := &Waiter{room: r, client: client, session: session, db: session.DB}
 	r.waiters[client] = w
@@ -77,6 +81,10 @@ func (r *Room) Enter(client Client, session *machine.Session) (*Waiter, error) {
 func (r *Room) enqueue(w *Waiter, wait commands.Wait) {
 	// The key may have changed since the command looked at it, so the waiter looks again.
 	w.wait, w.mustLook = wait, true
+	if wait.Kind != object.None {
+		r.joinLines(w)
+		return
+	}
 	for _, key := range w.wait.Keys {
 		name := queueKey{dbKey{w.db, string(key)}, w.wait.Kind}
 		if r.queues[name] == nil {
@@ -98,20 +106,18 @@ func (r *Room) leave(w *Waiter) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.dequeue(w)
+	r.leaveLines(w)
 	delete(r.waiters, w.client)
 	r.count.Add(-1)
 }
 
-// dequeue takes a waiter out of its queues. A pop passes its turn on, since it may have left
-// something behind.
+// dequeue takes a waiter out of its queues.
 func (r *Room) dequeue(w *Waiter) {
 	for _, p := range w.places {
 		queue := r.queues[p.queue]
 		queue.Remove(p.element)
 		if queue.Len() == 0 {
 			delete(r.queues, p.queue)
-		} else if p.queue.kind != object.None {
-			queue.Front().Value.(*Waiter).wake()
 		}
 	}
 	w.places = nil
@@ -133,9 +139,9 @@ func (r *Room) Unblock(client Client, err error) bool {
 	return w != nil && w.unblock(err)
 }
 
-// Changed answers the waits for loads that have ended, and wakes the first pop on each key
-// that has been given something. The machine calls it, while it is locked.
-func (r *Room) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
+// Changed answers the waits for loads that have ended, and promises new elements to pops.
+// The author, if not nil, made the changes. The machine calls it, while it is locked.
+func (r *Room) Changed(changes []cachestore.Change, author Client, keys *cachestore.Txn) {
 	if r.Len() == 0 {
 		return
 	}
@@ -144,6 +150,9 @@ func (r *Room) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if w := r.waiters[author]; w != nil {
+		w.settle(keys)
+	}
 	// A transaction can change one key very often, and only the outcome is seen.
 	seen := map[*list.List]bool{}
 	for _, change := range changes {
@@ -153,8 +162,8 @@ func (r *Room) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 			answerAll(queue, keys.In(change.DB))
 		}
 		if change.Kind > object.String {
-			if queue := r.queues[queueKey{dbKey{change.DB, string(change.Key)}, change.Kind}]; queue != nil {
-				queue.Front().Value.(*Waiter).wake()
+			if l := r.lines[queueKey{dbKey{change.DB, string(change.Key)}, change.Kind}]; l != nil {
+				l.offer(keys)
 			}
 		}
 	}

@@ -29,7 +29,8 @@ type Client interface {
 	// join the first one's wait, this node has been confirmed to be current since then.
 	Pending(n int) (req *commands.Request, arrived time.Time, mayJoin bool)
 	// Repeat runs the first unanswered command again, and reports whether it was answered.
-	Repeat() bool
+	// It may call queued, once no later write can overtake the command.
+	Repeat(queued func()) bool
 	// Followed reports whether a command has arrived that differs from the first unanswered one.
 	Followed() bool
 	// Reread runs a held read again, and reports whether it was answered. It is, unless it may be held.
@@ -49,6 +50,7 @@ type Waiter struct {
 	wait     commands.Wait
 	answer   *answer
 	mustLook bool // something may have changed that the waiter has not seen
+	standing
 }
 
 type place struct {

@@ -45,12 +45,15 @@ func TestBlockingPops(t *testing.T) {
 		t.Run(place, func(t *testing.T) {
 			consumers, producers := start(t)
 			for name, play := range map[string]func(stage){
-				"first come, first served":      fairness,
-				"a timeout":                     timeout,
-				"a waiter that leaves":          disconnect,
-				"a pipeline waits behind a pop": pipeline,
-				"a value of another type":       otherType,
-				"each element is taken once":    contention,
+				"first come, first served":       fairness,
+				"a timeout":                      timeout,
+				"a waiter that leaves":           disconnect,
+				"a pipeline waits behind a pop":  pipeline,
+				"a value of another type":        otherType,
+				"each element is taken once":     contention,
+				"a crowd shares commits":         crowd,
+				"a later pop comes later":        laterPop,
+				"an unused promise is passed on": unusedPromise,
 			} {
 				t.Run(name, func(t *testing.T) {
 					consumers.WaitInfo("blocked_clients", 0)
@@ -74,6 +77,60 @@ func fairness(s stage) {
 		require.Equal(s.t, fmt.Sprintf("[%s %d]", s.key, i), waiter.Next().String())
 	}
 	producer.Expect("[spare]", "LRANGE", s.key, 0, -1)
+}
+
+func crowd(s stage) {
+	const size = 100
+	push := []any{"RPUSH", s.key}
+	var waiters []*harness.Conn
+	for i := range size {
+		waiters = append(waiters, s.park(i+1, "BLPOP", s.key, 0))
+		push = append(push, i)
+	}
+	before := s.consumers.Count("raft_applied")
+	s.producer().Do(push...)
+	for i, waiter := range waiters {
+		require.Equal(s.t, fmt.Sprintf("[%s %d]", s.key, i), waiter.Next().String())
+	}
+	require.Less(s.t, s.consumers.Count("raft_applied")-before, int64(size))
+}
+
+func laterPop(s stage) {
+	rival, producer := harness.Dial(s.t, s.consumers.Addr), s.producer()
+	for range 10 {
+		waiter := s.park(1, "BLPOP", s.key, 0)
+		rival.Queue("RPUSH", s.key, "a")
+		rival.Send("LPOP", s.key)
+		require.Equal(s.t, "1", rival.Next().String())
+		require.Equal(s.t, "nil", rival.Next().String())
+		require.Equal(s.t, "a", waiter.Next().Items[1].Text)
+
+		waiter = s.park(1, "BZPOPMIN", s.key, 0)
+		rival.Expect("OK", "MULTI")
+		rival.Expect("QUEUED", "ZPOPMIN", s.key)
+		producer.Expect("2", "ZADD", s.key, 1, "first", 2, "second")
+		rival.Expect("[[second 2]]", "EXEC")
+		require.Equal(s.t, "first", waiter.Next().Items[1].Text)
+	}
+}
+
+// The first waiter is promised the element of the key that changed first, but prefers the other.
+func unusedPromise(s stage) {
+	preferred := s.key + ":preferred"
+	first, second := s.park(1, "BLPOP", preferred, s.key, s.key, 0), s.park(2, "BLPOP", s.key, 0)
+	producer := s.producer()
+	producer.Expect("OK", "MULTI")
+	producer.Expect("QUEUED", "RPUSH", s.key, "a")
+	producer.Expect("QUEUED", "RPUSH", preferred, "b")
+	producer.Expect("[1 1]", "EXEC")
+	require.Equal(s.t, "b", first.Next().Items[1].Text)
+	require.Equal(s.t, "a", second.Next().Items[1].Text)
+
+	failing, next := s.park(1, "BLMOVE", s.key, preferred, "LEFT", "LEFT", 0), s.park(2, "BLPOP", s.key, 0)
+	producer.Expect("OK", "SET", preferred, "no list")
+	producer.Expect("1", "RPUSH", s.key, "c")
+	require.ErrorContains(s.t, failing.Next().Err(), "WRONGTYPE")
+	require.Equal(s.t, "c", next.Next().Items[1].Text)
 }
 
 func timeout(s stage) {
