@@ -1,0 +1,135 @@
+package main
+
+import (
+	"io"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/corral-cache/corral/tests/harness"
+)
+
+// eachServer prints a row for each deployment of Corral, and one for Redis. Clients use the
+// first of the nodes.
+func (b *bench) eachServer(t table, measure func(b *bench, nodes []*harness.Node) []any) {
+	for _, d := range deployments() {
+		if name := "Corral, " + d.name; b.wants(name) {
+			b.scope(func(b *bench) { t.row(append([]any{name}, measure(b, d.start(b, "--maxmemory", "2GiB"))...)...) })
+		}
+	}
+	if redis := peerKinds()[0]; b.wants(redis.name) {
+		b.scope(func(b *bench) {
+			t.row(append([]any{redis.name}, measure(b, []*harness.Node{{Server: b.peer(redis).Server}})...)...)
+		})
+	}
+}
+
+// All ask before any reads.
+func benchHotValue(b *bench) {
+	const size = 5_000_000
+	clients := b.size(9000)
+	b.eachServer(b.table("Server", "GETs of 5 MB", "Time", "Resident memory"), func(b *bench, nodes []*harness.Node) []any {
+		node := nodes[0]
+		first := node.Dial()
+		first.Expect("OK", "SET", "hot", strings.Repeat("v", size))
+		replySize, conns := int64(len(first.Do("GET", "hot").Raw)), node.DialMany(b, clients)
+		var peak int64
+		took := timed(func() {
+			for _, conn := range conns {
+				conn.Send("GET", "hot")
+			}
+			for _, conn := range conns {
+				require.NoError(b, conn.SetReadDeadline(time.Now().Add(time.Minute)))
+				_, err := io.CopyN(io.Discard, conn.TCPConn, replySize)
+				require.NoError(b, err)
+				peak = max(peak, node.RSS())
+			}
+		})
+		return []any{clients, took, humanize.IBytes(uint64(peak))}
+	})
+}
+
+func benchWorkers(b *bench) {
+	workers := b.size(10_000)
+	b.eachServer(b.table("Server", "Workers in BLPOP", "All served after", "Commits"), func(b *bench, nodes []*harness.Node) []any {
+		node := nodes[0]
+		producer, conns, push := node.Dial(), node.DialMany(b, workers), []any{"RPUSH", "jobs"}
+		for i, conn := range conns {
+			conn.Send("BLPOP", "jobs", 0)
+			push = append(push, i)
+		}
+		producer.WaitInfo("blocked_clients", workers)
+		commits := func() int {
+			if len(nodes) == 1 {
+				return 0
+			}
+			return int(producer.Count("raft_applied"))
+		}
+		before := commits()
+		took := timed(func() {
+			producer.Do(push...)
+			for _, conn := range conns {
+				require.Len(b, conn.Next().Items, 2)
+			}
+		})
+		return []any{workers, took, commits() - before}
+	})
+}
+
+func benchBroadcast(b *bench) {
+	const listeners = 200
+	keys := newKeyspace(b.size(300_000), 100)
+	b.eachServer(b.table("Server", "BCAST clients", "SETs", "Time", "Worst read"), func(b *bench, nodes []*harness.Node) []any {
+		var listening errgroup.Group
+		for _, conn := range nodes[0].DialMany(b, listeners) {
+			conn.Do("HELLO", 3)
+			conn.Expect("OK", "CLIENT", "TRACKING", "ON", "BCAST")
+			require.NoError(b, conn.SetReadDeadline(time.Time{}))
+			listening.Go(func() error {
+				_, err := io.Copy(io.Discard, conn.TCPConn)
+				return err
+			})
+		}
+		stop := b.watchReads(nodes[:1])
+		took := timed(func() { b.writeAll(nodes[len(nodes)-1], keys.keys, func(i int) []any { return keys.set(i).args }) })
+		worst := stop()[0]
+		require.EqualValues(b, listeners, nodes[0].Count("tracking_clients"))
+		nodes[0].Kill()
+		_ = listening.Wait() // the kill may have reset them
+		return []any{listeners, keys.keys, took, worst}
+	})
+}
+
+// Another client writes meanwhile, since a writer that waits is what holds readers up.
+func benchKeys(b *bench) {
+	keys := newKeyspace(b.size(2_000_000), 10)
+	b.eachServer(b.table("Server", "Keys", "KEYS takes", "Worst read"), func(b *bench, nodes []*harness.Node) []any {
+		b.writeAll(nodes[0], keys.keys, func(i int) []any { return keys.set(i).args })
+		conn, stopWrites, stop := nodes[0].Dial(), b.writeAtRate(nodes[0], 10e6), b.watchReads(nodes[:1])
+		took := timed(func() { require.Len(b, conn.Do("KEYS", "*00").Items, keys.keys/100) })
+		worst := stop()[0]
+		stopWrites()
+		return []any{keys.keys, took, worst}
+	})
+}
+
+func benchCostlyWrites(b *bench) {
+	const script = "local n = 0 for i = 1, 3e7 do n = n + i end return redis.call('INCR', 'runs')"
+	clients := b.size(20)
+	b.eachServer(b.table("Server", "Long scripts at once", "Time", "Worst read"), func(b *bench, nodes []*harness.Node) []any {
+		conns, stop := nodes[0].DialMany(b, clients), b.watchReads(nodes)
+		took := timed(func() {
+			for _, conn := range conns {
+				conn.Send("EVAL", script, 0)
+			}
+			for _, conn := range conns {
+				require.NoError(b, conn.Next().Err())
+			}
+		})
+		return []any{clients, took, slices.Max(stop())}
+	})
+}
