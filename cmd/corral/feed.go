@@ -30,7 +30,12 @@ type feedCmd struct {
 func (*feedCmd) Help() string {
 	return `Each committed change drops the keys and tags of its row. --addr may list several nodes, with commas.
 
-An example of the file:
+Examples:
+
+  corral feed shop.yaml --check
+  corral feed shop.yaml --addr 127.0.0.1:6379
+
+Where shop.yaml is:
 
   source: postgres://corral@127.0.0.1/shop
   tables:
