@@ -13,3 +13,13 @@ func (s *Store) Option(name string) string {
 func (s *Store) SetOption(name, value []byte) {
 	s.dbs[0].tables[optionSpace].Put(name, &Item{Kind: object.String, Value: value})
 }
+
+// Emptied returns a new store with nothing but the settings and options of this one.
+func (s *Store) Emptied() *Store {
+	empty := New()
+	empty.Settings = s.Settings
+	for _, e := range s.dbs[0].tables[optionSpace].From(0) {
+		empty.SetOption(e.Key(), e.Item().Value)
+	}
+	return empty
+}

@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+	"github.com/hashicorp/raft"
 	"github.com/stretchr/testify/require"
 
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
 )
 
@@ -83,13 +85,52 @@ func TestTheLogIsNotHeldForEver(t *testing.T) {
 	c.leaveBehind(followers[0])
 	_, finish := followers[0].startSlowly()
 	sent := leader.storage.snapshots.Latest().Index
-	for range maxHeld {
+	for range 3 {
 		leader.cutLog()
 	}
 	first, _ := leader.storage.log.FirstIndex()
+	require.LessOrEqual(t, first, sent+1, "cuts of next to nothing use none of the room")
+	leader.snapshots.uncut.Store(maxHeld * minBacklog)
+	leader.cutLog()
+	first, _ = leader.storage.log.FirstIndex()
 	require.Greater(t, first, sent+1)
 	finish()
 	c.converge()
+}
+
+func TestEntriesThatArriveLateDuringASnapshotAreSkipped(t *testing.T) {
+	c := startCluster(t)
+	leader, followers := c.roles()
+	slow := followers[0]
+	leader.do("SET", "k", "v")
+	c.converge()
+	slow.crash()
+	leader.do("SET", "k", "late")
+	late := leader.appendOf(leader.fsm.applied.Load())
+	c.leaveBehind(slow)
+	_, finish := slow.startSlowly()
+
+	answered := make(chan error)
+	go func() { answered <- leader.sendRaw(slow, late) }()
+	time.Sleep(50 * time.Millisecond) // it should arrive during the load, but is harmless later
+	finish()
+	require.NoError(t, <-answered)
+	leader.do("SET", "k", "last")
+	c.converge()
+}
+
+// appendOf returns the request that carries one entry of the leader's log.
+func (n *testNode) appendOf(index uint64) *raft.AppendEntriesRequest {
+	var entry raft.Log
+	require.NoError(n.t, n.storage.log.GetLog(index, &entry))
+	header := raft.RPCHeader{ProtocolVersion: raft.ProtocolVersionMax, ID: []byte(n.view.ID), Addr: []byte(n.peerAddr)}
+	return &raft.AppendEntriesRequest{RPCHeader: header, Term: entry.Term, Entries: []*raft.Log{&entry}}
+}
+
+func (n *testNode) sendRaw(to *testNode, req *raft.AppendEntriesRequest) error {
+	req.PrevLogEntry, req.PrevLogTerm = req.Entries[0].Index-1, req.Term
+	addr := peer.Dialable(to.view.ID, raft.ServerAddress(to.peerAddr))
+	return n.view.Transport.NetworkTransport.AppendEntries(to.view.ID, addr, req, new(raft.AppendEntriesResponse))
 }
 
 func TestAFailedLoadStopsTheNode(t *testing.T) {

@@ -175,6 +175,7 @@ func (n *Node) connect() (err error) {
 	}
 	n.view.Transport = replication.New(n.view.Network, replication.Local{
 		Applied: n.fsm.applied.Load,
+		Holds:   n.storage.holds,
 		Stalled: n.storage.log.Stalled,
 		Warn:    n.log.recurring,
 	})

@@ -86,6 +86,12 @@ func (s *storage) restore(into func(io.Reader) error) error {
 	return withCure(s.alignLog(latest))
 }
 
+// holds reports whether the log has an entry.
+func (s *storage) holds(index, term uint64) bool {
+	var log raft.Log
+	return s.log.GetLog(index, &log) == nil && log.Term == term
+}
+
 // alignLog empties a log that a leader's snapshot has superseded, as Raft would
 // have done but for a crash.
 func (s *storage) alignLog(snapshot *raft.SnapshotMeta) error {

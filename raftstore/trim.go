@@ -10,8 +10,8 @@ import (
 const (
 	// trailing is how many entries before a snapshot are always kept, for the followers that keep up.
 	trailing = 2 * replication.MaxEntries
-	// A leader keeps the log for a follower that is catching up through maxHeld cuts. From
-	// the first of them on, it spreads the writes so that a cut comes only every heldSeconds.
+	// For a follower that is catching up, a leader keeps up to maxHeld times the log that
+	// makes a snapshot due. It spreads the writes, so that each of those lasts heldSeconds.
 	maxHeld     = 4
 	heldSeconds = 20
 )
@@ -26,7 +26,7 @@ type trimmer struct {
 	// cutAt is the index of the snapshot at the last cut, or 0 before the first of this run.
 	// The next cut keeps the log from there, for a follower that has been away for a moment.
 	cutAt uint64
-	held  int // how many cuts in a row have kept more than that
+	held  int64 // the weight by which the log is longer than that
 }
 
 // cut follows a snapshot. It is told the weight of the log since the last cut.
@@ -37,7 +37,7 @@ func (t *trimmer) cut(weight int64) error {
 	if weight > limit*3/2 { // as after FLUSHALL: the snapshot is the cheaper one to send
 		keep = max(keep, before(latest.Index, trailing))
 	}
-	keep = t.holdForStragglers(keep, limit)
+	keep = t.holdForStragglers(keep, weight, limit)
 	// The last entry stays: Raft expects to find it.
 	if first, _ := t.storage.log.FirstIndex(); first > 0 && first < keep {
 		return t.storage.log.DeleteRange(first, keep-1)
@@ -49,17 +49,17 @@ func before(index, n uint64) uint64 { return index - min(index, n) }
 
 // holdForStragglers returns the first entry to keep. Without it, a follower that needs longer
 // to load a snapshot than the log needs to be cut would be sent one after another.
-func (t *trimmer) holdForStragglers(keep uint64, limit int64) uint64 {
+func (t *trimmer) holdForStragglers(keep uint64, weight, limit int64) uint64 {
 	var stragglers replication.Stragglers
 	if term := t.view.Term(); term.Leads() {
 		stragglers = term.Leadership.Stragglers()
 	}
-	if !stragglers.Any || stragglers.Hold >= keep || t.held == maxHeld {
+	if !stragglers.Any || stragglers.Hold >= keep || t.held+weight > maxHeld*limit {
 		t.held = 0
 		t.throttle.diskRate.Store(0)
 		return keep
 	}
-	t.held++
+	t.held += weight
 	t.throttle.diskRate.Store(limit / heldSeconds)
 	return stragglers.Hold
 }

@@ -68,7 +68,7 @@ func (m *Machine) Drop() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.loading.Store(true)
-	m.swap(cachestore.New())
+	m.swap(m.store.Emptied())
 }
 
 // Loading reports whether the state has been dropped, and not yet restored.

@@ -17,48 +17,47 @@ const (
 	// EntryWeight is what an entry costs beyond its bytes, in bytes.
 	EntryWeight = 1 << 10
 
-	// A follower that is behind for less than hiccup needs no help. Nor does one that has
-	// taken nothing for stuck, since it would slow the cluster in vain.
-	hiccup = 500 * time.Millisecond
-	stuck  = 5 * time.Second
+	// After a snapshot, a follower is helped for graceFactor times as long as that took, or
+	// for minGrace. One that needs longer is too slow for the traffic, and would slow the
+	// cluster for good.
+	graceFactor = 3
+	minGrace    = 5 * time.Second
 )
 
-// A catchUp is the progress of a follower that is behind. It is zero for any other.
+// A catchUp is the progress of a follower that is sent a snapshot, and then the entries
+// behind it. It is zero for any other.
 type catchUp struct {
-	began, advanced time.Time
-	installing      bool
-	snapshot        uint64  // the index of the one that it was sent, if any
-	rate            float64 // the weight that it takes in a second; 0 until that is known
+	snapshot   uint64 // its index
+	installing bool
+	graceEnds  time.Time
+	rate       float64 // the weight that it takes in a second; 0 until that is known
 }
 
 // took notes a request with entries that the follower has accepted.
 func (c *catchUp) took(entries []*raft.Log, sent time.Time) {
-	if len(entries) < MaxEntries {
+	if len(entries) < MaxEntries || !c.needsHelp() {
 		*c = catchUp{}
 		return
-	}
-	if c.began.IsZero() {
-		c.began = sent
 	}
 	weight := 0
 	for _, entry := range entries {
 		weight += len(entry.Data) + EntryWeight
 	}
-	c.advanced = time.Now()
-	c.rate = float64(weight) / c.advanced.Sub(sent).Seconds()
+	c.rate = float64(weight) / time.Since(sent).Seconds()
 }
 
 func (c *catchUp) needsHelp() bool {
-	return c.installing || time.Since(c.advanced) < stuck && (c.snapshot > 0 || time.Since(c.began) > hiccup)
+	return c.installing || c.snapshot > 0 && time.Now().Before(c.graceEnds)
 }
 
 // sendingSnapshot notes that a follower is sent the snapshot at index, until done is called.
 func (l *Leadership) sendingSnapshot(id raft.ServerID, index uint64) (done func(installed bool)) {
 	set := func(c catchUp) { l.withFollower(id, func(f *follower) { f.catchUp = c }) }
-	set(catchUp{installing: true, snapshot: index})
+	set(catchUp{snapshot: index, installing: true})
+	began := time.Now()
 	return func(installed bool) {
 		if installed {
-			set(catchUp{began: time.Now(), advanced: time.Now(), snapshot: index})
+			set(catchUp{snapshot: index, graceEnds: time.Now().Add(max(minGrace, graceFactor*time.Since(began)))})
 		} else {
 			set(catchUp{})
 		}
@@ -76,7 +75,7 @@ func (l *Leadership) Behind(id raft.ServerID) (behind bool) {
 	return behind
 }
 
-// Stragglers sums up the followers that are catching up.
+// Stragglers sums up the followers that are catching up from a snapshot.
 type Stragglers struct {
 	Any bool
 	// Hold is the last entry that all of them have, or get with a snapshot.
@@ -90,7 +89,7 @@ func (l *Leadership) Stragglers() (s Stragglers) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, f := range l.followers {
-		if f.catchUp == (catchUp{}) || !f.catchUp.needsHelp() || time.Since(f.lastContact) > stuck {
+		if !f.catchUp.needsHelp() || time.Since(f.lastContact) > minGrace {
 			continue
 		}
 		if hold := max(f.match, f.catchUp.snapshot); !s.Any || hold < s.Hold {

@@ -24,14 +24,28 @@ func (t *Transport) screen() {
 func (t *Transport) receive(rpc raft.RPC) {
 	if req, ok := rpc.Command.(*raft.InstallSnapshotRequest); ok {
 		t.running.Go(func() { t.receiveSnapshot(rpc, req) })
-	} else if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok && len(req.Entries) == MaxEntries {
-		t.running.Go(func() {
-			t.awaitQueue()
-			t.admit(rpc)
-		})
+	} else if req, ok := rpc.Command.(*raft.AppendEntriesRequest); ok {
+		t.receiveEntries(rpc, len(req.Entries) == MaxEntries)
 	} else {
 		t.admit(rpc)
 	}
+}
+
+// receiveEntries keeps a request from waiting behind a snapshot once it has been checked.
+// It would still hold entries that the snapshot covers, and Raft would put them into the
+// log that it has just emptied.
+func (t *Transport) receiveEntries(rpc raft.RPC, full bool) {
+	if !full && t.installing.TryRLock() {
+		defer t.installing.RUnlock()
+		t.admit(rpc)
+		return
+	}
+	t.running.Go(func() {
+		t.awaitQueue()
+		t.installing.RLock()
+		defer t.installing.RUnlock()
+		t.admit(rpc)
+	})
 }
 
 func (t *Transport) admit(rpc raft.RPC) {
@@ -116,10 +130,15 @@ const snapshotSilence = 2 * time.Second
 // do nothing else meanwhile, not even vote. So it reads through a pipe, which
 // is cut if the leader falls silent.
 func (t *Transport) receiveSnapshot(rpc raft.RPC, req *raft.InstallSnapshotRequest) {
-	if term, ok := t.promise.renew(req.Term, t.raft.CurrentTerm()); !ok || req.LastLogIndex <= t.local.Applied() {
-		// Raft would install a repeated snapshot, and forget what followed it.
-		_, err := io.Copy(io.Discard, rpc.Reader)
-		rpc.Respond(&raft.InstallSnapshotResponse{Term: term, Success: ok}, err)
+	t.installing.Lock()
+	defer t.installing.Unlock()
+	needless := req.LastLogIndex <= t.local.Applied() || t.local.Holds(req.LastLogIndex, req.LastLogTerm)
+	if term, ok := t.promise.renew(req.Term, t.raft.CurrentTerm()); !ok || needless {
+		// Raft would install it, and drop the entries that follow it while it believes that it has them.
+		t.running.Go(func() {
+			_, err := io.Copy(io.Discard, rpc.Reader)
+			rpc.Respond(&raft.InstallSnapshotResponse{Term: term, Success: ok}, err)
+		})
 		return
 	}
 	stream, feed := io.Pipe()
@@ -128,11 +147,19 @@ func (t *Transport) receiveSnapshot(rpc raft.RPC, req *raft.InstallSnapshotReque
 	answer := make(chan raft.RPCResponse, 1)
 	t.deliver(raft.RPC{Command: req, Reader: stream, RespChan: answer})
 
-	_, err := io.Copy(feed, impatientReader{rpc.Reader, cut})
-	_ = feed.CloseWithError(err)
+	// After a cut, the copy goes on waiting for the silent leader, and must not keep the next one out.
+	copied := make(chan struct{})
+	t.running.Go(func() {
+		defer close(copied)
+		_, err := io.Copy(feed, impatientReader{rpc.Reader, cut})
+		_ = feed.CloseWithError(err)
+	})
 	select {
 	case response := <-answer:
-		rpc.RespChan <- response
+		t.running.Go(func() {
+			<-copied // the connection's reader is the transport's again once it has the response
+			rpc.RespChan <- response
+		})
 	case <-t.ctx.Done():
 	}
 }

@@ -10,7 +10,7 @@
 //   - SetHeartbeatHandler ignores Raft's racy fast path. Heartbeats are answered here.
 //   - Votes and pre-votes are refused here while a promise holds, which makes the lease safe.
 //   - TakeOver forges a TimeoutNow, since Raft's own transfer can leave a node refusing writes.
-//   - receiveSnapshot drops a snapshot that is applied already, which Raft would install again.
+//   - receiveSnapshot drops a snapshot that the node has no need of, which Raft would install.
 package replication
 
 import (
@@ -47,6 +47,8 @@ const (
 type Local struct {
 	// Applied returns the index of the last entry applied.
 	Applied func() uint64
+	// Holds reports whether the log has this entry.
+	Holds func(index, term uint64) bool
 	// Stalled returns how long the disk has been stuck.
 	Stalled func() time.Duration
 	// Warn reports trouble with a peer.
@@ -62,6 +64,7 @@ type Transport struct {
 	leadership atomic.Pointer[Leadership]
 	rpcs       chan raft.RPC // to Raft
 	heartbeats chan raft.RPC // answered already, and yet to be shown to Raft
+	installing sync.RWMutex  // held until Raft is done with a snapshot, and for reading to hand it entries
 
 	raft    *raft.Raft // set once started is closed
 	started chan struct{}

@@ -47,6 +47,7 @@ func newMember(t *testing.T) *member {
 	m := &member{InmemStore: raft.NewInmemStore(), server: raft.Server{ID: raft.ServerID(dir.Node()), Address: raft.ServerAddress(ln.Addr().String())}}
 	m.Transport = New(network, Local{
 		Applied: func() uint64 { return 0 },
+		Holds:   func(uint64, uint64) bool { return false },
 		Stalled: func() time.Duration { return time.Duration(m.stalled.Load()) },
 		Warn:    func(error) {},
 	})

@@ -41,6 +41,7 @@ func benchmarks() []benchmark {
 		{"saturation", "A minute of saturating load on three nodes, with snapshots", benchSaturation},
 		{"soak", "Memory, goroutines, descriptors and disk under churn and failovers", benchSoak},
 		{"scale", "One million and ten million keys on three nodes", benchScale},
+		{"zones", "A read and a write on three nodes that are 2 ms apart", benchZones},
 		{"catch-up", "A follower returns to eight million sorted-set members, under writes", benchCatchUp},
 		{"collection-restart", "A restart with one large collection of each kind", benchCollectionRestart},
 		{"tags", "The memory of tags, and TAG.DEL of a million keys, beside Symfony's and Laravel's layouts", benchTags},

@@ -90,6 +90,8 @@ func record(t *testing.T) {
 			_, err := fmt.Sscan(number, &c.rules)
 			require.NoError(t, err)
 		}
+		// A node that cannot write a snapshot keeps all of its log.
+		require.NoError(t, os.RemoveAll(filepath.Join(node.Dir, "snapshots")))
 		w.run(c)
 		// A backup shortens the log, so most of that is read before.
 		node.Kill()
