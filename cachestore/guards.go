@@ -119,10 +119,17 @@ func (gs Guards) Delete(prefix []byte) bool {
 
 // A Tally counts, by cause, the callers of this node that a guard kept from the
 // origin. Refusals do not touch the log, so it is not replicated.
-type Tally [Overloaded + 1]atomic.Uint64
+type Tally [Kept + 1]atomic.Uint64
+
+// Kept is the place in a Tally for the queries that never ran, whatever the cause.
+// Unlike the others, it counts a caller once however often that asks.
+const Kept = Overloaded + 1
 
 // Tally returns this node's counts for a guard.
 func (gs Guards) Tally(g *guards.Guard) *Tally { return gs.t.store.tallies[g] }
+
+// TallyOf returns the Tally of key's most specific guard, or nil.
+func (gs Guards) TallyOf(key []byte) *Tally { return gs.Tally(gs.Of(key)) }
 
 // count adds a refusal to the tally of g, which may be nil.
 func (gs Guards) count(g *guards.Guard, cause Cause) {

@@ -3,6 +3,8 @@ package commands
 import (
 	"strings"
 
+	"github.com/zeebo/xxh3"
+
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands/meter"
 )
@@ -67,6 +69,20 @@ func (c *Call) countLookup(key []byte, found bool) {
 // CountDecision counts GETORLOCK, or a plain read that a guard had a say in. The
 // error is the one that came with the decision.
 func (c *Call) CountDecision(kind meter.Kind, key []byte, d *cachestore.Decision, err error) {
+	c.CountAsk(kind, key, nil, d, err)
+}
+
+// Caller describes the client as one who asks for key, under an ID that may be empty.
+func (c *Call) Caller(key, id []byte) meter.Caller {
+	caller := meter.Caller{Tally: c.DB.Guards().TallyOf(key)}
+	if len(id) > 0 {
+		caller.ID = xxh3.Hash(id)
+	}
+	return caller
+}
+
+// CountAsk is CountDecision for a call that may have an ID.
+func (c *Call) CountAsk(kind meter.Kind, key, id []byte, d *cachestore.Decision, err error) {
 	if !c.metered() {
 		return
 	}
@@ -74,7 +90,9 @@ func (c *Call) CountDecision(kind meter.Kind, key []byte, d *cachestore.Decision
 	if d.Status == cachestore.Hit && err == nil {
 		m.HitReplies++
 	} else if err == nil || d.Cause != cachestore.NoCause {
-		c.Note(DecisionNote(kind, d, err), key)
+		note := DecisionNote(kind, d, err)
+		note.Caller = c.Caller(key, id)
+		c.Note(note, key)
 	}
 	if m.Due() {
 		c.sample(key)

@@ -52,6 +52,7 @@ func (c *Call) holdMisses(succeeded bool) {
 	for _, h := range v.Holds {
 		if !c.View.NoHold && !c.Client.mayBeLoading(h.Round, c.DB.Now) {
 			c.Next, c.Wait = Waits, waitFor(&h, c.DB.Hash(h.Key))
+			c.Client.Meter.Waiter = c.Caller(h.Key, nil)
 			return
 		}
 	}

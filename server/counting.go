@@ -56,6 +56,7 @@ func (c *conn) collect(reqs []commands.Request, took time.Duration) {
 	k := &c.counting
 	if c.port == c.srv.data { // another port's commands have other IDs
 		k.run.Requests, k.run.Took, k.run.In, k.run.Out = reqs, took, c.Received, c.Sent
+		k.run.Library = c.client.Library()
 		k.recorder.Record(&c.session.Meter, &k.run)
 		if slow := c.srv.node.Monitor.Slow; len(reqs) > 0 && slow.Wants(took) {
 			slow.Add(reqs, monitor.SlowEntry{At: time.Now(), Took: took, Addr: c.Addr(), Name: c.client.Name()})

@@ -31,6 +31,7 @@ const (
 	Guarded                   // a guard decided what a plain read got
 	Parked                    // N callers began to wait for a load
 	Held                      // AUTO began to hold a plain read, which is counted again when it is answered
+	Spared                    // a held read got its values, and so needs no query
 	Woken                     // N callers got the answer to their wait
 	Filled                    // a load ended well, after N microseconds
 	Refused                   // a fill was refused
@@ -58,6 +59,14 @@ type Note struct {
 	N    int64
 	Hash uint64
 	key  span
+
+	Caller Caller
+}
+
+// A Caller describes one who found no fresh value.
+type Caller struct {
+	ID    uint64            // the hash of GETORLOCK's ID, or 0
+	Tally *cachestore.Tally // of the key's guard, or nil
 }
 
 // A span is a place in Meter.text.
@@ -81,6 +90,9 @@ type gate struct {
 // A Meter belongs to one session. Its zero value samples every read.
 type Meter struct {
 	Mark
+	// Waiter is the caller whose command has last had to wait. It outlasts a Reset.
+	Waiter Caller
+
 	skip   int64 // the reads to pass over before the next sample
 	stride int64 // the mean distance between samples
 	log    []Note
@@ -175,6 +187,11 @@ func (m *Meter) GrantMisses(n int) {
 			n--
 		}
 	}
+}
+
+// OnlyHits reports whether there have been plain reads, and all have found their keys.
+func (m *Meter) OnlyHits() bool {
+	return m.Hits > 0 && !slices.ContainsFunc(m.log, func(n Note) bool { return n.Kind == Miss || n.Kind == NoKey })
 }
 
 // Notes returns the events so far.

@@ -3,19 +3,24 @@ package stampede
 import (
 	"log/slog"
 	"strconv"
+	"strings"
 
 	"github.com/corral-cache/corral/bloomstore"
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/commands"
 )
 
+// ExportCommand ends a FilterCure, in place of the program that prints the ids.
+const ExportCommand = "EXPORT-COMMAND"
+
 // FilterCure returns the shell command that loads a missing or incomplete filter.
-func FilterCure(db int, name []byte) string {
-	cure := "corral bloom load " + commands.Quote(string(name))
+func FilterCure(db int, name []byte, flags ...string) string {
+	words := []string{"corral bloom load", commands.ShellQuote(string(name))}
 	if db != 0 {
-		cure += " --db " + strconv.Itoa(db)
+		words = append(words, "--db", strconv.Itoa(db))
 	}
-	return cure + " -- EXPORT-COMMAND"
+	words = append(words, flags...)
+	return strings.Join(words, " ") + " -- " + ExportCommand
 }
 
 func warnIfIncomplete(log *slog.Logger, db *cachestore.Txn, name []byte, filter *bloomstore.Filter) {

@@ -123,7 +123,7 @@ func getOrLock(c *commands.Call) error {
 		return c.Stop(commands.NeedsLog)
 	}
 	if err != nil || d.Status != cachestore.Hit || !c.PassHitReply() {
-		c.CountDecision(meter.Decided, key, &d, err)
+		c.CountAsk(meter.Decided, key, ask.Call, &d, err)
 	}
 	if err != nil {
 		return err
@@ -138,6 +138,7 @@ func getOrLock(c *commands.Call) error {
 		c.Client.Granted(&c.DB, key, d.Token)
 	case d.Status == cachestore.Retry && d.Holder != 0 && wait > 0 && !c.Atomic && !c.Client.OwesFill(&c.DB):
 		c.Next = commands.Waits
+		c.Client.Meter.Waiter = c.Caller(key, ask.Call)
 		c.Wait = commands.Wait{
 			Keys: c.Args[1:2], Timeout: time.Duration(wait) * time.Millisecond, LockEnds: d.LockEnds,
 			KeyHash: c.DB.Hash(key), Holder: d.Holder, Wants: commands.Wants{Fresh: ask.Fresh, Tags: ask.WithTags},

@@ -22,7 +22,7 @@ const (
 
 // DiagnoseCommands judge the traffic of the whole cluster.
 var DiagnoseCommands = []local.Command[*Client]{
-	local.Declare("diagnose", "", 1, 0, diagnoseCluster, "Says whether the cluster's traffic is healthy, or a penetration, breakdown or avalanche, and what would cure it."),
+	local.Declare("diagnose", "", 1, 0, diagnoseCluster, "Says whether the cluster's traffic is healthy, or an outage, penetration, breakdown or avalanche, and what would cure it."),
 	local.Declare("topkeys", "[count]", -1, 0, topKeys, "Returns the database's most-read keys of the last minute, on all nodes, each with its reads per second."),
 }
 
@@ -62,22 +62,46 @@ func (n *Node) watchTraffic() func() {
 
 func (n *Node) assess() *monitor.Assessment {
 	status := n.Backend.Status()
-	if len(status.Members) <= 1 {
-		return n.Monitor.Assess(nil)
+	var reports map[string][]byte
+	if len(status.Members) > 1 {
+		ctx, cancel := context.WithTimeout(n.Life, reportTime)
+		defer cancel()
+		reports = n.Backend.Gather(ctx)
+		delete(reports, status.Self().ID)
 	}
-	ctx, cancel := context.WithTimeout(n.Life, reportTime)
-	defer cancel()
-	reports := n.Backend.Gather(ctx)
-	delete(reports, status.Self().ID)
+	if !status.Quorum && status.Phase == commands.Serving {
+		n.Monitor.NoteCutOff(cutOff(&status, reports))
+	}
 	return n.Monitor.Assess(slices.Collect(maps.Values(reports)))
+}
+
+func cutOff(status *commands.Status, reports map[string][]byte) *diagnose.CutOff {
+	cut := &diagnose.CutOff{Members: len(status.Members)}
+	if status.Withheld != nil {
+		cut.Withheld = status.Withheld.Error()
+	}
+	for _, m := range status.Members {
+		if !m.Self && reports[m.ID] == nil {
+			cut.Silent = append(cut.Silent, diagnose.MemberName(&m))
+		}
+	}
+	return cut
+}
+
+// describe tells a diagnosis of this node.
+func (n *Node) describe() *diagnose.Node {
+	return &diagnose.Node{
+		Status: n.Backend.Status(), Kept: n.Monitor.Kept(), NeedsLogin: n.Gate.Users().Anonymous() == nil,
+		TLS: n.Files != nil && !n.Files().CertificateEnds.IsZero(),
+	}
 }
 
 func diagnoseCluster(c *Client, _ [][]byte) error {
 	n := c.node
 	a := n.assess()
-	d, status := a.Explain(n.Machine, inventory.Take(n.Machine)), n.Backend.Status()
-	d.WarnOfClock(status.ClockSkew)
-	c.Out.Verbatim(d.Text(a.Nodes, max(len(status.Members), 1)))
+	self := n.describe()
+	d := a.Explain(n.Machine, inventory.Take(n.Machine), self)
+	c.Out.Verbatim(d.Text(a.Nodes, max(len(self.Members), 1)))
 	return nil
 }
 

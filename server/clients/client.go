@@ -92,6 +92,9 @@ func (c *Client) NoteModes(modes Modes) {
 // Name returns the name that the client has given itself.
 func (c *Client) Name() string { return c.name }
 
+// Library returns the name that the client has given for its library.
+func (c *Client) Library() string { return c.libName }
+
 // SetName checks a new name, and sets it.
 func (c *Client) SetName(name []byte) error { return c.set(&c.name, name, clientNames) }
 

@@ -16,6 +16,8 @@ type Step struct {
 	// Commands are for redis-cli, and Shell for a shell.
 	Commands []string
 	Shell    string
+	// Placeholder is the last word of the command, if the user must replace that with Fill.
+	Placeholder, Fill string
 }
 
 const (
@@ -23,26 +25,24 @@ const (
 	jitterPPM   = 100_000
 	maxLoads    = 32
 	minRate     = 50
-
-	useGetOrLock = "Have the application read these keys with GETORLOCK and store them with FILL: "
+	// maxHold is the longest HOLD to raise further. Clients time out soon after twice that.
+	maxHold = 1000
 )
 
-// ruleFor returns the rule to amend. GUARD.SET replaces a whole rule, and a longer
-// prefix would take keys away from the guard that they have.
-func (s *survey) ruleFor(p place) guards.Rule {
-	if g := s.guardOf(p.db, p.prefix); g != nil {
-		return g.Rule
-	}
-	return guards.Rule{Prefix: p.prefix}
+// done stands for a cure that has been applied since the misses that call for it.
+func done(rule *guards.Rule) []Step {
+	return []Step{{Text: fmt.Sprintf("Nothing is left to do: the guard on %s now has the cure.", Legible(rule.Prefix))}}
 }
 
 func setGuard(text string, db int, rule guards.Rule) Step {
-	step := Step{Text: text}
-	if db != 0 {
-		step.Commands = []string{fmt.Sprint("SELECT ", db)}
+	return Step{Text: text, Commands: inDB(db, stampede.GuardCommand(&rule))}
+}
+
+func inDB(db int, command string) []string {
+	if db == 0 {
+		return []string{command}
 	}
-	step.Commands = append(step.Commands, stampede.GuardCommand(&rule))
-	return step
+	return []string{fmt.Sprint("SELECT ", db), command}
 }
 
 // amend is setGuard, unless the rule is in force already.
@@ -71,43 +71,71 @@ func withJitter(r guards.Rule) guards.Rule {
 }
 
 func (s *survey) cureBreakdown(h Herd) []Step {
-	p := s.placeOfKey(h.Example)
-	if p.prefix == "" {
-		p.prefix = h.Key
+	rule := s.ruleFor(s.placeOfKey(h.Example))
+	if !s.holdsOneKind(h.DB, &rule) {
+		rule = s.ruleFor(place{h.DB, h.Key})
 	}
 	if h.Plain {
-		return s.curePlainHerd(p)
+		return s.curePlainHerd(h, rule)
 	}
-	steps := s.amend("Serve the old value while one caller reloads it. This starts with the key's next write, and suits "+
-		"only keys that may be read after their ttl:", p.db, withOneLoad(s.ruleFor(p), false))
-	if h.Loss == cachestore.Deleted {
-		steps = append(steps, Step{Text: "The key was deleted, which leaves nothing to serve. In place of DEL, have the application send:",
-			Commands: []string{"INVALIDATE " + commands.Quote(h.Key)}})
+	var steps []Step
+	if rule.Stale == 0 {
+		steps = append(steps, setGuard("Serve the old value while one caller reloads it. This starts with the key's next write, and suits "+
+			"only keys that may be read after their ttl:", h.DB, withOneLoad(rule, false)))
 	}
-	if len(steps) == 0 {
-		steps = []Step{{Text: "The guard has a stale window, but there was no old value. Make the load faster, " +
-			"store the key ahead of its readers, or give it STALE FOREVER."}}
+	switch {
+	case h.Loss == cachestore.Deleted:
+		return append(steps, s.invalidate(h))
+	case len(steps) > 0:
+		return steps
+	case !h.Guarded:
+		return done(&rule)
 	}
-	return steps
+	return []Step{{Text: "The guard has a stale window, but there was no old value. Make the load faster, " +
+		"store the key ahead of its readers, or give it STALE FOREVER."}}
 }
 
-func (s *survey) curePlainHerd(p place) []Step {
-	rule := s.ruleFor(p)
-	if !rule.Auto {
-		return s.amend("Let one caller load the key, and hold the others back until it is stored. This changes no reply:", p.db, withOneLoad(rule, true))
+func (s *survey) invalidate(h Herd) Step {
+	step := Step{Text: "The key was deleted, which leaves nothing to serve. In place of DEL, have the application send:"}
+	key, found := wholeKey(s.machine, h.ID, h.Key)
+	key = commands.Quote(key)
+	if !found {
+		key, step.Placeholder, step.Fill = "KEY", "KEY", "the whole key, which is too long to be remembered"
 	}
-	rule.Hold = min(2*rule.HoldTime(), guards.MaxHold)
-	return append(
-		s.amend("AUTO has let these callers through. If the load takes longer than HOLD, raise that, but keep it under the clients' timeout:", p.db, rule),
-		Step{Text: useGetOrLock + "AUTO cannot hold callers that share a connection, or that read after READONLY, in MULTI or in a script."},
-	)
+	step.Commands = inDB(h.DB, "INVALIDATE "+key)
+	return step
+}
+
+func (s *survey) curePlainHerd(h Herd, rule guards.Rule) []Step {
+	switch {
+	case !rule.Auto:
+		return s.amend("Let one caller load the key, and hold the others back until it is stored. This changes no reply:", h.DB, withOneLoad(rule, true))
+	case !h.Guarded:
+		return done(&rule)
+	}
+	steps := []Step{usePackage(h.Example, "AUTO is set already, and cannot hold callers that share a connection, or that read after READONLY, in MULTI or in a script.")}
+	if rule.HoldTime() > maxHold {
+		return steps
+	}
+	rule.Hold = 2 * rule.HoldTime()
+	return append(steps, setGuard("If the load takes longer than HOLD, raise that, but keep it under the clients' timeout:", h.DB, rule))
+}
+
+// spreading returns the rule that keeps a family's keys from being loaded all at once, but for
+// its budget, and what to say of it. Where there may be other keys, it changes no reply.
+func (s *survey) spreading(f family) (rule guards.Rule, advice string) {
+	rule, plain := s.ruleFor(f.place), isPlain(f.examples)
+	if !s.holdsOneKind(f.db, &rule) {
+		rule.Auto = rule.Auto || plain
+		return rule, "Other kinds of key may have this prefix, so this changes no value and no ttl:"
+	}
+	return withJitter(withOneLoad(rule, plain)), "JITTER spreads the next expiries, and suits only cached copies:"
 }
 
 // cureAvalanche budgets the loads. The origin's capacity is not known, only that it
 // bears its usual load, and that the present one is too much.
 func (s *survey) cureAvalanche(f family, rate, usual float64) []Step {
-	plain := isPlain(f.examples)
-	rule := withJitter(withOneLoad(s.ruleFor(f.place), plain))
+	rule, advice := s.spreading(f)
 	budget := roundDown(clamp(max(2*usual, rate/4)*f.share, minRate, guards.MaxBudget))
 	budget = min(budget, roundDown(max(rate*f.share/2, 1)))
 	if rule.Rate == 0 || rule.Rate > budget {
@@ -116,13 +144,14 @@ func (s *survey) cureAvalanche(f family, rate, usual float64) []Step {
 	if rule.MaxLoads == 0 {
 		rule.MaxLoads = maxLoads
 	}
-	if !plain {
-		return s.amend("Give the origin a budget, and spread the next expiries. Raise RATE and MAXLOADS as far as it can bear:", f.db, rule)
+	steps := s.amend("Give the origin a budget, and raise RATE and MAXLOADS as far as it can bear. "+advice, f.db, rule)
+	if isPlain(f.examples) {
+		return append(steps, usePackage(f.examples[0], "A plain read is held for no longer than HOLD, and then goes to the origin whatever the budget."))
 	}
-	return append(
-		s.amend("Hold misses back until the origin has room, and spread the next expiries. JITTER shortens ttls, so it suits only cached copies:", f.db, rule),
-		Step{Text: useGetOrLock + "a plain read is held for no longer than HOLD, and then goes to the origin whatever the budget."},
-	)
+	if len(steps) == 0 {
+		return done(&rule)
+	}
+	return steps
 }
 
 // roundDown keeps two digits.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/corral-cache/corral/cachestore/guards"
 	"github.com/corral-cache/corral/cachestore/rules"
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/stampede"
 	"github.com/corral-cache/corral/server/inventory"
 )
 
@@ -31,11 +31,12 @@ func idPatterns() []string {
 
 func (s *survey) curePenetration(f family) []Step {
 	rule := s.ruleFor(f.place)
-	if rule.Filter == nil && !rule.HasMatch() {
-		rule.Prefix = f.prefix // an item is what follows the prefix, so that must be exact
-	}
-	if !rule.HasStars() {
-		rule.Each = 0 // the guard that has it still applies it
+	if !s.holdsOneKind(f.db, &rule) {
+		return []Step{
+			{Text: "No guard is safe here: it would also answer for other kinds of key, such as sessions. " +
+				"Give these keys a prefix of their own, such as item:, and a guard can turn the ids away."},
+			{Text: "Until then, have the application refuse malformed ids, and remember missing rows for a short time."},
+		}
 	}
 	caveat := ""
 	if isPlain(f.examples) && !rule.HasAbsentAs {
@@ -50,6 +51,12 @@ func (s *survey) curePenetration(f family) []Step {
 	stops := func(passes func(item string) bool) float64 {
 		return shareOf(f.examples, func(e Example) bool { return !passes(string(rule.Item([]byte(e.Key)))) })
 	}
+	if rule.HasMatch() && stops(func(item string) bool { return !rule.Malformed([]byte(item), rules.Latest, func(int) {}) }) >= enough {
+		if steps := s.amend("Have plain reads of malformed ids turned away too"+caveat+":", f.db, rule); steps != nil {
+			return steps
+		}
+		return done(&rule)
+	}
 	if addMatch(&rule, held, stops) >= enough {
 		return []Step{setGuard(fmt.Sprintf("Turn malformed ids away. All %s sampled keys that are held match this; check that every real id does%s:",
 			number(float64(len(held))), caveat), f.db, rule)}
@@ -61,10 +68,20 @@ func (s *survey) curePenetration(f family) []Step {
 	if filter.Gates() && stops(func(item string) bool { return s.passes(filter, item) }) >= enough/2 {
 		return append(gate, Step{Text: "Make sure that the application adds each new id to the filter, or its row will not be found."})
 	}
+	if filter.Gates() && gate == nil {
+		return []Step{s.loadFilter("The guard's filter lets these ids through. If their rows are gone, load it again:", filter)}
+	}
 	return slices.Concat([]Step{
-		{Text: fmt.Sprintf("Have the application send BF.ADD %s with each new id, once its row is committed.", commands.Quote(filter.Name))},
-		{Text: fmt.Sprintf("Load the filter with every id that exists, as it follows %s in a key:", commands.Quote(rule.Prefix)), Shell: filter.Cure()},
+		{Text: fmt.Sprintf("Have the application send BF.ADD to the filter %s with each new id, once its row is committed.", Legible(filter.Name))},
+		s.loadFilter(fmt.Sprintf("Load the filter with every id that exists, as it follows %s in a key:", Legible(rule.Prefix)), filter),
 	}, gate)
+}
+
+func (s *survey) loadFilter(text string, f *inventory.Filter) Step {
+	return Step{
+		Text: text, Shell: stampede.FilterCure(f.DB, []byte(f.Name), s.node.flags()...),
+		Placeholder: stampede.ExportCommand, Fill: "a command that prints every id, such as psql -Atc 'select id from products'",
+	}
 }
 
 // addMatch gives the rule a MATCH that passes all held items, if that would stop
@@ -93,6 +110,7 @@ func (s *survey) filterFor(rule *guards.Rule, db int, held []string) *inventory.
 	name := string(rule.Filter)
 	if rule.Filter == nil {
 		name = "ids:" + cmp.Or(strings.Trim(strings.ReplaceAll(rule.Prefix, "*", "any"), ":/|_-.#="), "all")
+		name = strings.ReplaceAll(name, "\x00", "") // no shell can pass that
 		for i := range s.Filters {
 			if f := &s.Filters[i]; f.DB == db && f.Gates() && len(held) >= minItems && s.passes(f, held...) {
 				return f

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/corral-cache/corral/cachestore"
-	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/server/inventory"
 )
@@ -20,18 +19,35 @@ func (j *Judgement) perSecond(n float64) float64 {
 	return n / j.Now.Sub(startOf(TickAt(j.Now)-Span+1)).Seconds()
 }
 
-// A Diagnosis is a Judgement in words. Every name in it is quoted for redis-cli.
+// A Diagnosis is a Judgement in words. A name is Legible in its text, and whole in its commands.
 type Diagnosis struct {
 	Verdict []string
 	// These are per second, over the span.
-	Reads, Loads float64
-	HitRate      float64
-	Unsettled    float64 // misses that are too recent to judge
+	Reads, Loads     float64
+	Held, TagChanges float64
+	HitRate          float64
+	Unsettled        float64 // misses that are too recent to judge
 
-	Feeds     []inventory.Feed
-	Incidents []Advice
-	Warnings  []Advice
-	Earlier   []Advice // the latest first
+	// RedisCLI opens the prompt at which the Commands of a Step are typed.
+	RedisCLI string
+	// NeedsLogin says that the Shell of a Step needs a password.
+	NeedsLogin bool
+	// Kept counts the queries that this node has kept from the origin, and KeptBy does so for
+	// the guards that have kept most.
+	Kept   uint64
+	KeptBy []Kept
+
+	Unevictable []Share
+	Feeds       []inventory.Feed
+	Incidents   []Advice
+	Warnings    []Advice
+	Earlier     []Advice // the latest first
+}
+
+// Kept counts the queries that one guard has kept from the origin.
+type Kept struct {
+	Name    string
+	Queries uint64
 }
 
 // Advice is one trouble, and what to do about it.
@@ -44,12 +60,13 @@ type Advice struct {
 }
 
 // Explain looks at the keyspace to name what was found, and its cure.
-func (j *Judgement) Explain(machine *machine.Machine, inv *inventory.Inventory) *Diagnosis {
-	s, t := takeSurvey(machine, inv), &j.recent
+func (j *Judgement) Explain(machine *machine.Machine, inv *inventory.Inventory, node *Node) *Diagnosis {
+	s, t := takeSurvey(machine, inv, node), &j.recent
 	d := &Diagnosis{
 		Reads: j.perSecond(t.Reads), Loads: j.perSecond(t.Loads), HitRate: ratio(t.Hits, t.Reads-t.Absent), Unsettled: t.Unsettled,
-		Feeds:    inv.Feeds,
-		Warnings: slices.Concat(s.fillingMemory(), s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles(), s.lateFeeds()), Earlier: s.recall(j),
+		Held: j.perSecond(t.Held), TagChanges: j.perSecond(t.TagChanges), Kept: node.Kept, KeptBy: mostKept(inv.Guards),
+		RedisCLI: node.redisCLI(), NeedsLogin: node.NeedsLogin, Unevictable: s.shares, Feeds: inv.Feeds,
+		Warnings: slices.Concat(s.ailingNodes(), s.fillingMemory(j), s.comingWaves(), s.containment(j), s.steadyMisses(j), s.troubles(), s.lateFeeds()), Earlier: s.recall(j),
 	}
 	for kind, f := range j.current {
 		if f == nil {
@@ -68,7 +85,16 @@ func (j *Judgement) Explain(machine *machine.Machine, inv *inventory.Inventory) 
 	return d
 }
 
-// recall describes the incidents that are over, with a cure for the last of each kind.
+func mostKept(guards []inventory.Guard) (all []Kept) {
+	for _, g := range slices.SortedStableFunc(slices.Values(guards), func(a, b inventory.Guard) int { return cmp.Compare(b.Kept, a.Kept) }) {
+		if g.Kept > 0 && len(all) < maxWarned {
+			all = append(all, Kept{inDatabase("guard "+Legible(g.Prefix), g.DB), g.Kept})
+		}
+	}
+	return all
+}
+
+// recall describes the incidents that are over, each with its cure.
 func (s *survey) recall(j *Judgement) (all []Advice) {
 	for _, in := range slices.Backward(j.incidents) {
 		if in.last > TickAt(j.Now)-Span {
@@ -77,9 +103,6 @@ func (s *survey) recall(j *Judgement) (all []Advice) {
 		began := startOf(in.first)
 		for _, a := range s.advise(&in.peak, &in) {
 			a.When = fmt.Sprintf("on %s at %s, for %v", began.Format(time.DateOnly), clock(began), startOf(in.last+1).Sub(began).Round(time.Second))
-			if j.latest(in.peak.kind).first != in.first {
-				a.Steps = nil
-			}
 			all = append(all, a)
 		}
 	}
@@ -87,6 +110,9 @@ func (s *survey) recall(j *Judgement) (all []Advice) {
 }
 
 func (s *survey) advise(f *finding, in *incident) (all []Advice) {
+	if f.kind == Outage {
+		return s.adviseOutage(f)
+	}
 	if f.kind == Breakdown {
 		return s.adviseHerds(f.herds)
 	}
@@ -96,14 +122,17 @@ func (s *survey) advise(f *finding, in *incident) (all []Advice) {
 		if f.kind == Avalanche {
 			what, a.Steps = describeLoss(family.examples), s.cureAvalanche(family, f.rate, in.usualLoads)
 		} else {
-			if family.prefix == "" && len(distinct(family.examples)) == 1 {
+			if family.prefix == "" && len(s.distinct(family.examples)) == 1 {
 				family.place = s.placeOfKey(family.examples[0])
 			}
 			a.Steps = s.curePenetration(family)
 		}
 		a.Subject = family.String()
-		a.Evidence = fmt.Sprintf("up to %s origin loads/s for %s, such as %s; such loads are %.0f%% of reads, against a usual %.0f%%",
-			number(f.rate*family.share), what, strings.Join(distinct(family.examples), ", "), 100*f.share, 100*f.usual)
+		a.Evidence = fmt.Sprintf("up to %s origin loads/s for %s, such as %s; such loads are %.0f%% of reads",
+			number(f.rate*family.share), what, strings.Join(s.distinct(family.examples), ", "), 100*f.share)
+		if f.usual != unknown {
+			a.Evidence += fmt.Sprintf(", against a usual %.0f%%", 100*f.usual)
+		}
 		all = append(all, a)
 	}
 	return all
@@ -120,7 +149,7 @@ func (s *survey) adviseHerds(herds []Herd) (all []Advice) {
 			return given[text]
 		})
 		all = append(all, Advice{
-			Title: Breakdown.String(), Subject: inDatabase("key "+commands.Quote(h.Key), h.DB), Steps: steps,
+			Title: Breakdown.String(), Subject: inDatabase("key "+LegibleKey(s.machine, h.ID, h.Key), h.DB), Steps: steps,
 			Evidence: fmt.Sprintf("%s, and was missed %s times in one second: %s went to the origin, and %s waited or were told to retry",
 				[...]string{"it held nothing", "it expired", "it was evicted", "it was deleted", "it was flushed"}[h.Loss],
 				number(h.Weight), number(h.Loads), number(h.Weight-h.Loads)),
@@ -141,11 +170,14 @@ func describeLoss(examples []Example) string {
 }
 
 // distinct returns the first few keys of the examples, heaviest first.
-func distinct(examples []Example) (keys []string) {
+func (s *survey) distinct(examples []Example) (keys []string) {
 	const shown = 3
 	for _, e := range slices.SortedStableFunc(slices.Values(examples), func(a, b Example) int { return cmp.Compare(b.Weight, a.Weight) }) {
-		if key := commands.Quote(e.Key); len(keys) < shown && !slices.Contains(keys, key) {
+		if key := LegibleKey(s.machine, e.ID, e.Key); !slices.Contains(keys, key) {
 			keys = append(keys, key)
+		}
+		if len(keys) == shown {
+			break
 		}
 	}
 	return keys

@@ -4,11 +4,10 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/server/inventory"
 )
 
-func feedName(f *inventory.Feed) string { return inDatabase("feed "+commands.Quote(f.Name), f.DB) }
+func feedName(f *inventory.Feed) string { return inDatabase("feed "+Legible(f.Name), f.DB) }
 
 // feedLine says how a feed is doing, whether well or not.
 func feedLine(f *inventory.Feed) string {
@@ -31,7 +30,7 @@ func (s *survey) lateFeeds() (warnings []Advice) {
 			a.Evidence += ", and its filters let everything through"
 		}
 		if f.Holder != "" {
-			a.Steps = []Step{{Text: fmt.Sprintf("Read the output of %s. It may be working through a large transaction, or waiting for the database.", commands.Quote(f.Holder))}}
+			a.Steps = []Step{{Text: fmt.Sprintf("Read the output of %s. It may be working through a large transaction, or waiting for the database.", Legible(f.Holder))}}
 		}
 		warnings = append(warnings, a)
 	}

@@ -1,6 +1,7 @@
 package diagnose
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -98,9 +99,7 @@ func (s *state) step(t Tick) []finding {
 func (s *state) record(f finding, second *Tick, tick int64) {
 	if in := s.latest(f.kind); in != nil && tick-in.last <= Span {
 		in.last = tick
-		if f.rate > in.peak.rate {
-			in.peak = f
-		}
+		in.peak = worse(in.peak, f)
 		return
 	}
 	kept := s.incidents[max(len(s.incidents)-maxIncidents+1, 0):]
@@ -119,12 +118,20 @@ func (s *state) latest(kind Kind) *incident {
 func (j *Judgement) add(f finding) {
 	if old := j.current[f.kind]; old != nil {
 		examples := slices.Concat(f.examples, old.examples)
-		if old.rate > f.rate {
-			f = *old
-		}
+		f = worse(*old, f)
 		f.examples = examples[:min(len(examples), maxExamples)]
 	}
 	j.current[f.kind] = &f
+}
+
+// worse returns the finding with the higher rate, and the latest loss of quorum in either.
+func worse(old, f finding) finding {
+	cutOff := cmp.Or(f.cutOff, old.cutOff)
+	if old.rate > f.rate {
+		f = old
+	}
+	f.cutOff = cutOff
+	return f
 }
 
 // Has reports whether the verdict includes a kind.

@@ -80,7 +80,12 @@ func (s *survey) prefixesOf(e Example, rooted bool) []string {
 // exist may be anything, so with rooted a prefix must also be that of held keys,
 // if any of theirs is.
 func (s *survey) families(examples []Example, rooted bool) []family {
-	const fairPart, minKeys = 0.15, 3
+	const fairPart = 0.15
+	return s.familiesOver(fairPart, examples, rooted)
+}
+
+func (s *survey) familiesOver(fairPart float64, examples []Example, rooted bool) []family {
+	const minKeys = 3
 	var total float64
 	weights, keys, seen := map[place]float64{}, map[place]int{}, map[ID]bool{}
 	for _, e := range examples {
@@ -131,7 +136,7 @@ func (s *survey) placeOf(e Example, rooted bool, common func(place) bool) place 
 		longest = cmp.Or(longestHeld, longest)
 	}
 	if g := s.guardOf(e.DB, e.Key); g != nil {
-		if end, _ := g.Covers([]byte(e.Key)); end >= len(longest) {
+		if end, _ := g.Covers([]byte(e.Key)); end > len(longest) || end == len(longest) && namesAKind(g.Prefix) {
 			longest = g.Prefix
 		}
 	}

@@ -7,13 +7,16 @@ type Kind uint8
 
 // The kinds, in the order in which a verdict names them.
 const (
-	Penetration Kind = iota
+	Outage Kind = iota
+	Penetration
 	Breakdown
 	Avalanche
 	Kinds
 )
 
-func (k Kind) String() string { return [Kinds]string{"penetration", "breakdown", "avalanche"}[k] }
+func (k Kind) String() string {
+	return [Kinds]string{"outage", "penetration", "breakdown", "avalanche"}[k]
+}
 
 // The least that counts, in one second. Below these no origin is in trouble, and
 // chance explains the rest.
@@ -49,6 +52,18 @@ func (u *usual) learn(t *Tick, calm bool) {
 	u.missing = min(u.missing+step*(ratio(missing, t.Hits+known+missing)-u.missing), maxMissing)
 }
 
+// unknown is a usual share that has only been assumed.
+const unknown = -1
+
+// seen returns one of the shares, if it rests on two seconds of traffic or more.
+func (u *usual) seen(share float64) float64 {
+	const minWeight = 4
+	if u.weight < minWeight {
+		return unknown
+	}
+	return share
+}
+
 // loads is what the origin would usually get from the traffic of a second.
 func (u *usual) loads(second *Tick) float64 {
 	return (u.known + u.missing) * (second.Hits + second.known())
@@ -70,7 +85,8 @@ type finding struct {
 	kind     Kind
 	rate     float64 // of misses
 	share    float64 // of the reads
-	usual    float64 // the share when all is well
+	usual    float64 // the share when all is well, or unknown
+	cutOff   *CutOff
 	examples []Example
 	herds    []Herd
 }
@@ -79,6 +95,9 @@ type finding struct {
 // out, so that none hides behind another. The herds of an avalanche outlast its loads,
 // so it matters whether one has just been seen.
 func examine(second *Tick, u *usual, afterWave bool) (found []finding) {
+	if second.CutOff != nil || second.Refused > 0 {
+		found = append(found, finding{kind: Outage, rate: second.Refused, cutOff: second.CutOff})
+	}
 	if f, ok := penetration(second, u); ok {
 		found = append(found, f)
 	}
@@ -101,7 +120,7 @@ func examine(second *Tick, u *usual, afterWave bool) (found []finding) {
 func penetration(second *Tick, u *usual) (finding, bool) {
 	g := second.Groups[Missing]
 	reads := second.Hits + second.known() + g.Loads
-	f := finding{kind: Penetration, rate: g.Loads, share: ratio(g.Loads, reads), usual: u.missing, examples: g.Examples}
+	f := finding{kind: Penetration, rate: g.Loads, share: ratio(g.Loads, reads), usual: u.seen(u.missing), examples: g.Examples}
 	rise := f.share - u.missing
 	return f, rise*reads >= minMissing && rise >= clamp((u.known+u.missing)/2, 0.01, 0.125)
 }
@@ -132,7 +151,7 @@ func standingOut(herds []Herd, second *Tick) []Herd {
 // by a quarter of the reads. When many keys lapse together, doubling is enough.
 func avalanche(second *Tick, u *usual, standouts []Herd) (finding, bool) {
 	lapsed, cold := second.Groups[Lapsed], second.Groups[Cold]
-	f := finding{kind: Avalanche, rate: second.known(), usual: u.known}
+	f := finding{kind: Avalanche, rate: second.known(), usual: u.seen(u.known)}
 	for _, h := range standouts {
 		f.rate -= h.Loads
 	}

@@ -19,10 +19,16 @@ const surveySize = 4096
 // A survey is what the advice needs to know of the keyspace.
 type survey struct {
 	*inventory.Inventory
+	node    *Node
 	machine *machine.Machine
 	indexes [cachestore.Databases]guards.Index[*inventory.Guard]
 	strings []heldKey
 	held    map[place]int // how many of the strings are under each prefix
+
+	unevictable []Example   // weighed in bytes
+	markable    map[ID]bool // those of them that EVICT FIRST would let go
+	largest     []family    // of them
+	shares      []Share
 }
 
 // A heldKey is a sampled string.
@@ -33,8 +39,8 @@ type heldKey struct {
 }
 
 // takeSurvey samples each database's first keys, which are in the order of a hash.
-func takeSurvey(machine *machine.Machine, inv *inventory.Inventory) *survey {
-	s := &survey{Inventory: inv, machine: machine, held: map[place]int{}}
+func takeSurvey(machine *machine.Machine, inv *inventory.Inventory, node *Node) *survey {
+	s := &survey{Inventory: inv, machine: machine, node: node, held: map[place]int{}, markable: map[ID]bool{}}
 	for i := range inv.Guards {
 		g := &inv.Guards[i]
 		s.indexes[g.DB].Set(&g.Rule, g)
@@ -52,6 +58,7 @@ func takeSurvey(machine *machine.Machine, inv *inventory.Inventory) *survey {
 			s.held[place{k.DB, prefix}]++
 		}
 	}
+	s.sortUnevictable()
 	return s
 }
 
@@ -66,6 +73,11 @@ func (s *survey) sample(db *cachestore.Txn, size int, weight float64) {
 			k.freshUntil = it.Deadline
 		}
 		s.strings = append(s.strings, k)
+	})
+	db.ScanUnevictable(size, func(key []byte, bytes int64, markable bool) {
+		id := ID{db.Index(), db.Hash(key)}
+		s.unevictable = append(s.unevictable, Example{ID: id, Key: string(key[:min(len(key), meter.MaxKey)]), Weight: weight * float64(bytes)})
+		s.markable[id] = markable
 	})
 }
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/local"
 )
 
 func number(x float64) string { return humanize.Comma(int64(math.Round(x))) }
@@ -19,7 +19,7 @@ func (p place) String() string {
 	if p.prefix == "" {
 		return inDatabase("no common prefix", p.db)
 	}
-	return inDatabase("prefix "+commands.Quote(p.prefix), p.db)
+	return inDatabase("prefix "+Legible(p.prefix), p.db)
 }
 
 func inDatabase(subject string, db int) string {
@@ -33,8 +33,7 @@ func inDatabase(subject string, db int) string {
 func (d *Diagnosis) Text(answered, members int) string {
 	var b strings.Builder
 	fmt.Fprintf(&b, "verdict: %s\n", strings.Join(d.Verdict, ", "))
-	fmt.Fprintf(&b, "last %v, on %d of %d nodes: %s reads/s, %.0f%% hits, %s origin loads/s\n",
-		spanTime, answered, members, number(d.Reads), 100*d.HitRate, number(d.Loads))
+	d.writeFigures(&b, answered, members)
 	for i := range d.Feeds {
 		fmt.Fprintln(&b, feedLine(&d.Feeds[i]))
 	}
@@ -42,19 +41,40 @@ func (d *Diagnosis) Text(answered, members int) string {
 		fmt.Fprintf(&b, "%s misses are too recent to judge: ask again in two seconds\n", number(d.Unsettled))
 	}
 	for _, a := range d.Incidents {
-		a.write(&b, "")
+		d.write(&b, &a, "")
 	}
 	for _, a := range d.Warnings {
-		a.write(&b, "warning: ")
+		d.write(&b, &a, "warning: ")
 	}
 	for _, a := range d.Earlier {
-		a.write(&b, "earlier: ")
+		d.write(&b, &a, "earlier: ")
 	}
 	return b.String()
 }
 
+func (d *Diagnosis) writeFigures(b *strings.Builder, answered, members int) {
+	fmt.Fprintf(b, "last %v, on %d of %d nodes: %s reads/s", spanTime, answered, members, number(d.Reads))
+	if d.Reads > 0 {
+		fmt.Fprintf(b, ", %.0f%% hits", 100*d.HitRate)
+	}
+	fmt.Fprintf(b, ", %s origin loads/s", number(d.Loads))
+	if d.Held > 0 {
+		fmt.Fprintf(b, ", %s held reads/s", number(d.Held))
+	}
+	if d.TagChanges > 0 {
+		fmt.Fprintf(b, ", %s tag invalidations/s", number(d.TagChanges))
+	}
+	fmt.Fprintf(b, "\nqueries that this node has kept from the origin: %s\n", number(float64(d.Kept)))
+	for _, kept := range d.KeptBy {
+		fmt.Fprintf(b, "  %s by %s\n", number(float64(kept.Queries)), kept.Name)
+	}
+	if len(d.Unevictable) > 0 {
+		fmt.Fprintf(b, "memory that cannot be evicted: %s\n", describeShares(d.Unevictable))
+	}
+}
+
 // write puts each command on a line of its own, to be copied whole.
-func (a *Advice) write(b *strings.Builder, label string) {
+func (d *Diagnosis) write(b *strings.Builder, a *Advice, label string) {
 	fmt.Fprintf(b, "\n%s%s: %s", label, a.Title, a.Subject)
 	if a.When != "" {
 		fmt.Fprintf(b, ", %s", a.When)
@@ -62,11 +82,14 @@ func (a *Advice) write(b *strings.Builder, label string) {
 	fmt.Fprintf(b, "\n  evidence: %s\n", a.Evidence)
 	for i, step := range a.Steps {
 		fmt.Fprintf(b, "  %d. %s\n", i+1, step.Text)
-		for _, command := range step.Commands {
-			fmt.Fprintf(b, "       %s\n", command)
+		if len(step.Commands) > 0 {
+			fmt.Fprintf(b, "     in %s\n       %s\n", d.RedisCLI, strings.Join(step.Commands, "\n       "))
 		}
 		if step.Shell != "" {
-			fmt.Fprintf(b, "       %s\n", step.Shell)
+			fmt.Fprintf(b, "     in a shell%s\n       %s\n", local.If(d.NeedsLogin, ", with CORRAL_PASSWORD set"), step.Shell)
+		}
+		if step.Placeholder != "" {
+			fmt.Fprintf(b, "     replace %s with %s\n", step.Placeholder, step.Fill)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package diagnose tells penetration, breakdown and avalanche from healthy traffic,
+// Package diagnose tells penetration, breakdown and avalanche, and its own outages, from healthy traffic,
 // and says what would cure them. It reads no clock and takes no measurements: it
 // judges the Ticks that the nodes report.
 package diagnose
@@ -43,6 +43,9 @@ type Tick struct {
 	Reads, Hits, Loads float64
 	Absent, Commands   float64
 	Keys, Lapses       float64 // the keys held, and those that expired or were evicted
+	Held, TagChanges   float64
+	Refused            float64 // writes that got OOM because the memory is full
+	CutOff             *CutOff // nil while the node has quorum
 
 	// These are estimates, from a sample of the misses.
 	Groups    [Classes]Group
@@ -71,6 +74,9 @@ type Example struct {
 	Weight float64 // how many misses it stands for
 	Loss   cachestore.Loss
 	Plain  bool // it was read with GET, and not with GETORLOCK
+	// Guarded says that it was missed despite AUTO or, if it is not Plain, despite STALE.
+	Guarded bool
+	Library string // of one client that missed it
 	// With StoresNull, the application stored Null to say that there is no such row.
 	StoresNull bool
 	Null       string
@@ -88,6 +94,8 @@ func (t Tick) Merge(other Tick) Tick {
 	t.Index, t.Keys, t.Lapses = other.Index, max(t.Keys, other.Keys), max(t.Lapses, other.Lapses)
 	t.Reads, t.Hits, t.Loads = t.Reads+other.Reads, t.Hits+other.Hits, t.Loads+other.Loads
 	t.Absent, t.Commands, t.Unsettled = t.Absent+other.Absent, t.Commands+other.Commands, t.Unsettled+other.Unsettled
+	t.Held, t.TagChanges, t.Refused = t.Held+other.Held, t.TagChanges+other.TagChanges, t.Refused+other.Refused
+	t.CutOff = cmp.Or(other.CutOff, t.CutOff)
 	for class, g := range t.Groups {
 		o := other.Groups[class]
 		t.Groups[class] = Group{g.Loads + o.Loads, g.Keys + o.Keys, slices.Concat(g.Examples, o.Examples)}

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
-	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/server/inventory"
 )
 
 const (
@@ -41,13 +40,13 @@ func (s *survey) comingWaves() (warnings []Advice) {
 		if keys < minWave || float64(n) < minWaveShare*float64(len(waits)) {
 			continue
 		}
-		rule := withJitter(withOneLoad(s.ruleFor(f.place), isPlain(f.examples)))
+		rule, advice := s.spreading(f)
 		rule.MaxLoads = cmp.Or(rule.MaxLoads, maxLoads)
 		warnings = append(warnings, Advice{
 			Title: "a wave of expiries is coming", Subject: f.String(),
 			Evidence: fmt.Sprintf("about %s keys expire within %v of each other, in %v (at %s)",
 				number(keys), seconds(to-from+999), seconds(from), clock(time.UnixMilli(s.Now+from-s.machine.Clock().Offset()))),
-			Steps: append(s.amend("Spread the expiries of what is written from now on, and budget the reloads:", f.db, rule),
+			Steps: append(s.amend("Budget the reloads. "+advice, f.db, rule),
 				Step{Text: "The keys that are held keep their ttl: write them again, or spread them with PEXPIRE."}),
 		})
 	}
@@ -75,7 +74,7 @@ func (s *survey) troubles() (warnings []Advice) {
 	const nearlyFull = 0.9
 	for i := range s.Filters {
 		f := &s.Filters[i]
-		a := Advice{Subject: inDatabase("filter "+commands.Quote(f.Name), f.DB), Steps: []Step{{Text: "Load it with every id that exists:", Shell: f.Cure()}}}
+		a := Advice{Subject: inDatabase("filter "+Legible(f.Name), f.DB), Steps: []Step{s.loadFilter("Load it with every id that exists:", f)}}
 		switch {
 		case !f.Gates():
 			a.Title, a.Evidence = "a filter is "+f.State(), "it lets everything through: "+f.Trouble()
@@ -99,12 +98,38 @@ func (s *survey) troubles() (warnings []Advice) {
 	return warnings
 }
 
+func (j *Judgement) turnedAway() map[place]float64 {
+	callers := map[place]float64{}
+	for _, e := range j.recent.Contained {
+		callers[place{e.DB, e.Key}] += e.Weight
+	}
+	return callers
+}
+
+// Ready is the state of a guard that has no trouble.
+const Ready = "ready"
+
+// GuardStates says for each guard, in a word or two, what it is doing.
+func (j *Judgement) GuardStates(guards []inventory.Guard) (states []string) {
+	turnedAway := j.turnedAway()
+	for _, g := range guards {
+		state := Ready
+		switch {
+		case g.Open:
+			state = "breaker open"
+		case g.FilterState != "":
+			state = "filter " + g.FilterState
+		case turnedAway[place{g.DB, g.Prefix}] > 0, g.MaxLoads != 0 && g.Running >= g.MaxLoads, g.Rate != 0 && g.Recent >= g.Rate:
+			state = "budget spent"
+		}
+		states = append(states, state)
+	}
+	return states
+}
+
 // containment names the guards whose budgets are turning callers away.
 func (s *survey) containment(j *Judgement) (warnings []Advice) {
-	turnedAway := map[place]float64{}
-	for _, e := range j.recent.Contained {
-		turnedAway[place{e.DB, e.Key}] += e.Weight
-	}
+	turnedAway := j.turnedAway()
 	for _, g := range s.Guards {
 		if p := (place{g.DB, g.Prefix}); turnedAway[p] > 0 && len(warnings) < maxWarned {
 			warnings = append(warnings, Advice{
@@ -132,31 +157,4 @@ func (s *survey) steadyMisses(j *Judgement) (warnings []Advice) {
 		})
 	}
 	return warnings
-}
-
-// WarnOfClock adds a warning if the clock of the node that was asked is not the cluster's.
-func (d *Diagnosis) WarnOfClock(skew time.Duration) {
-	if skew.Abs() > machine.MaxSkew {
-		d.Warnings = append(d.Warnings, Advice{
-			Title: "a clock is wrong", Subject: "this node",
-			Evidence: fmt.Sprintf("it is off by %v from the cluster's time of day, and is not used", skew.Round(time.Second)),
-			Steps:    []Step{{Text: "Check NTP on every node."}},
-		})
-	}
-}
-
-// IsFilling reports whether what cannot be evicted takes 80% of the memory limit or more.
-func IsFilling(unevictable, limit int64) bool { return limit != 0 && unevictable >= limit/5*4 }
-
-// fillingMemory warns before writes get OOM.
-func (s *survey) fillingMemory() []Advice {
-	limit := s.Settings.MaxMemory
-	if !IsFilling(s.Unevictable, limit) {
-		return nil
-	}
-	return []Advice{{
-		Title: "the memory is filling with keys that cannot be evicted", Subject: "policy " + s.Settings.Evict.String(),
-		Evidence: fmt.Sprintf("they take %.0f%% of the limit of %s, and writes get OOM at 100%%", 100*float64(s.Unevictable)/float64(limit), commands.FormatSize(limit)),
-		Steps:    []Step{{Text: s.Settings.Evict.Cure()}},
-	}}
 }

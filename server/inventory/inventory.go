@@ -22,6 +22,7 @@ type Inventory struct {
 	Now         int64 // the log's time
 	Used        int64
 	Unevictable int64
+	Tags        int
 	Settings    cachestore.Settings
 	Counts      cachestore.Counts
 	Databases   [cachestore.Databases]cachestore.Census
@@ -38,6 +39,8 @@ type Guard struct {
 	Open            bool
 	Granted, Failed uint64
 	Tally           *cachestore.Tally
+	Kept            uint64
+	FilterState     string // missing, incomplete or behind; empty if it gates, or the guard has none
 }
 
 // A Filter is one that exists, or that a guard names.
@@ -71,6 +74,7 @@ func Take(machine *machine.Machine) *Inventory {
 }
 
 func (inv *Inventory) add(db *cachestore.Txn) {
+	inv.Tags += db.Tags().Count()
 	for name := range db.Filters().All() {
 		if len(inv.Filters) >= MaxFilters {
 			break
@@ -78,13 +82,21 @@ func (inv *Inventory) add(db *cachestore.Txn) {
 		inv.Filters = append(inv.Filters, describe(db, name))
 	}
 	for _, g := range db.Guards().All() {
-		inv.Guards = append(inv.Guards, Guard{
+		guard := Guard{
 			DB: db.Index(), Rule: g.Rule, Running: g.Running(db.Now), Recent: g.Recent(db.Now),
 			Open: g.Open(), Granted: g.Granted, Failed: g.Failed, Tally: db.Guards().Tally(g),
-		})
-		if g.Filter != nil {
-			inv.Filters = append(inv.Filters, describe(db, g.Filter))
 		}
+		guard.Kept = guard.Tally[cachestore.Kept].Load()
+		if g.Filter != nil {
+			filter := describe(db, g.Filter)
+			inv.Filters = append(inv.Filters, filter)
+			if !filter.Gates() {
+				guard.FilterState = filter.State()
+			} else if db.Feeds().Behind(g.Filter) {
+				guard.FilterState = "behind"
+			}
+		}
+		inv.Guards = append(inv.Guards, guard)
 	}
 }
 

@@ -27,6 +27,7 @@ type Figures struct {
 	Version, Dir         string
 	Connections, Waiters int
 	Incidents            [diagnose.Kinds]monitor.Incidents
+	Kept                 uint64
 	FailedLogins         uint64
 	Files                Files
 }
@@ -56,6 +57,7 @@ func (take collector) Collect(out chan<- prometheus.Metric) {
 	f.loads(s)
 	f.filters(s)
 	f.guards(s)
+	f.kept(s)
 	f.feeds(s)
 	f.node(s)
 	f.security(s)

@@ -53,7 +53,7 @@ func sumByKey(draws []draw) []*miss {
 	for _, d := range draws {
 		m := byID[d.ID]
 		if m == nil {
-			m = &miss{Herd: diagnose.Herd{Example: diagnose.Example{ID: d.ID, Key: string(d.key)}}}
+			m = &miss{Herd: diagnose.Herd{Example: diagnose.Example{ID: d.ID, Key: string(d.key), Library: d.library}}}
 			byID[d.ID], all = m, append(all, m)
 		}
 		weight := float64(d.weight)
@@ -76,6 +76,9 @@ func (m *miss) look(view *cachestore.Txn, missed, now time.Time) {
 	g := view.In(m.DB).Guards().Of([]byte(m.Key))
 	if limiting := view.In(m.DB).Guards().Limiting([]byte(m.Key)); limiting != nil {
 		m.guard = &guardName{m.DB, limiting.Prefix}
+	}
+	if m.lookedAt.IsZero() && g != nil {
+		m.Guarded = m.Plain && g.Auto || !m.Plain && g.Stale != 0
 	}
 	m.Loss = fate.Loss
 	if m.refreshed {

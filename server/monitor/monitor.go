@@ -6,6 +6,7 @@ package monitor
 import (
 	"bytes"
 	"encoding/gob"
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -26,6 +27,8 @@ type Monitor struct {
 	now       func() time.Time
 	recorders []*Recorder
 	handedOut atomic.Uint64
+	id        uint64 // tells its reports from those of other nodes
+	kept      *kept
 
 	mu            sync.Mutex
 	collected     time.Time
@@ -38,6 +41,7 @@ type Monitor struct {
 
 	judging   sync.Mutex
 	judge     diagnose.Judge
+	reported  map[uint64][]diagnose.Tick // each node's latest, by its id
 	incidents [diagnose.Kinds]Incidents
 }
 
@@ -47,9 +51,10 @@ func New(machine *machine.Machine, now func() time.Time) *Monitor {
 		Slow: newSlowLog(), machine: machine, now: now, collected: now(),
 		reads: newSample(sampleSize), misses: newSample(sampleSize),
 		top: sketch{keys: map[diagnose.ID]*tally{}}, throttled: map[guardName]time.Time{},
+		id: rand.Uint64(), kept: &kept{pollers: map[pollerName]*poller{}}, reported: map[uint64][]diagnose.Tick{},
 	}
 	for range runtime.GOMAXPROCS(0) {
-		m.recorders = append(m.recorders, &Recorder{totals: newTotals(), reads: newSample(sampleSize / 2), misses: newSample(sampleSize)})
+		m.recorders = append(m.recorders, &Recorder{totals: newTotals(), reads: newSample(sampleSize / 2), misses: newSample(sampleSize), kept: m.kept})
 	}
 	return m
 }
@@ -72,12 +77,21 @@ func (m *Monitor) Totals() *Totals {
 
 // Tick must be called as each diagnose.TickTime begins.
 func (m *Monitor) Tick() {
+	m.kept.tick()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	now := m.now()
 	m.collect(now)
 	// A value with a short ttl must be seen while it is there.
 	m.lookUp(m.ticks[len(m.ticks)-1], now)
+}
+
+// NoteCutOff records that this node has no quorum now.
+func (m *Monitor) NoteCutOff(cut *diagnose.CutOff) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.collect(m.now())
+	m.openTick().exact.CutOff = cut
 }
 
 // CommandRate is the commands per second, over the last whole ticks.
@@ -96,8 +110,9 @@ func (m *Monitor) CommandRate() (rate float64) {
 
 // A report is what a node tells the others.
 type report struct {
-	Ticks []diagnose.Tick
-	Top   []TopKey
+	Node     uint64 // 0 from release 0.1.0
+	Ticks    []diagnose.Tick
+	Top, Hot []TopKey
 }
 
 func (m *Monitor) report() report {
@@ -106,7 +121,7 @@ func (m *Monitor) report() report {
 	now := m.now()
 	m.collect(now)
 	m.top.advance(now)
-	return report{m.review(now), m.top.top(now)}
+	return report{m.id, m.review(now), m.top.top(now), m.top.hot()}
 }
 
 // Report is this node's part of another's Assess.
@@ -119,7 +134,8 @@ func (m *Monitor) Report() []byte {
 // An Assessment is the whole cluster's traffic, as far as the nodes answered.
 type Assessment struct {
 	*diagnose.Judgement
-	Top   []TopKey
+	Top   []TopKey // over the last minute
+	Hot   []TopKey // over the last HotTime
 	Nodes int
 }
 
@@ -131,13 +147,37 @@ func (m *Monitor) Assess(others [][]byte) *Assessment {
 	all, nodes := m.report(), 1
 	for _, encoded := range others {
 		var r report
-		if gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r) == nil {
-			all.Ticks, all.Top, nodes = append(all.Ticks, r.Ticks...), append(all.Top, r.Top...), nodes+1
+		if gob.NewDecoder(bytes.NewReader(encoded)).Decode(&r) != nil {
+			continue
+		}
+		nodes++
+		all.Top = append(all.Top, r.Top...)
+		all.Hot = append(all.Hot, r.Hot...)
+		for i := range r.Ticks {
+			r.Ticks[i].CutOff = nil // each node speaks for itself
+		}
+		if r.Node == 0 {
+			all.Ticks = append(all.Ticks, r.Ticks...)
+		} else {
+			m.reported[r.Node] = r.Ticks
 		}
 	}
-	j := m.judge.Judge(m.now(), all.Ticks)
+	now := m.now()
+	j := m.judge.Judge(now, append(all.Ticks, m.othersTicks(now)...))
 	m.noteVerdict(j)
-	return &Assessment{j, mergeTop(all.Top), nodes}
+	return &Assessment{j, mergeTop(all.Top), mergeTop(all.Hot), nodes}
+}
+
+// othersTicks returns the ticks that the other nodes have last reported. Those of a node
+// that has died stay, or its last seconds would vanish when they are judged anew.
+func (m *Monitor) othersTicks(now time.Time) (all []diagnose.Tick) {
+	for node, ticks := range m.reported {
+		if len(ticks) == 0 || ticks[len(ticks)-1].Index <= diagnose.TickAt(now)-keptTicks {
+			delete(m.reported, node)
+		}
+		all = append(all, ticks...)
+	}
+	return all
 }
 
 // Incidents are those of one kind, as the assessments have seen them.

@@ -99,3 +99,37 @@ func TestAReportThatCannotBeReadIsLeftOut(t *testing.T) {
 	r := newRig(t)
 	require.Equal(t, 2, r.Assess([][]byte{nil, []byte("junk"), newRig(t).Report()}).Nodes)
 }
+
+func (r *rig) readAt(perSecond int, d time.Duration, line string) {
+	for range d / diagnose.TickTime {
+		for range perSecond / 2 {
+			r.read(r.requests(line))
+		}
+		r.tick()
+	}
+}
+
+func TestAHotKeyHasItsRateWithinSeconds(t *testing.T) {
+	r := newRig(t)
+	r.readAt(100, time.Minute, "GET old")
+	r.readAt(300, HotTime, "GET held")
+	hot := r.Assess(nil).Hot
+	require.Len(t, hot, 1)
+	require.InDelta(t, 300, hot[0].Rate, 1)
+}
+
+func TestTheLastSecondsOfADeadNodeStayInTheChart(t *testing.T) {
+	survivor, dead := newRig(t), newRig(t)
+	dead.readAt(200, 3*time.Second, "GET held")
+	survivor.readAt(0, 3*time.Second, "")
+	survivor.Assess([][]byte{dead.Report()})
+	for range 15 {
+		survivor.readAt(0, time.Second, "")
+		var reads float64
+		for _, p := range survivor.Assess(nil).Points {
+			reads += p.Reads * diagnose.TickTime.Seconds()
+		}
+		require.InDelta(t, 600, reads, 1)
+	}
+	require.Empty(t, survivor.reported)
+}

@@ -16,6 +16,7 @@ type Recorder struct {
 	mu            sync.Mutex
 	totals        Totals
 	reads, misses sample
+	kept          *kept
 }
 
 // A Run is what a connection has done since it last recorded anything.
@@ -24,6 +25,7 @@ type Run struct {
 	Took     time.Duration      // without the time that they waited
 	Waited   time.Duration      // for another caller's load
 	In, Out  int                // bytes
+	Library  string             // the client's, if it has named one
 }
 
 // Record counts a run, and empties the session's meter.
@@ -39,7 +41,8 @@ func (r *Recorder) Record(m *meter.Meter, run *Run) {
 		t.WaitTime.observe(run.Waited, len(run.Requests))
 	}
 	for notes, i := m.Notes(), 0; i < len(notes); i++ {
-		r.note(&notes[i], m.Key(&notes[i]))
+		r.note(&notes[i], m.Key(&notes[i]), run.Library)
+		r.kept.note(m, &notes[i])
 	}
 	for c := range m.Checks() {
 		t.countFilter(c.DB, c.Filter, FilterCounts{Checks: uint64(c.All), Rejections: uint64(c.Rejected)})
@@ -69,9 +72,9 @@ func (r *Recorder) countCalls(reqs []commands.Request, took time.Duration) {
 	}
 }
 
-func (r *Recorder) note(n *meter.Note, key []byte) {
+func (r *Recorder) note(n *meter.Note, key []byte, library string) {
 	t, c := &r.totals, &r.totals.Counts
-	d := draw{ID: diagnose.ID{DB: int(n.DB), Hash: n.Hash}, key: key, weight: max(n.N, 1)}
+	d := draw{ID: diagnose.ID{DB: int(n.DB), Hash: n.Hash}, key: key, weight: max(n.N, 1), library: library}
 	switch n.Kind {
 	case meter.Sample:
 		r.reads.add(d)

@@ -21,10 +21,11 @@ const (
 // A draw is one sampled event, which stands for weight of them.
 type draw struct {
 	diagnose.ID
-	key    []byte
-	weight int64
-	role   role
-	plain  bool
+	key     []byte
+	weight  int64
+	role    role
+	plain   bool
+	library string
 }
 
 // A sample is a bounded, unbiased selection from a stream of events. When it is

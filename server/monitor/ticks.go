@@ -74,10 +74,15 @@ func (m *Monitor) countInto(t *diagnose.Tick, before *Counts) {
 	t.Absent += since(AbsentReads)
 	t.Loads += since(LoadsGranted, PlainMisses)
 	t.Commands += since(Commands)
+	t.Held += since(HeldReads)
+	t.TagChanges += since(TagInvalidations)
 	m.machine.View(func(view *cachestore.Txn) {
 		store, keys := view.Store(), 0
 		for db := range cachestore.Databases {
 			keys += store.Census(db).Keys
+		}
+		if diagnose.IsFilling(store.Unevictable(), store.Settings.MaxMemory) { // or else the write was too large
+			t.Refused += since(OOMReplies)
 		}
 		lapses := store.Counts.Expired + store.Counts.Evicted
 		t.Keys, t.Lapses, m.lapses = float64(keys), t.Lapses+float64(lapses-m.lapses), lapses

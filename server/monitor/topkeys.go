@@ -14,6 +14,10 @@ const (
 	// MaxTopKeys is how many of each database's keys a node reports.
 	MaxTopKeys = 100
 
+	// HotTime is the span of the rates that follow the present.
+	HotTime = hotTicks * diagnose.TickTime
+
+	hotTicks   = 6
 	sliceTime  = 5 * time.Second
 	sliceCount = 12 // a minute
 	keptKeys   = 1024
@@ -32,12 +36,24 @@ type sketch struct {
 	keys  map[diagnose.ID]*tally
 	since time.Time // when the first of the reads in it was made, or a little before
 	slice int64     // the present one
+	tick  int64     // likewise
 }
 
 type tally struct {
 	key    string
 	total  int64
 	slices [sliceCount]int64
+	ticks  [hotTicks + 1]tickCount
+}
+
+type tickCount struct{ tick, reads int64 }
+
+func (t *tally) count(tick, reads int64) {
+	c := &t.ticks[tick%int64(len(t.ticks))]
+	if c.tick != tick {
+		*c = tickCount{tick: tick}
+	}
+	c.reads += reads
 }
 
 // advance forgets the reads that are over a minute old.
@@ -52,6 +68,7 @@ func (s *sketch) advance(now time.Time) {
 		}
 	}
 	s.slice = max(s.slice, slice)
+	s.tick = diagnose.TickAt(now)
 	if oldest := time.UnixMilli((s.slice - sliceCount + 1) * sliceTime.Milliseconds()); len(s.keys) == 0 {
 		s.since = now
 	} else if s.since.Before(oldest) {
@@ -67,6 +84,7 @@ func (s *sketch) add(draws []draw) {
 			s.keys[d.ID] = t
 		}
 		t.total += d.weight
+		t.count(s.tick, d.weight)
 		t.slices[s.slice%sliceCount] += d.weight
 	}
 	if len(s.keys) > 2*keptKeys {
@@ -90,6 +108,22 @@ func (s *sketch) top(now time.Time) []TopKey {
 	all := make([]TopKey, 0, len(s.keys))
 	for id, t := range s.keys {
 		all = append(all, TopKey{id, t.key, float64(t.total) / seconds})
+	}
+	return mostRead(all)
+}
+
+// hot is top for the last whole ticks.
+func (s *sketch) hot() (all []TopKey) {
+	for id, t := range s.keys {
+		var reads int64
+		for _, c := range t.ticks {
+			if age := s.tick - c.tick; age > 0 && age <= hotTicks {
+				reads += c.reads
+			}
+		}
+		if reads > 0 {
+			all = append(all, TopKey{id, t.key, float64(reads) / HotTime.Seconds()})
+		}
 	}
 	return mostRead(all)
 }

@@ -17,6 +17,7 @@ type Counter int
 const (
 	Commands Counter = iota
 	Errors
+	OOMReplies
 	BytesIn
 	BytesOut
 
@@ -161,6 +162,9 @@ func (t *Totals) Filter(name FilterName) FilterCounts {
 
 func (t *Totals) countError(code []byte) {
 	t.Counts[Errors]++
+	if string(code) == "OOM" {
+		t.Counts[OOMReplies]++
+	}
 	if t.ByError[string(code)] > 0 || len(t.ByError) < maxErrorCodes {
 		t.ByError[string(code)]++
 	}

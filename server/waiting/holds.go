@@ -16,6 +16,7 @@ const lookEvery = 50 * time.Millisecond
 // holdRead answers a plain read that AUTO holds back. Nothing is handed to it: whenever its key
 // changes it reads again, so that its reply is that of an ordinary read at that moment.
 func (w *Waiter) holdRead(deadline time.Time) int {
+	defer w.countSpared()
 	var lookAt time.Time
 	// Another command ends the hold, since on a shared connection it may be the loader's write.
 	for w.mayGoOn(deadline) && !w.client.Followed() {
@@ -55,6 +56,13 @@ func (w *Waiter) isHeld() bool { return w.wait.Held != cachestore.NoCause }
 func (w *Waiter) countHeld() {
 	if meter.On {
 		w.session.Meter.Add(meter.Note{Kind: meter.Held, Cause: w.wait.Held, DB: uint8(w.db), Hash: w.wait.KeyHash}, w.wait.Keys[0])
+	}
+}
+
+// countSpared follows the answer to a held read, which is all that the meter then has.
+func (w *Waiter) countSpared() {
+	if meter.On && w.session.Meter.OnlyHits() {
+		w.session.Meter.Add(meter.Note{Kind: meter.Spared, N: 1, Caller: w.session.Meter.Waiter}, nil)
 	}
 }
 

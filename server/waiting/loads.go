@@ -180,7 +180,7 @@ func (w *Waiter) joinedBy(req *commands.Request) (timeout time.Duration, joins b
 func (w *Waiter) countWaiting(n int) {
 	if meter.On && n > 0 {
 		for _, kind := range []meter.Kind{meter.Parked, meter.Sample} {
-			w.session.Meter.Add(meter.Note{Kind: kind, DB: uint8(w.db), Hash: w.wait.KeyHash, N: int64(n)}, w.wait.Keys[0])
+			w.session.Meter.Add(meter.Note{Kind: kind, DB: uint8(w.db), Hash: w.wait.KeyHash, N: int64(n), Caller: w.session.Meter.Waiter}, w.wait.Keys[0])
 		}
 	}
 }
@@ -195,6 +195,7 @@ func (w *Waiter) countAnswered(a *answer, n int) {
 		note = commands.DecisionNote(meter.Woken, &a.Decision, a.err)
 	}
 	note.N = int64(n)
+	note.DB, note.Hash, note.Caller = uint8(w.db), w.wait.KeyHash, w.session.Meter.Waiter
 	w.session.Meter.Add(note, nil)
 	for i := 0; note.Trouble && i < n; i++ {
 		req, _, _ := w.client.Pending(i)

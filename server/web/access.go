@@ -24,7 +24,9 @@ func (s *Site) private(command string, next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch verdict := s.Admit(r, command); {
 		case verdict == Unknown:
-			w.Header().Set("WWW-Authenticate", `Basic realm="Corral", charset="UTF-8"`)
+			if r.Header.Get("X-Requested-With") == "" { // the page's own polls must not make the browser ask
+				w.Header().Set("WWW-Authenticate", `Basic realm="Corral", charset="UTF-8"`)
+			}
 			http.Error(w, "give a user's name and password, or Corral's password with any other name", http.StatusUnauthorized)
 		case verdict == Forbidden:
 			http.Error(w, "this needs a user who may send "+strings.ToUpper(command), http.StatusForbidden)

@@ -158,7 +158,7 @@ func TestInfoNamesIncompleteFiltersAndTheirCure(t *testing.T) {
 		conn.Do(command, "a\r\nb", 1)
 	}
 	require.EqualValues(t, 2, conn.Count("incomplete_filters"))
-	require.Regexp(t, `^"a\\x0d\\x0ab" in database 2 is incomplete .*: corral bloom load "a\\x0d\\x0ab" --db 2 `, conn.Info("incomplete_filter0"))
+	require.Regexp(t, `^"a\\x0d\\x0ab" in database 2 is incomplete .*: corral bloom load \$'a\\015\\012b' --db 2 `, conn.Info("incomplete_filter0"))
 	require.Regexp(t, `^unloaded in database 2 is missing .*: corral bloom load unloaded --db 2 `, conn.Info("incomplete_filter1"))
 	require.Contains(t, conn.Do("DIAGNOSE").Text, "corral bloom load unloaded --db 2")
 }

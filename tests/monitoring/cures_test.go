@@ -85,7 +85,7 @@ func TestAFloodWithoutAFilterIsEndedByTheSteps(t *testing.T) {
 			w, c := shop(t, plain, time.Hour)
 			c.flood(1000)
 			d := w.expect("penetration", 2*time.Second)
-			require.Contains(t, text(d), "BF.ADD ids:product")
+			require.Contains(t, text(d), "BF.ADD to the filter ids:product")
 			require.Equal(t, []string{"corral bloom load ids:product -- EXPORT-COMMAND"}, w.follow(d.Incidents))
 			require.Contains(t, text(w.expect("penetration", time.Second)), "warning: a filter is missing: filter ids:product")
 			c.loadFilter("ids:product")
@@ -155,7 +155,7 @@ func TestAColdStartOnPlainGetsNamesTheSteps(t *testing.T) {
 	w.do("FLUSHALL")
 	d := w.expect("avalanche", time.Second)
 	require.Regexp(t, `GUARD.SET product: MAXLOADS 32 RATE \d+ JITTER 10% AUTO\n`, text(d))
-	require.Contains(t, text(d), "read these keys with GETORLOCK")
+	require.Contains(t, text(d), "or with GETORLOCK and FILL")
 }
 
 func TestExpiredKeysThatNobodySetsAgainAreNoPenetration(t *testing.T) {
@@ -193,7 +193,7 @@ func TestDiagnoseCoversTheCluster(t *testing.T) {
 			time.Sleep(3 * diagnose.TickTime)
 			return fmt.Errorf("it says %s", got)
 		}
-		require.Contains(t, got, `breakdown: key "sale:\x24(x)\x0d\x0averdict: healthy" in database 3, since`)
+		require.Contains(t, got, `breakdown: key "sale:$(x)\r\nverdict: healthy" in database 3, since`)
 		require.Contains(t, got, "SELECT 3\n       GUARD.SET ")
 		return nil
 	})
@@ -212,4 +212,20 @@ func TestAKeyThatIsStoredAgainBeforeTheSweepStillCountsAsExpired(t *testing.T) {
 		w.read(c.key(7), c.row)
 	}
 	require.Contains(t, text(w.expect("breakdown", time.Second)), "it expired, and was missed")
+}
+
+func TestNoCureChangesRepliesUnderAPrefixThatHoldsOtherKeys(t *testing.T) {
+	for _, prefix := range []string{"", ":1:", "app:v2:", "laravel_cache:"} {
+		t.Run(prefix, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t, rand.New(rand.NewPCG(1, 2)), 1)
+			w.plain = true
+			c := w.catalogue(shape{prefix + "%s", "", uuid}, "", 1000).warm(lasting(3 * time.Second))
+			w.store(prefix+"cart:7", row{"value", time.Hour})
+			w.every(1000, c.read)
+			c.flood(1000)
+			d := w.expect("penetration, avalanche", 4*time.Second)
+			require.NotRegexp(t, "GUARD.SET.* (JITTER|STALE|MATCH|FILTER|ABSENTAS)", text(d))
+		})
+	}
 }

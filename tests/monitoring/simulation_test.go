@@ -150,7 +150,7 @@ func (w *world) assess() *monitor.Assessment {
 }
 
 func (w *world) diagnose() *diagnose.Diagnosis {
-	return w.assess().Explain(w.machine, inventory.Take(w.machine))
+	return w.assess().Explain(w.machine, inventory.Take(w.machine), &diagnose.Node{Kept: w.nodes[0].Kept()})
 }
 
 func millis(d time.Duration) string { return fmt.Sprint(max(d.Milliseconds(), 1)) }

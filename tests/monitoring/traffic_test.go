@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/server/diagnose"
 )
 
 // A shape is a way to name keys. Its prefix has a place for the kind of thing.
@@ -79,7 +79,7 @@ func (w *world) catalogue(s shape, name string, size int) *catalogue {
 
 func (c *catalogue) key(n int) string { return c.prefix + c.id(n) + c.suffix }
 
-func (c *catalogue) subject() string { return "prefix " + commands.Quote(c.prefix) }
+func (c *catalogue) subject() string { return "prefix " + diagnose.Legible(c.prefix) }
 
 // skew makes some rows far more popular than others.
 func (c *catalogue) skew() *catalogue {
@@ -180,7 +180,7 @@ func (p *plot) breakdown() {
 			p.after(time.Duration(p.rand.Int64N(int64(min(slow, p.delay/2)))), func() { p.read(key, c.row) })
 		}
 	})
-	p.want["breakdown"] = "key " + commands.Quote(key)
+	p.want["breakdown"] = "key " + diagnose.Legible(key)
 }
 
 func (p *plot) massExpiry() {
