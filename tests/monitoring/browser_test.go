@@ -4,10 +4,12 @@ package monitoring
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"flag"
 	"fmt"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"net/url"
 	"os"
@@ -23,6 +25,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -74,15 +77,45 @@ func (b *browser) open(t *testing.T, node *harness.Node) *tab {
 	return tab
 }
 
+// do has look.mjs do something. The traffic goes on meanwhile, or the incident might end under its hands.
 func (b *tab) do(action string, args ...string) string {
 	b.t.Helper()
 	body, err := json.Marshal(append([]string{}, args...))
 	require.NoError(b.t, err)
-	code, reply := fetch(b.t, b.addr, "/"+b.node.HTTPAddr+"/"+action, func(r *http.Request) {
-		r.Method, r.Body = http.MethodPost, io.NopCloser(bytes.NewReader(body))
-	})
-	require.Equal(b.t, http.StatusOK, code, reply)
-	return reply
+	var reply []byte
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		reply, err = post(b.t.Context(), "http://"+b.addr+"/"+b.node.HTTPAddr+"/"+action, body)
+		done <- err
+	}()
+	for ticks := time.Tick(100 * time.Millisecond); ; b.traffic() {
+		select {
+		case err := <-done:
+			require.NoError(b.t, err)
+			return string(reply)
+		case <-ticks:
+		}
+	}
+}
+
+func post(ctx context.Context, url string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, harness.Patience)
+	defer cancel()
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	resp, err := http.DefaultClient.Do(req)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	reply, err := io.ReadAll(resp.Body)
+	if resp.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", url, reply)
+	}
+	return reply, err
 }
 
 func (b *tab) text(selector string) string { return b.do("text", selector) }
@@ -142,4 +175,21 @@ func (b *tab) audit(moment string) {
 		picture = filepath.Join(*screenshots, path.Base(b.t.Name())+"-"+moment)
 	}
 	assert.Empty(b.t, b.do("audit", picture))
+}
+
+func TestAShellReadsAnyQuotedNameBack(t *testing.T) {
+	t.Parallel()
+	r := rand.New(rand.NewPCG(1, 2))
+	pieces := append(strings.Split("a7=~'\"\\$`!*?#&;|(){} \n\r\t商🔥\u202e", ""), "\xff", "$(id)")
+	script, want := `printf '%s\0'`, ""
+	for range 1000 {
+		name := ""
+		for range r.IntN(6) {
+			name += pieces[r.IntN(len(pieces))]
+		}
+		script += " " + commands.ShellQuote(name)
+		want += name + "\x00"
+	}
+	require.NotContains(t, script, "\n")
+	require.Equal(t, want, harness.Shell{Stdin: script}.Run(t, "bash"))
 }

@@ -77,6 +77,21 @@ func TestPasswordGuardsAllButTheProbes(t *testing.T) {
 	}
 }
 
+func TestThePagesOwnPollsRaiseNoPrompt(t *testing.T) {
+	t.Parallel()
+	addr := harness.StartNode(t, harness.Options{Memory: true, Password: "sesame"}).HTTPAddr
+	for requestedWith, prompts := range map[string]bool{"": true, "fetch": false} {
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+addr+"/live.json", nil)
+		require.NoError(t, err)
+		req.Header.Set("X-Requested-With", requestedWith)
+		resp, err := http.DefaultClient.Do(req)
+		require.NoError(t, err)
+		require.NoError(t, resp.Body.Close())
+		require.Equal(t, http.StatusUnauthorized, resp.StatusCode)
+		require.Equal(t, prompts, resp.Header.Get("WWW-Authenticate") != "")
+	}
+}
+
 func TestWithoutPasswordOnlyTheNodesOwnNamesAreAnswered(t *testing.T) {
 	t.Parallel()
 	addr := harness.StartNode(t, harness.Options{Memory: true, Flags: []string{"--advertise", "cache.example.com:6379"}}).HTTPAddr

@@ -5,7 +5,6 @@ package monitoring
 import (
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -161,7 +160,7 @@ func aHerdBesideSessions(t *testing.T, b *browser) {
 	page.traffic = sharedHerd
 	page.await("#advice", "key :1:homepage")
 	page.traffic = func() {}
-	page.await("#earlier", "it expired", "GUARD.SET :1:homepage AUTO")
+	page.await("#earlier", "It expired", "GUARD.SET :1:homepage AUTO")
 	page.audit("earlier")
 	_, clicked := page.copy("GUARD.SET", "mouse")
 	require.Equal(t, "GUARD.SET :1:homepage AUTO", clicked)
@@ -224,7 +223,7 @@ func aLongKeyIsDeleted(t *testing.T, b *browser) {
 		repeat(conn, 100, "GETORLOCK", key)
 		conn.Expect("1", "FILL", key, token, "v", "1h")
 	}
-	page.await("#advice", "it was deleted", "INVALIDATE \"report:", "…")
+	page.await("#advice", "It was deleted", "INVALIDATE \"report:", "…")
 	require.Equal(t, "OK\nOK", page.paste("GUARD.SET"))
 	page.traffic()
 	require.Equal(t, "OK\n1", page.paste("INVALIDATE \"report:"))
@@ -285,5 +284,4 @@ func tablesAndNotices(t *testing.T, b *browser) {
 		return nil
 	})
 	require.Equal(t, requests, page.do("requests"))
-	require.Equal(t, http.StatusUnauthorized, status(t, node.HTTPAddr, "/live.json", withPassword("sesame")))
 }

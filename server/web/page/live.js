@@ -144,7 +144,7 @@ function copy({ target }) {
 /** @type {(all: Advice[] | null, tone: string, live: Live) => HTMLElement[]} */
 function cards(all, tone, live) {
   return (all ?? []).map(({ Title, Subject, When, Evidence, Steps }) => {
-    const what = html("div", html("h3", html("span.tag", Title), Subject), html("p", `${Evidence}.`), html("p.quiet", When));
+    const what = html("div", html("h3", html("span.tag", Title), " ", Subject), html("p", `${Evidence}.`), html("p.quiet", When));
     const steps = (Steps ?? []).map((step) => html("li", step.Text, command(step, live)));
     return html(`article.${tone}`, what, html("ol", ...steps));
   });
