@@ -180,7 +180,7 @@ func aHerdBesideSessions(t *testing.T, b *browser) {
 	conn.WaitInfo("blocked_clients", len(herd))
 	conn.Expect("OK", "SET", key, "v")
 	require.Equal(t, map[string]int{"v": len(herd)}, scenario.Tally(herd))
-	require.Regexp(t, `\s0\s+5\s+ready`, page.await("#guards", "\t5\t"))
+	require.Regexp(t, `\s1\s+5\s+ready`, page.await("#guards", "\t5\t"))
 
 	page.traffic = sharedHerd
 	require.NotContains(t, page.await("#advice", "Corral's Django backend"), "GUARD.SET")
