@@ -52,11 +52,7 @@ func (c *conn) step() int {
 	case !c.Authed && !req.Cmd.Is(commands.NoAuth) && !c.port.opensToAll(req.Cmd):
 		c.refuse(errNoAuth)
 	case c.port.gate.refuses(c.srv, req.Cmd):
-		c.refuse(errLoading)
-		// The node may be done loading before the pipeline ends, which is then replayed whole.
-		if c.SentBehind(1) {
-			c.abortedAt, c.abortErr = time.Now(), errLoading
-		}
+		c.refuseWhileLoading()
 	case c.permit.rights != nil && c.cleared() == 0:
 		return c.deny()
 	case c.push.Subscribed() && !c.Out.RESP3:
@@ -73,6 +69,15 @@ func (c *conn) step() int {
 		return c.read(c.ahead())
 	}
 	return 1
+}
+
+// refuseWhileLoading answers the next command with LOADING, and so too all that were sent behind
+// it. The node may be done loading before the pipeline ends, which is then replayed whole.
+func (c *conn) refuseWhileLoading() {
+	c.refuse(errLoading)
+	if c.SentBehind(1) {
+		c.abortedAt, c.abortErr = time.Now(), errLoading
+	}
 }
 
 // ahead returns the pending commands that may be answered together.
@@ -127,7 +132,8 @@ func (c *conn) tryRead(reqs []commands.Request) (answered int, waits bool) {
 			c.audit(reqs[0])
 			return answerPurge(c), false
 		case commands.NeedsData:
-			return 0, false // the next step refuses it
+			c.refuseWhileLoading()
+			return 1, false
 		case commands.NeedsTick:
 			view = c.batch.tick(view)
 		case commands.NeedsConfirm:
