@@ -50,7 +50,7 @@ func broadcast(trackers set[*tracker], author *Client, keys set[string]) {
 		rights := tr.conn.rights.Load()
 		p, made := byRights[rights]
 		if !made {
-			p = invalidationOf(keys, rights)
+			p = invalidationOf(keys, rights, len(trackers) >= minPaced)
 			byRights[rights] = p
 		}
 		if p != nil {
@@ -60,7 +60,7 @@ func broadcast(trackers set[*tracker], author *Client, keys set[string]) {
 }
 
 // invalidationOf returns nil if the rights cover none of the keys.
-func invalidationOf(keys set[string], rights *acl.Rights) *message {
+func invalidationOf(keys set[string], rights *acl.Rights, paced bool) *message {
 	seen := make([]string, 0, len(keys))
 	for key := range keys {
 		if rights == nil || mayRead(rights, []byte(key)) {
@@ -70,5 +70,7 @@ func invalidationOf(keys set[string], rights *acl.Rights) *message {
 	if len(seen) == 0 {
 		return nil
 	}
-	return newMessage(invalidation, 0, func(w *resp.Writer) { w.Texts(seen...) })
+	p := newMessage(invalidation, 0, func(w *resp.Writer) { w.Texts(seen...) })
+	p.paced = paced
+	return p
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/corral-cache/corral/commands/acl"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/commands/signal"
 	"github.com/corral-cache/corral/server/wire"
 )
 
@@ -29,6 +30,7 @@ type Client struct {
 	session *machine.Session
 
 	mailbox       mailbox
+	delivered     signal.Wakeup // for the pacer
 	subscriptions subscriptions
 	tracking      tracking
 	monitoring    bool
@@ -38,7 +40,7 @@ type Client struct {
 // NewClient returns a client that listens to nothing yet.
 func (h *Hub) NewClient(conn *wire.Conn, session *machine.Session, host Host) *Client {
 	session.Monitors = &h.monitors.count
-	return &Client{Conn: conn, host: host, hub: h, session: session}
+	return &Client{Conn: conn, host: host, hub: h, session: session, delivered: signal.NewWakeup()}
 }
 
 // Subscribed reports whether the client has any subscription.

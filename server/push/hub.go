@@ -5,6 +5,7 @@ import (
 	"iter"
 	"log/slog"
 	"maps"
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -47,6 +48,7 @@ type subscriptions struct {
 type Hub struct {
 	tracking trackingTable
 	monitors monitors
+	pacer    pacer
 	log      *slog.Logger
 	census   *pubsub.Census
 	size     atomic.Int64
@@ -61,7 +63,7 @@ type Hub struct {
 
 // NewHub returns a hub that counts its subscribers in census, or by itself for nil.
 func NewHub(census *pubsub.Census, log *slog.Logger) *Hub {
-	return &Hub{census: cmp.Or(census, new(pubsub.Census)), log: log}
+	return &Hub{census: cmp.Or(census, new(pubsub.Census)), log: log, pacer: pacer{processors: runtime.GOMAXPROCS(0)}}
 }
 
 // BeginEntry is called before each log entry, and reports whether anyone listens.

@@ -25,6 +25,7 @@ type message struct {
 	lead  []string // the first items
 	items int      // how many follow those
 	body  []byte   // these, encoded
+	paced bool     // it has so many receivers that the pacer wakes them
 }
 
 type messageKind uint8
@@ -68,7 +69,10 @@ func (c *Client) post(p *message) bool {
 		return false
 	}
 	box.pushes, box.size = append(box.pushes, p), box.size+len(p.body)+pushOverhead
-	if box.count.Add(1) == 1 {
+	switch first := box.count.Add(1) == 1; {
+	case first && p.paced:
+		c.hub.pacer.add(c)
+	case first || box.size > maxPacedUnread:
 		c.Wake()
 	}
 	return true
@@ -129,6 +133,7 @@ func (c *Client) DeliverFirst(n int) {
 	if c.Replies != wire.RepliesOn {
 		c.Flush() // CLIENT REPLY takes back what is left in the buffer
 	}
+	c.delivered.Send()
 }
 
 func (c *Client) writePush(p *message) {

@@ -30,3 +30,21 @@ func TestTheWritesOfOneCommitShareABroadcast(t *testing.T) {
 	require.ElementsMatch(t, written, told)
 	require.Less(t, pushes, writes/10)
 }
+
+func TestACrowdThatSendsNothingGetsEveryBroadcast(t *testing.T) {
+	node := startAlone(t)
+	writer, listeners := node.Dial(), node.DialMany(t, 40)
+	for _, conn := range listeners {
+		conn.Do("HELLO", 3)
+		conn.Expect("OK", "CLIENT", "TRACKING", "ON", "BCAST")
+	}
+	for round := range 10 {
+		require.NoError(t, listeners[round].Close())
+		writer.Expect("OK", "SET", "a", round)
+		writer.Expect("OK", "SET", "b", round)
+		for _, conn := range listeners[round+1:] {
+			require.Equal(t, "[invalidate [a]]", conn.Next().String())
+			require.Equal(t, "[invalidate [b]]", conn.Next().String())
+		}
+	}
+}
