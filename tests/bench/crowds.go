@@ -2,13 +2,13 @@ package main
 
 import (
 	"io"
+	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/corral-cache/corral/tests/harness"
 )
@@ -36,7 +36,7 @@ func benchHotValue(b *bench) {
 		node := nodes[0]
 		first := node.Dial()
 		first.Expect("OK", "SET", "hot", strings.Repeat("v", size))
-		replySize, conns := int64(len(first.Do("GET", "hot").Raw)), node.DialMany(b, clients)
+		reply, conns := []byte(first.Do("GET", "hot").Raw), node.DialMany(b, clients)
 		var peak int64
 		took := timed(func() {
 			for _, conn := range conns {
@@ -44,7 +44,7 @@ func benchHotValue(b *bench) {
 			}
 			for _, conn := range conns {
 				require.NoError(b, conn.SetReadDeadline(time.Now().Add(time.Minute)))
-				_, err := io.CopyN(io.Discard, conn.TCPConn, replySize)
+				_, err := io.ReadFull(conn.TCPConn, reply)
 				require.NoError(b, err)
 				peak = max(peak, node.RSS())
 			}
@@ -84,23 +84,31 @@ func benchBroadcast(b *bench) {
 	const listeners = 200
 	keys := newKeyspace(b.size(300_000), 100)
 	b.eachServer(b.table("Server", "BCAST clients", "SETs", "Time", "Worst read"), func(b *bench, nodes []*harness.Node) []any {
-		var listening errgroup.Group
 		for _, conn := range nodes[0].DialMany(b, listeners) {
 			conn.Do("HELLO", 3)
 			conn.Expect("OK", "CLIENT", "TRACKING", "ON", "BCAST")
-			require.NoError(b, conn.SetReadDeadline(time.Time{}))
-			listening.Go(func() error {
-				_, err := io.Copy(io.Discard, conn.TCPConn)
-				return err
-			})
+			b.drain(conn)
 		}
 		stop := b.watchReads(nodes[:1])
 		took := timed(func() { b.writeAll(nodes[len(nodes)-1], keys.keys, func(i int) []any { return keys.set(i).args }) })
 		worst := stop()[0]
 		require.EqualValues(b, listeners, nodes[0].Count("tracking_clients"))
-		nodes[0].Kill()
-		_ = listening.Wait() // the kill may have reset them
 		return []any{listeners, keys.keys, took, worst}
+	})
+}
+
+// drain has another process read all that conn is sent. In this one, the timed reader would
+// queue behind that work.
+func (b *bench) drain(conn *harness.Conn) {
+	socket, err := conn.File()
+	require.NoError(b, err)
+	defer socket.Close()
+	cat := exec.Command("cat")
+	cat.Stdin = socket
+	require.NoError(b, cat.Start())
+	b.Cleanup(func() {
+		_ = cat.Process.Kill()
+		_ = cat.Wait()
 	})
 }
 
