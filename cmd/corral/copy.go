@@ -15,7 +15,7 @@ type copyCmd struct {
 	Target string `arg:"" help:"The server to write, in the same form."`
 
 	Follow  bool     `help:"Keep copying what changes. Ctrl-C or SIGTERM then copies the last changes, verifies and exits."`
-	Replace bool     `env:"-" help:"Allow a target that holds keys, and delete those that the source lacks."`
+	Replace bool     `env:"-" help:"Allow a target that holds keys, and delete those that the source lacks. What it could not hold, such as a stream, is spared."`
 	Exclude []string `sep:"none" placeholder:"PATTERN" help:"Leave the keys that match alone, on both servers. It may be repeated."`
 
 	From loginFlags `embed:"" prefix:"source-"`

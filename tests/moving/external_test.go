@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -96,10 +97,14 @@ func TestWhatCannotComeAcrossIsListedAndFailsTheRun(t *testing.T) {
 		fails(t, Copier(t, source, target, "--follow"), `Streams: "x:jobs" in database 0`, `HyperLogLogs: "x:visitors" in database 0`+"\n",
 			`has a ttl: "x:cart" in database 0`+"\n", "Keys of over 32 KiB", `32 MiB: "x:blob"`, `"x:high" in database 17`, "Cure: ", "--exclude")
 		target.Dial().Expect("2", "DBSIZE")
+		target.Dial().Expect("OK", "MSET", "x:jobs", 1, "x:visitors", 2, "x:cart", 3, "x:blob", 4)
+		fails(t, Copier(t, source, target, "--replace"), "untouched on the target")
+		target.Dial().Expect("[1 2 3 4]", "MGET", "x:jobs", "x:visitors", "x:cart", "x:blob")
 
 		copier := Follower(t, source, target, "--replace", "--exclude", "x:*")
 		require.NoError(t, from.Do("HEXPIRE", "plain", 1000, "FIELDS", 1, "a").Err())
 		copier.WaitLog("the source now has some")
+		target.Dial().Expect("1", "HGET", "plain", "a")
 		require.NoError(t, from.Do("HPERSIST", "plain", "FIELDS", 1, "a").Err())
 		copier.Terminate()
 		target.Dial().Expect("1", "HGET", "plain", "a")
@@ -115,12 +120,88 @@ func TestACopyBackToRedisSaysWhatIsLost(t *testing.T) {
 	from.Expect("1", "INVALIDATE", "stale")
 	from.Expect("1", "BF.ADD", "ids", 1)
 	from.Expect("OK", "GUARD.SET", "p:", "MAXLOADS", 3)
-	fails(t, Copier(t, source, target), `Corral's filters: "ids"`)
+	fails(t, Copier(t, source, target), `Corral's filters: "ids"`, "and --exclude it")
+	to.Expect("OK", "SET", "ids", "built again")
+	fails(t, Copier(t, source, target, "--replace"), `Corral's filters: "ids"`)
 	log := succeeds(t, Copier(t, source, target, "--replace", "--exclude", "ids"))
 	require.Contains(t, log, "lose their tags")
 	require.Contains(t, log, "GUARD.SET p: MAXLOADS 3")
-	to.Expect("[v nil]", "MGET", "fresh", "stale")
+	to.Expect("[v nil built again]", "MGET", "fresh", "stale", "ids")
 	to.Expect(from.Do("TRAITS.GET", "fresh").Items[1].Text, "PEXPIRETIME", "fresh")
+}
+
+func TestTheWayBackSparesWhatStayedOnRedis(t *testing.T) {
+	t.Parallel()
+	source, target := corral(t), harness.StartRedis(t, harness.Redis8, "--databases", "20")
+	from, to := source.Dial(), target.Dial()
+	to.Each(2000, func(i int) []any { return []any{"HSET", "wide", i, 1} }, nil)
+	long := strings.Repeat("k", 32<<10+1)
+	for _, command := range [][]any{
+		{"XADD", "jobs", "*", "a", 1}, {"PFADD", "visitors", "ann"}, {"HEXPIRE", "wide", 1000, "FIELDS", 1, 7}, {"MSET", long, 1, "deleted since", 1},
+	} {
+		require.NoError(t, to.Do(command...).Err())
+	}
+	in(target, 17).Expect("OK", "SET", "high", 1)
+
+	copier := Follower(t, source, target, "--replace")
+	to.Expect("1", "PFADD", "visitors", "bob")
+	in(source, 1).Expect("OK", "SET", "jobs", "a push names no database")
+	awaits(copier, in(target, 1), "1", "DBSIZE")
+	copier.Terminate()
+	require.Regexp(t, `(?s)These stay on the target.*"wide".*HyperLogLogs: "visitors".*"high".*32 KiB.*Streams: "jobs".*Verified`, copier.Log())
+	to.Expect("0", "EXISTS", "deleted since")
+
+	from.Expect("OK", "SET", "visitors", 2)
+	fails(t, Copier(t, source, target, "--replace"), `copied back: "visitors"`)
+	to.Expect("2", "PFCOUNT", "visitors")
+	to.Expect("3", "EXISTS", "jobs", "wide", long)
+	in(target, 17).Expect("1", "DBSIZE")
+}
+
+// fromManual returns the first group of a pattern in the page on moving.
+func fromManual(t *testing.T, pattern string) string {
+	found := regexp.MustCompile(pattern).FindStringSubmatch(harness.Manual(t)["docs/moving.md"])
+	require.NotNil(t, found, pattern)
+	return found[1]
+}
+
+func TestTheManualsUsersCanCopy(t *testing.T) {
+	t.Parallel()
+	reader, writer := fromManual(t, `(user source .*)`), fromManual(t, `(user target .*)`)
+	const admin = "user default on nopass ~* &* +@all\n"
+	redisUsers := harness.WriteFile(t, admin+reader+"\n"+writer+"\n")
+	corralUsers := harness.WriteFile(t, admin+"user shop on >s3cret ~shop:* +@all\n"+
+		reader+" "+fromManual(t, "add `(.*?)` to its user")+"\n"+writer+" "+fromManual(t, "`([^`]*)` to that of a Corral target"))
+	copyAs := func(user string, source, target *harness.Server) *harness.Process {
+		return harness.Spawn(t, harness.Binary(t), "copy", "redis://source:s3cret@"+source.Addr, "redis://"+user+":s3cret@"+target.Addr, "--follow", "--replace")
+	}
+	peer := harness.StartRedis(t, harness.Redis8, "--aclfile", redisUsers)
+	first, second := corral(t, "--aclfile", corralUsers), corral(t, "--aclfile", corralUsers)
+	Fill(peer.Dial(), 30)
+	addOddities(in(peer, 1), 1000)
+	first.Dial().Expect("OK", "GUARD.SET", "p:", "MAXLOADS", 3)
+	fails(t, copyAs("shop", peer, first), "NOPERM", "corral-copy:staging")
+	for i, pair := range [][2]*harness.Server{{peer, first}, {first, second}, {second, peer}} {
+		copier := copyAs("target", pair[0], pair[1])
+		copier.WaitLog("Following changes")
+		pair[0].Dial().Expect("OK", "SET", "late", i)
+		copier.Terminate()
+		RequireEqual(t, pair[0], pair[1], 0, 1)
+	}
+}
+
+func TestTheManualsRecipeBringsAnRDBFileIn(t *testing.T) {
+	t.Parallel()
+	backups := t.TempDir()
+	source, target := harness.StartRedis(t, harness.Redis8, "--dir", backups), corral(t)
+	Fill(source.Dial(), 100)
+	source.Dial().Expect("OK", "SAVE")
+	recipe := strings.NewReplacer(
+		"6390", harness.Port(harness.FreeAddr(t)), "/backups", backups, "10.0.0.1:6379", target.Addr, "corral copy", harness.Binary(t)+" copy",
+	).Replace(fromManual(t, "(?s)```sh\n(redis-server .*?)```"))
+	slowRedis := fmt.Sprintf("redis-server() { sleep 0.3; exec %q \"$@\"; }\n", harness.Tool(t, harness.Redis8, "redis-server"))
+	require.Contains(t, harness.Run(t, "bash", "-c", slowRedis+recipe), "Verified 100 keys")
+	RequireEqual(t, source, target, 0)
 }
 
 func TestRedisAsATargetIsWatchedToo(t *testing.T) {

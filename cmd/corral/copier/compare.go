@@ -2,6 +2,7 @@ package copier
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 	"time"
 )
@@ -15,12 +16,28 @@ const (
 
 // A comparison is what was found of one key.
 type comparison struct {
-	key             string
-	equal, onTarget bool
+	key                      string
+	equal, onTarget, refused bool
 }
 
-// compare reads the keys on both servers. After an error it returns nothing.
+// compare reads the keys on both servers. It leaves out those that are refused or spared,
+// which the copier never changes. After an error it returns nothing.
 func (c *copier) compare(db int, keys []string) []comparison {
+	found := c.compareValues(db, keys)
+	var atRisk []string
+	for _, f := range found {
+		if f.onTarget && !f.equal {
+			atRisk = append(atRisk, f.key)
+		}
+	}
+	spared := c.spare(db, atRisk)
+	if c.failure() != nil {
+		return nil
+	}
+	return slices.DeleteFunc(found, func(f comparison) bool { return f.refused || spared[f.key].exists() })
+}
+
+func (c *copier) compareValues(db int, keys []string) []comparison {
 	var got []record
 	var reading sync.WaitGroup
 	reading.Go(func() { got = c.target.read(db, keys) })
@@ -35,33 +52,33 @@ func (c *copier) compare(db int, keys []string) []comparison {
 	for i, key := range keys {
 		c.adapt(db, &want[i])
 		found[i] = comparison{key: key, onTarget: got[i].kind != nil || got[i].obstacle.exists()}
-		if want[i].large || got[i].large {
+		switch {
+		case want[i].obstacle.exists():
+			found[i].refused = true
+		case want[i].large || got[i].large:
 			large = append(large, &found[i])
-		} else {
+		default:
 			found[i].equal = c.equal(&want[i], &got[i])
 		}
 	}
 	for _, f := range large {
-		f.equal = c.compareLarge(place{db, f.key})
-	}
-	if c.failure() != nil {
-		return nil
+		f.equal, f.refused = c.compareLarge(place{db, f.key})
 	}
 	return found
 }
 
-func (c *copier) compareLarge(at place) bool {
-	everyPage := func(*kind, page) bool { return true }
+func (c *copier) compareLarge(at place) (equal, refused bool) {
 	var got record
 	var gotSteady bool
 	var reading sync.WaitGroup
 	reading.Go(func() { got, gotSteady = c.target.walk(at.db, at.key, everyPage) })
 	want, steady := c.walkSource(at, everyPage)
 	reading.Wait()
-	if c.failure() != nil {
-		return false
+	if c.failure() != nil || got.obstacle.exists() {
+		return false, want.obstacle.exists()
 	}
-	return steady && gotSteady && c.equal(&want, &got) || c.isExpiring(&want) && c.isExpiring(&got)
+	equal = steady && gotSteady && c.equal(&want, &got) || c.isExpiring(&want) && c.isExpiring(&got)
+	return equal, want.obstacle.exists()
 }
 
 func (c *copier) equal(want, got *record) bool {

@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"syscall"
 	"time"
 
 	"github.com/corral-cache/corral/cmd/corral/copier/link"
@@ -23,6 +24,7 @@ const (
 	// Deadlines are copied as times, so they are off by as much as the clocks differ.
 	maxClockSkew = 5 * time.Second
 
+	startTime      = 5 * time.Second // for a source to open its port
 	reconnectTime  = time.Minute
 	reconnectPause = 250 * time.Millisecond
 	maxLosses      = 10 // of connections, with no whole pass in between
@@ -35,7 +37,7 @@ type Job struct {
 	Source, Target link.Address
 	// Follow keeps copying changes until the context ends.
 	Follow bool
-	// Replace allows a target that holds keys, and deletes those that the source lacks.
+	// Replace allows a target that holds keys, and deletes those that the source lacks but could hold.
 	Replace bool
 	// Exclude matches the keys that are left alone on both servers.
 	Exclude []*commands.Glob
@@ -48,7 +50,8 @@ type copier struct {
 
 	inUse     map[int]struct{} // databases
 	batchSize int
-	refused   map[obstacle]*sample
+	refused   tally // keys of the source
+	spared    tally // keys of the target
 
 	targetIsEmpty     bool
 	needsPass, inPass bool // with either, the servers may differ in keys that no push names
@@ -72,14 +75,14 @@ func (j Job) Run(stop context.Context, out io.Writer) error {
 	c := &copier{
 		Job: j, stop: stop, out: out, spoke: time.Now(), said: map[string]bool{},
 		source: &server{role: "source", address: j.Source}, target: &server{role: "target", address: j.Target},
-		inUse: map[int]struct{}{}, batchSize: 16, refused: map[obstacle]*sample{}, needsPass: true,
+		inUse: map[int]struct{}{}, batchSize: 16, refused: tally{}, spared: tally{}, needsPass: true,
 		postponed: map[place]struct{}{}, watch: watch{suspects: map[string]struct{}{}, created: map[string]struct{}{}},
 	}
 	for _, s := range []*server{c.source, c.target} {
 		defer s.close()
 		s.connect(j.Follow)
 	}
-	if err := c.awaitLoading(); err != nil {
+	if err := c.awaitSource(); err != nil {
 		return err
 	}
 	if err := c.checkServers(); err != nil {
@@ -98,15 +101,19 @@ func (j Job) Run(stop context.Context, out io.Writer) error {
 
 func (c *copier) failure() error { return cmp.Or(c.source.failure(), c.target.failure()) }
 
-// awaitLoading waits for a source that is still reading its RDB file. Any other error
-// is returned at once, since at the start it is most likely in a URL.
-func (c *copier) awaitLoading() error {
-	for c.stop.Err() == nil {
+// awaitSource waits for a source that has just been started, or is still reading its RDB
+// file. Any other error is returned at once, since at the start it is most likely in a URL.
+func (c *copier) awaitSource() error {
+	for began := time.Now(); c.stop.Err() == nil && c.target.Err() == nil; {
 		var refusal link.Refusal
-		if !errors.As(c.source.Err(), &refusal) || refusal.Code() != "LOADING" {
-			break
+		switch err := c.source.Err(); {
+		case errors.Is(err, syscall.ECONNREFUSED) && time.Since(began) < startTime:
+			c.sayOnce("Waiting for the source to listen.")
+		case errors.As(err, &refusal) && refusal.Code() == "LOADING":
+			c.sayOnce("Waiting for the source to load its data.")
+		default:
+			return c.failure()
 		}
-		c.sayOnce("Waiting for the source to load its data.")
 		time.Sleep(reconnectPause)
 		c.source.connect(c.Follow)
 	}

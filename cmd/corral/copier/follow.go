@@ -69,6 +69,8 @@ func (c *copier) catchUp() error {
 	}
 	c.followed += int64(len(changed))
 	c.inEachDatabase(changed, func(db int, keys []string) {
+		spared := c.spare(db, keys)
+		keys = slices.DeleteFunc(keys, func(key string) bool { return spared[key].exists() })
 		for _, at := range c.copySmall(db, keys, c.noteCreated) {
 			c.postponed[at] = struct{}{}
 		}

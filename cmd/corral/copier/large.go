@@ -100,16 +100,26 @@ func nextCount(k *kind, last page) int {
 	return count
 }
 
-// walkSource is walk for what the target should hold.
-func (c *copier) walkSource(at place, visit func(*kind, page) bool) (r record, steady bool) {
+func everyPage(*kind, page) bool { return true }
+
+// walkFor is a walk that ends at the first page which another server could not store.
+func (s *server) walkFor(to *server, at place, visit func(*kind, page) bool) (r record, steady bool) {
 	var found obstacle
-	r, steady = c.source.walk(at.db, at.key, func(k *kind, p page) bool {
-		found = c.cannotTake(k, p.items)
+	r, steady = s.walk(at.db, at.key, func(k *kind, p page) bool {
+		found = s.cannotGive(to, k, p.items)
 		return !found.exists() && visit(k, p)
 	})
 	r.obstacle = cmp.Or(r.obstacle, found)
-	refused := c.adapt(at.db, &r)
-	return r, steady || refused
+	return r, steady
+}
+
+// walkSource is walk for what the target should hold.
+func (c *copier) walkSource(at place, visit func(*kind, page) bool) (r record, steady bool) {
+	r, steady = c.source.walkFor(c.target, at, visit)
+	if c.source.Err() == nil {
+		c.adapt(at.db, &r)
+	}
+	return r, steady
 }
 
 // copyLarge moves one key a page at a time. If the key changes meanwhile, the target keeps
@@ -131,7 +141,7 @@ func (c *copier) copyLarge(at place) {
 	})
 	c.noteCreated(at.key)
 	switch {
-	case c.source.Err() != nil:
+	case c.source.Err() != nil || r.obstacle.exists():
 	case steady && r.kind == nil:
 		c.target.Post("UNLINK", at.key)
 	case !steady || !c.target.install(&r, staged):

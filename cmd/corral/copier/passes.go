@@ -56,11 +56,12 @@ func (c *copier) resize() {
 // run returns how many keys the source has listed.
 func (c *copier) run(p pass) (keys int64, err error) {
 	clear(c.refused)
+	clear(c.spared)
 	c.source.countKeys()
 	total := c.source.keyCount()
 	for _, db := range c.databases() {
 		for listed := range c.source.scan(db) {
-			c.refuseNames(db, listed)
+			c.noteBadNames(db, listed, c.refuse)
 			for batch := range c.batches(db, listed) {
 				p.batch(db, batch)
 				keys += int64(len(batch))
@@ -84,6 +85,7 @@ func (c *copier) runOnExtras(p pass) error {
 	c.target.countKeys()
 	for _, db := range slices.Sorted(maps.Keys(c.target.databases)) {
 		for listed := range c.target.scan(db) {
+			c.noteBadNames(db, listed, c.spared.add)
 			for batch := range c.batches(db, listed) {
 				if !c.source.holdsAll(db, batch) {
 					p.batch(db, batch)
@@ -98,10 +100,10 @@ func (c *copier) runOnExtras(p pass) error {
 	return c.failure()
 }
 
-func (c *copier) refuseNames(db int, keys []string) {
+func (c *copier) noteBadNames(db int, keys []string, note func(obstacle, place)) {
 	for _, key := range keys {
 		if o := c.cannotName(place{db, key}); o.exists() && !c.excludes(key) {
-			c.refuse(o, place{db, key})
+			note(o, place{db, key})
 		}
 	}
 }
@@ -141,7 +143,7 @@ func (c *copier) copySmall(db int, keys []string, created func(key string)) (lar
 		c.adapt(db, &r)
 		if r.large {
 			large = append(large, place{db, r.key})
-		} else {
+		} else if !r.obstacle.exists() {
 			small = append(small, r)
 		}
 	}
@@ -211,9 +213,11 @@ func (c *copier) verify() error {
 		c.inEachDatabase(c.takeChanges(), check)
 		err = c.failure()
 	}
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	c.listSpared()
+	switch {
 	case len(c.refused) > 0:
 		return c.refusals()
 	case differences.count > 0:

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cmd/corral/copier/link"
 )
 
@@ -149,6 +150,9 @@ func (s *server) use(db int) {
 // scan yields a database's keys, some at a time. The caller may use the server in between.
 func (s *server) scan(db int) iter.Seq[[]string] {
 	return func(yield func([]string) bool) {
+		if s.isCorral && db >= cachestore.Databases {
+			return
+		}
 		for cursor := "0"; ; {
 			s.use(db)
 			s.Send("SCAN", cursor, "COUNT", strconv.Itoa(maxBatch))
@@ -182,6 +186,8 @@ func (s *server) failure() error {
 	switch {
 	case refusal.Code() == "NOAUTH":
 		cure = fmt.Sprintf("; put the password in CORRAL_%s_PASSWORD", strings.ToUpper(s.role))
+	case refusal.Code() == "NOPERM":
+		cure = fmt.Sprintf("; its user needs every key, also the copier's own %s, and the commands that docs/moving.md lists", stagingKey)
 	case s.runID == "" && s.address.TLS == nil && (errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET)):
 		cure = "; if it speaks TLS, give rediss://"
 	}
