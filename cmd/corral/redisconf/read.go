@@ -31,6 +31,7 @@ func (d directive) errorf(format string, args ...any) error {
 type reader struct {
 	directives []directive
 	files      int
+	dir        string // Redis changes its working directory at each dir, as it reads
 }
 
 func (r *reader) read(path string) error {
@@ -44,6 +45,10 @@ func (r *reader) read(path string) error {
 	}
 	directives, err := parse(path, text)
 	for _, d := range directives {
+		if d.name == "dir" && len(d.args) == 1 {
+			r.dir = within(r.dir, d.args[0])
+			d.args[0] = r.dir
+		}
 		if d.name != "include" {
 			r.directives = append(r.directives, d)
 		} else if err := r.include(d); err != nil {
@@ -53,13 +58,21 @@ func (r *reader) read(path string) error {
 	return err
 }
 
-// include takes a path from the working directory, as Redis does.
+// within returns the path that a process would open from a working directory.
+func within(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// include takes a path from the dir that stands above it, as Redis does.
 func (r *reader) include(d directive) error {
 	if len(d.args) != 1 {
 		return d.errorf("include takes one path")
 	}
-	paths := d.args
-	if strings.ContainsAny(paths[0], "*?[") {
+	paths := []string{within(r.dir, d.args[0])}
+	if strings.ContainsAny(d.args[0], "*?[") {
 		var err error
 		paths, err = filepath.Glob(paths[0])
 		if err != nil {

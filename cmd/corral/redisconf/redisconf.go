@@ -57,6 +57,7 @@ func translate(directives []directive) (*Config, error) {
 	}
 	t.takePorts()
 	t.takeStorage()
+	t.resolvePaths()
 	t.checkUsers()
 	return &t.Config, errors.Join(t.errs...)
 }
@@ -149,6 +150,15 @@ func (t *translation) takeStorage() {
 		path := filepath.Join(dir, name)
 		if _, err := os.Stat(path); err == nil {
 			t.Warnings = append(t.Warnings, path+" is not loaded; bring Redis's data in with corral copy")
+		}
+	}
+}
+
+// resolvePaths starts relative paths at dir, where Redis is by the time it opens them.
+func (t *translation) resolvePaths() {
+	for _, flag := range []string{"aclfile", "tls-cert", "tls-key", "unixsocket"} {
+		if path := t.Flags[flag]; path != "" {
+			t.Flags[flag] = within(t.value("dir"), path)
 		}
 	}
 }

@@ -114,6 +114,18 @@ func TestIncludesAndRedissOwnData(t *testing.T) {
 	require.ErrorContains(t, err, "does one include itself")
 }
 
+func TestRelativePathsStartAtDir(t *testing.T) {
+	t.Chdir(t.TempDir())
+	require.NoError(t, os.MkdirAll("a/b", 0o700))
+	write(t, "part", "aclfile users.acl")
+	write(t, "a/part", "unixsocket ../sock")
+	config, err := load(t, "include part\ndir a\ninclude part\ndir b\ntls-port 1\ntls-auth-clients no\ntls-cert-file c\ntls-key-file /etc/k")
+	require.NoError(t, err)
+	require.Equal(t, map[string]string{
+		"dir": "a/b/corral-data", "aclfile": "a/b/users.acl", "unixsocket": "a/sock", "port": "1", "tls-cert": "a/b/c", "tls-key": "/etc/k",
+	}, config.Flags)
+}
+
 // Whatever a file starts with, a dangerous line after it must not get through.
 func FuzzParse(f *testing.F) {
 	f.Add(usual)
