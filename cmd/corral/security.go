@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -161,6 +162,10 @@ func secretsIn(value, file, text string) (secrets []string, err error) {
 		if line = strings.TrimSpace(line); line != "" {
 			secrets = append(secrets, line)
 		}
+	}
+	// A comment that was taken for a secret would let in whoever guesses it.
+	if len(secrets) > 1 && slices.ContainsFunc(secrets, func(line string) bool { return line[0] == '#' }) {
+		return nil, fmt.Errorf("%s has a line that starts with #, but it cannot have comments: each line is a secret. Take that line out", file)
 	}
 	if file != "" && (len(secrets) == 0 || len(secrets) > 2) {
 		return nil, fmt.Errorf("%s must hold one line, which is the secret, or two while that is changed", file)

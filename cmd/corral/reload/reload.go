@@ -7,6 +7,7 @@ package reload
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -43,7 +44,14 @@ type Source struct {
 	seen    reading
 	since   time.Time // from when the files have held what was seen
 	tried   bool      // that has been applied, or refused
-	refused bool
+	refusal error     // why it was refused
+}
+
+// TooEarly is an error for apply to return. It is given the same texts again when the time has come.
+type TooEarly struct{ Until time.Time }
+
+func (e TooEarly) Error() string {
+	return "it is not valid before " + e.Until.UTC().Format(time.RFC3339) + ", and will be taken then"
 }
 
 // A reading is what the files held at one time, or why they could not be read.
@@ -105,7 +113,7 @@ func (w *Watcher) Refused() bool {
 	return slices.ContainsFunc(w.sources, func(s *Source) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		return s.refused
+		return s.refusal != nil
 	})
 }
 
@@ -123,7 +131,9 @@ func (s *Source) look(now time.Time) {
 	if latest := s.read(); !latest.equal(s.seen) {
 		s.seen, s.since, s.tried = latest, now, false
 	}
-	if !s.tried && now.Sub(s.since) >= s.timeToSettle() {
+	var early TooEarly
+	isDue := !s.tried || errors.As(s.refusal, &early) && !now.Before(early.Until)
+	if isDue && now.Sub(s.since) >= s.timeToSettle() {
 		_ = s.tryAndLog()
 	}
 }
@@ -155,7 +165,7 @@ func (s *Source) try() error {
 	if err == nil {
 		s.inForce = s.seen.texts
 	}
-	s.tried, s.refused = true, err != nil
+	s.tried, s.refusal = true, err
 	return err
 }
 

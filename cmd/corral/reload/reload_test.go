@@ -1,6 +1,7 @@
 package reload
 
 import (
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -40,6 +41,28 @@ func TestAFileIsNotTakenWhileItIsBeingWritten(t *testing.T) {
 		}
 	}
 	require.Equal(t, []string{"old\n", "one\n+@all -flushall\n", "no newline"}, *applied)
+}
+
+func TestWhatCameTooEarlyIsTriedAgainAtItsTime(t *testing.T) {
+	path, now := filepath.Join(t.TempDir(), "file"), time.Now()
+	require.NoError(t, os.WriteFile(path, []byte("old"), 0o600))
+	s, _ := follow(t, path)
+	due := now.Add(time.Minute)
+	var tries []time.Time
+	s.apply = func([]string) error {
+		tries = append(tries, now)
+		if now.Before(due) {
+			return fmt.Errorf("wrapped: %w", TooEarly{due})
+		}
+		return nil
+	}
+	require.NoError(t, os.WriteFile(path, []byte("new"), 0o600))
+	for end := due.Add(time.Minute); now.Before(end); now = now.Add(lookEvery) {
+		s.look(now)
+	}
+	require.Len(t, tries, 2)
+	require.Equal(t, due, tries[1])
+	require.Equal(t, []string{"new"}, s.inForce)
 }
 
 func TestAPipeIsReadOnce(t *testing.T) {
