@@ -11,6 +11,7 @@ import (
 // says to what, or 0. No other argument is logged, since it might be a secret.
 var audited = map[string]int{
 	"flushall": 0, "flushdb": 0, "swapdb": 0, "tag.flush": 0, "prefix.del": 1, "prefix.invalidate": 1, "guard.set": 1, "guard.del": 1,
+	"feed.clear": 1, "feed.reset": 1, "feed.del": 1,
 	"script|flush": 0, "config|set": 2, "client|kill": 0, "acl|load": 0, "shutdown": 0,
 	"raft|add": 2, "raft|remove": 2, "raft|transfer": 2, "sentinel|failover": 0,
 }

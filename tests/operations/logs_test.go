@@ -25,6 +25,9 @@ func TestTheLogSaysWhoSentADestructiveCommand(t *testing.T) {
 	conn.Do("FLUSHDB")
 	conn.Do("EXEC")
 	conn.Expect("OK", "FLUSHALL")
+	conn.Do("FEED.CLEAR", "", ".*")
+	conn.Do("FEED.RESET", "shop", 1, "ids")
+	conn.Do("FEED.DEL", "shop")
 
 	counts := map[string]int{}
 	for text := range strings.Lines(n.Log()) {
@@ -36,7 +39,9 @@ func TestTheLogSaysWhoSentADestructiveCommand(t *testing.T) {
 	}
 	require.Less(t, counts["prefix.del a\nb"], 50)
 	counts["prefix.del a\nb"] = min(counts["prefix.del a\nb"], 10)
-	require.Equal(t, map[string]int{"prefix.del a\nb": 10, "config|set requirepass": 1, "flushdb ": 1, "flushall ": 1}, counts)
+	require.Equal(t, map[string]int{
+		"prefix.del a\nb": 10, "config|set requirepass": 1, "flushdb ": 1, "flushall ": 1, "feed.clear ": 1, "feed.reset shop": 1, "feed.del shop": 1,
+	}, counts)
 	require.NotContains(t, n.Log(), "hunter2")
 }
 
