@@ -181,15 +181,16 @@ func TestAShellReadsAnyQuotedNameBack(t *testing.T) {
 	t.Parallel()
 	r := rand.New(rand.NewPCG(1, 2))
 	pieces := append(strings.Split("a7=~'\"\\$`!*?#&;|(){} \n\r\t商🔥\u202e", ""), "\xff", "$(id)")
-	script, want := `printf '%s\0'`, ""
+	var names, quoted []string
 	for range 1000 {
-		name := ""
+		var name strings.Builder
 		for range r.IntN(6) {
-			name += pieces[r.IntN(len(pieces))]
+			name.WriteString(pieces[r.IntN(len(pieces))])
 		}
-		script += " " + commands.ShellQuote(name)
-		want += name + "\x00"
+		names = append(names, name.String())
+		quoted = append(quoted, commands.ShellQuote(name.String()))
 	}
+	script := `printf '%s\0' ` + strings.Join(quoted, " ")
 	require.NotContains(t, script, "\n")
-	require.Equal(t, want, harness.Shell{Stdin: script}.Run(t, "bash"))
+	require.Equal(t, strings.Join(names, "\x00")+"\x00", harness.Shell{Stdin: script}.Run(t, "bash"))
 }
