@@ -1,7 +1,6 @@
 package diagnose
 
 import (
-	"cmp"
 	"slices"
 	"time"
 )
@@ -124,9 +123,9 @@ func (j *Judgement) add(f finding) {
 	j.current[f.kind] = &f
 }
 
-// worse returns the finding with the higher rate, and the latest loss of quorum in either.
+// worse returns the finding with the higher rate, and the deeper loss of quorum in either.
 func worse(old, f finding) finding {
-	cutOff := cmp.Or(f.cutOff, old.cutOff)
+	cutOff := deeper(old.cutOff, f.cutOff)
 	if old.rate > f.rate {
 		f = old
 	}

@@ -58,6 +58,15 @@ type CutOff struct {
 	Withheld string   // see commands.Status
 }
 
+// deeper returns the one in which more members were silent, or else the later. Either may be nil.
+// An outage ends with an election among members that all answer, which says nothing of its cause.
+func deeper(earlier, later *CutOff) *CutOff {
+	if later == nil || earlier != nil && len(earlier.Silent) > len(later.Silent) {
+		return earlier
+	}
+	return later
+}
+
 func (s *survey) adviseOutage(f *finding) (all []Advice) {
 	if f.cutOff != nil {
 		all = append(all, s.adviseCutOff(f.cutOff))

@@ -34,13 +34,16 @@ type usual struct {
 	weight         float64 // the ticks that it rests on
 }
 
+// The most that can count as usual.
+const maxKnown, maxMissing = 0.35, 0.25
+
 // assumed is what counts as usual until healthy traffic has been seen.
 func assumed() usual { return usual{known: 0.25, missing: 0.25, weight: 0.2} }
 
 // learn averages over the last minute. In an incident it takes ten, so that a
 // lasting change becomes the new normal in the end; the caps keep a harmful one from that.
 func (u *usual) learn(t *Tick, calm bool) {
-	const memory, slowMemory, fullReads, maxKnown, maxMissing = 120, 1200, 100, 0.35, 0.25
+	const memory, slowMemory, fullReads = 120, 1200, 100
 	known, missing := t.known(), t.Groups[Missing].Loads
 	weight := min((t.Hits+known+missing)/fullReads, 1)
 	step := weight / slowMemory
@@ -55,10 +58,10 @@ func (u *usual) learn(t *Tick, calm bool) {
 // unknown is a usual share that has only been assumed.
 const unknown = -1
 
-// seen returns one of the shares, if it rests on two seconds of traffic or more.
-func (u *usual) seen(share float64) float64 {
+// seen returns one of the shares, if it rests on two seconds of traffic or more, and is not capped.
+func (u *usual) seen(share, most float64) float64 {
 	const minWeight = 4
-	if u.weight < minWeight {
+	if u.weight < minWeight || share >= most {
 		return unknown
 	}
 	return share
@@ -120,7 +123,7 @@ func examine(second *Tick, u *usual, afterWave bool) (found []finding) {
 func penetration(second *Tick, u *usual) (finding, bool) {
 	g := second.Groups[Missing]
 	reads := second.Hits + second.known() + g.Loads
-	f := finding{kind: Penetration, rate: g.Loads, share: ratio(g.Loads, reads), usual: u.seen(u.missing), examples: g.Examples}
+	f := finding{kind: Penetration, rate: g.Loads, share: ratio(g.Loads, reads), usual: u.seen(u.missing, maxMissing), examples: g.Examples}
 	rise := f.share - u.missing
 	return f, rise*reads >= minMissing && rise >= clamp((u.known+u.missing)/2, 0.01, 0.125)
 }
@@ -151,7 +154,7 @@ func standingOut(herds []Herd, second *Tick) []Herd {
 // by a quarter of the reads. When many keys lapse together, doubling is enough.
 func avalanche(second *Tick, u *usual, standouts []Herd) (finding, bool) {
 	lapsed, cold := second.Groups[Lapsed], second.Groups[Cold]
-	f := finding{kind: Avalanche, rate: second.known(), usual: u.seen(u.known)}
+	f := finding{kind: Avalanche, rate: second.known(), usual: u.seen(u.known, maxKnown)}
 	for _, h := range standouts {
 		f.rate -= h.Loads
 	}

@@ -95,7 +95,7 @@ func (t Tick) Merge(other Tick) Tick {
 	t.Reads, t.Hits, t.Loads = t.Reads+other.Reads, t.Hits+other.Hits, t.Loads+other.Loads
 	t.Absent, t.Commands, t.Unsettled = t.Absent+other.Absent, t.Commands+other.Commands, t.Unsettled+other.Unsettled
 	t.Held, t.TagChanges, t.Refused = t.Held+other.Held, t.TagChanges+other.TagChanges, t.Refused+other.Refused
-	t.CutOff = cmp.Or(other.CutOff, t.CutOff)
+	t.CutOff = deeper(t.CutOff, other.CutOff)
 	for class, g := range t.Groups {
 		o := other.Groups[class]
 		t.Groups[class] = Group{g.Loads + o.Loads, g.Keys + o.Keys, slices.Concat(g.Examples, o.Examples)}
