@@ -149,6 +149,9 @@ func (c *Chunk) IsFirst() bool { return c.header.Start == 0 }
 // IsLast reports whether the chunk ends its dump.
 func (c *Chunk) IsLast() bool { return c.End() == c.total }
 
+// FilterSize returns the bytes of the filter that the chunk is a part of.
+func (c *Chunk) FilterSize() int64 { return c.size }
+
 // NewFilter returns a filter to load the chunk's dump into, unless it would take more than
 // room bytes. It is incomplete until the last chunk is in.
 func (c *Chunk) NewFilter(room int64) (*Filter, error) {
@@ -171,8 +174,7 @@ func (f *Filter) Load(c *Chunk) error {
 	}
 	rest := c.words
 	for l, span := range f.spans(c.header.Start, c.End()) {
-		l.own()
-		words := l.bloom.BitSet().Words()[span.from:span.to]
+		words := l.edit(span)
 		for i := range words {
 			words[i] = binary.LittleEndian.Uint64(rest[8*i:])
 		}

@@ -27,7 +27,7 @@ func (l *layer) encode(e *object.Encoder) {
 	e.Len(l.words)
 	e.Len(l.hashes)
 	chunk := make([]byte, 0, 8*min(l.words, chunkWords))
-	for words := range slices.Chunk(l.bloom.BitSet().Words(), chunkWords) {
+	for words := range l.chunks() {
 		for _, word := range words {
 			chunk = binary.LittleEndian.AppendUint64(chunk, word)
 		}

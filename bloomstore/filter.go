@@ -107,6 +107,26 @@ func (f *Filter) grow(room int64) error {
 	return nil
 }
 
+// Growth returns the bytes by which the filter would grow if it were given these items.
+// It may count too much where an item is repeated.
+func (f *Filter) Growth(items [][]byte) (bytes int64) {
+	free := f.capacity - f.count
+	if int64(len(items)) <= free || f.spec.Expansion == 0 {
+		return 0
+	}
+	for _, item := range items {
+		if !f.Has(item) {
+			free--
+		}
+	}
+	for n := len(f.layers); free < 0 && n < MaxLayers; n++ {
+		next := f.spec.shape(n)
+		free += next.capacity
+		bytes += next.size()
+	}
+	return bytes
+}
+
 // Spec returns what the filter was made from.
 func (f *Filter) Spec() Spec { return f.spec }
 

@@ -1,7 +1,10 @@
 package bloomstore
 
 import (
+	"iter"
 	"math/bits"
+	"slices"
+	"weak"
 
 	"github.com/bits-and-blooms/bloom/v3"
 	"github.com/zeebo/xxh3"
@@ -31,6 +34,9 @@ type layer struct {
 	// shared means that a clone may hold the same bits, so they must be copied
 	// before a change. A full layer changes only while a dump is loaded into it.
 	shared bool
+
+	watcher weak.Pointer[frozen] // of a snapshot that has to hear of changes
+	frozen  *frozen              // in that snapshot's own copy of the layer
 }
 
 func newLayer(s shape) layer {
@@ -43,13 +49,37 @@ func (l *layer) has(locations []uint64) bool { return l.bloom.TestLocations(loca
 func (l *layer) own() {
 	if l.shared {
 		l.bloom, l.shared = l.bloom.Copy(), false
+		l.watcher = weak.Pointer[frozen]{}
 	}
+}
+
+// edit returns some of the words, to be changed at will.
+func (l *layer) edit(s span) []uint64 {
+	l.own()
+	if snapshot := l.watcher.Value(); snapshot != nil {
+		snapshot.release(s)
+	}
+	return l.bloom.BitSet().Words()[s.from:s.to]
+}
+
+// chunks yields the words, chunkWords at a time.
+func (l *layer) chunks() iter.Seq[[]uint64] {
+	if l.frozen != nil {
+		return l.frozen.all
+	}
+	return slices.Chunk(l.bloom.BitSet().Words(), chunkWords)
 }
 
 func (l *layer) add(locations []uint64) {
 	l.own()
 	set, length := l.bloom.BitSet(), l.bloom.Cap()
+	snapshot := l.watcher.Value()
 	for _, location := range locations[:l.hashes] {
-		set.Set(uint(location % uint64(length)))
+		bit := location % uint64(length)
+		if snapshot != nil {
+			snapshot.set(bit)
+		} else {
+			set.Set(uint(bit))
+		}
 	}
 }

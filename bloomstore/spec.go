@@ -57,6 +57,9 @@ func (s Spec) Validate() error {
 	return nil
 }
 
+// Size returns the bytes of a new filter. The Spec must be valid.
+func (s Spec) Size() int64 { return s.shape(0).size() }
+
 // A shape is the dimensions of one layer.
 type shape struct {
 	capacity int64

@@ -72,6 +72,9 @@ func (s *Store) OffHeap() (bytes int64) {
 	return bytes
 }
 
+// Relocate begins to pack the part of Used that lies on Go's heap.
+func (s *Store) Relocate() *table.Relocation { return s.tables.Relocate() }
+
 // overCeiling stops a single log entry that grows by far more than its own size.
 // The leader makes room between entries, and cannot foresee that.
 func (s *Store) overCeiling() bool {

@@ -53,7 +53,8 @@ type model[T object.Value] interface {
 
 // exercise grows and shrinks a collection beside its model. A twin takes the
 // same changes but keeps being restored from snapshots, as another node's copy
-// might, and must stay the same. Clones are taken on the way, and must not.
+// might, and must stay the same, though only the first is relocated. Clones are taken
+// on the way, and must not.
 func exercise[T object.Value](t *testing.T, seed uint64, steps int, v T, m model[T]) {
 	rng, twin := seeded(seed), restore(t, v)
 	clones := map[object.Value][]byte{}
@@ -73,10 +74,24 @@ func exercise[T object.Value](t *testing.T, seed uint64, steps int, v T, m model
 			twin, v, clone = restore(t, twin), clone, v
 		}
 		clones[clone] = snapshot
+		if len(clones)%3 == 0 {
+			v = relocated(v)
+		}
 	}
 	m.Check(t, rng, v)
 	for clone, snapshot := range clones {
 		require.True(t, bytes.Equal(snapshot, encode(t, clone)), "a change reached a clone")
+	}
+}
+
+// relocated moves all of v.
+func relocated[T object.Value](v T) T {
+	for cursor := 0; ; {
+		moved, next := any(v).(object.Relocator).Relocate(cursor)
+		v, cursor = moved.(T), next
+		if next == 0 {
+			return v
+		}
 	}
 }
 

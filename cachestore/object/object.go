@@ -39,6 +39,32 @@ type Value interface {
 	Encode(e *Encoder)
 }
 
+// A Freezer is a Value that has a cheaper way than Clone to give a snapshot its state.
+type Freezer interface {
+	// Freeze returns the present state, which may only be encoded, and only once. That may
+	// run beside changes to the source. It must be over before the next Freeze.
+	Freeze() Value
+}
+
+// A Relocator is a Value that can move to newly allocated memory, a part at a time.
+type Relocator interface {
+	// Relocate moves the part at the cursor, which starts at 0. It returns the Value that
+	// takes this one's place, and the next cursor, or 0 after the last part.
+	Relocate(cursor int) (moved Value, next int)
+}
+
+// Freeze returns the state of v for a snapshot.
+func Freeze(v Value) Value {
+	if f, ok := v.(Freezer); ok {
+		return f.Freeze()
+	}
+	return v.Clone()
+}
+
 // A DecodeFunc reads what a Value's Encode wrote. It reports damage through the
 // Decoder, and its result is then ignored.
 type DecodeFunc func(d *Decoder) Value
+
+// MaxShared is the size up to which Go's allocator puts several values into one block of
+// memory. A larger value has a block to itself, and gains nothing from being relocated.
+const MaxShared = 32 << 10

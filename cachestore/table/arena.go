@@ -41,9 +41,10 @@ type hints struct {
 	// No record that starts in a block has a deadline before the block's entry
 	// here, so a sweep reads only the blocks where something may have expired.
 	earliest [blocksPerPage]int64
-	// Nor is any such record in a tier that is missing from the block's entry here, or
-	// from the page's, so eviction passes quickly over what it may not take.
-	blockTiers [blocksPerPage]Tiers
+	// No record that starts in a strip is in a tier that is missing from the strip's entry
+	// here, or from the page's, so eviction passes quickly over what it may not take. Strips
+	// are short, so that this holds even where one record in a hundred may go.
+	stripTiers [stripsPerPage]Tiers
 	tiers      Tiers
 }
 
@@ -53,12 +54,13 @@ type ref uint64
 const (
 	pageSize   = 2 << 20
 	blockSize  = 8 << 10
+	stripSize  = 1 << 10
 	offsetBits = 18
 	refBits    = 36
 	classCount = 97
-	trimStep   = 128 << 10
 
 	blocksPerPage = pageSize / blockSize
+	stripsPerPage = pageSize / stripSize
 )
 
 // Classes are 8 bytes apart up to 256, then eight to each doubling.
@@ -144,17 +146,19 @@ func (a *arena) free(r ref) {
 // watch makes eviction find a record that has changed, and the next sweep after its deadline.
 func (a *arena) watch(r ref, rec record) {
 	p, block := a.page(r), r.offset()/blockSize
-	p.noteTier(block, rec.tier())
+	p.noteTier(rec)
 	if deadline := rec.deadline(); deadline != 0 {
 		p.earliest[block] = min(p.earliest[block], deadline)
 	}
 }
 
 // compact closes every hole; move must copy the record and update the index.
-func (a *arena) compact(move func(from, to ref)) {
+// It returns the bytes that the holes took.
+func (a *arena) compact(move func(from, to ref)) (freed int) {
 	for _, c := range a.holed {
 		cl := &a.classes[c]
 		live := cl.count - len(cl.holes)
+		freed += len(cl.holes) * classSize(c)
 		for _, hole := range cl.holes {
 			if a.position(hole) >= live {
 				continue
@@ -168,28 +172,12 @@ func (a *arena) compact(move func(from, to ref)) {
 			cl.holes = nil
 		}
 		cl.count, cl.holes, cl.holed = live, cl.holes[:0], false
-		a.trim(c)
+		if a.idle(c) >= maxClassIdle {
+			a.trim(c)
+		}
 	}
 	a.holed = a.holed[:0]
-}
-
-// trim gives back the memory past a class's last record, once there is enough
-// of it to be worth a system call.
-func (a *arena) trim(c uint8) {
-	cl, size := &a.classes[c], classSize(c)
-	if (cl.touched-cl.count)*size < 2*trimStep {
-		return
-	}
-	perPage := pageSize / size
-	last := cl.count / perPage
-	for _, p := range cl.pages[last+1:] {
-		unmap(p.mem)
-		a.pages[p.number] = nil
-	}
-	cl.pages, cl.touched = slices.Delete(cl.pages, last+1, len(cl.pages)), cl.count
-	if keep := (cl.count%perPage*size/trimStep + 1) * trimStep; keep < pageSize {
-		discard(cl.pages[last].mem[keep:])
-	}
+	return freed
 }
 
 // block yields the records that start in one block of a page.

@@ -1,12 +1,17 @@
 package table
 
-import "github.com/corral-cache/corral/cachestore/object"
+import (
+	"slices"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
 
 // A box holds what a record cannot: an object, or a long string.
 type box struct {
 	bytes  []byte
 	object object.Value
 	size   int64 // of either, as last counted
+	owner  ref   // the record that holds the box's number
 	// own is set while the bytes may be changed in place. Otherwise a Walk or a reply
 	// may hold them too, and they are copied first.
 	own bool
@@ -21,26 +26,42 @@ func (b *box) measure() {
 
 func (b *box) read(it *Item) { it.Value, it.Object = b.bytes, b.object }
 
-// boxes numbers the boxes in use.
+// boxes numbers the boxes in use. They are kept dense, in chunks, so that their memory
+// follows their count and growing is never a pause.
 type boxes struct {
-	all    []box
-	unused []uint32
+	chunks [][]box
+	count  uint32
 }
+
+const boxesPerChunk = 1024
+
+func (bs *boxes) at(n uint32) *box { return &bs.chunks[n/boxesPerChunk][n%boxesPerChunk] }
 
 func (bs *boxes) add(b box) uint32 {
 	b.measure()
-	if last := len(bs.unused) - 1; last >= 0 {
-		n := bs.unused[last]
-		bs.all[n], bs.unused = b, bs.unused[:last]
-		return n
+	k := int(bs.count / boxesPerChunk)
+	if k == len(bs.chunks) {
+		// Only the first chunk starts small.
+		bs.chunks = append(bs.chunks, make([]box, 0, min(bs.count, boxesPerChunk)))
 	}
-	bs.all = append(bs.all, b)
-	return uint32(len(bs.all) - 1)
+	bs.chunks[k] = append(bs.chunks[k], b)
+	bs.count++
+	return bs.count - 1
 }
 
-func (bs *boxes) remove(n uint32) {
-	bs.all[n], bs.unused = box{}, append(bs.unused, n)
-	if len(bs.unused) == len(bs.all) && len(bs.all) > 1024 {
-		*bs = boxes{}
+// remove drops a box, and gives its number to the last one, whose record is in the arena.
+func (bs *boxes) remove(n uint32, records *arena) {
+	bs.count--
+	last := bs.at(bs.count)
+	if n != bs.count {
+		*bs.at(n) = *last
+		le.PutUint32(records.at(last.owner).value(), n)
+	}
+	*last = box{}
+	k := int(bs.count / boxesPerChunk)
+	bs.chunks[k] = bs.chunks[k][:bs.count%boxesPerChunk]
+	// An empty chunk is kept for a while, so that a count that wavers does not allocate each time.
+	if len(bs.chunks[k]) < boxesPerChunk/2 {
+		bs.chunks = slices.Delete(bs.chunks, k+1, len(bs.chunks))
 	}
 }

@@ -78,8 +78,8 @@ func (s *shard) remove(i int) {
 	}
 	s.slots[i] = vacant
 	s.count--
-	if s.homes > 64 && s.count < s.homes/8 {
-		s.resize(max(s.count*2, 8))
+	if s.homes > 64 && s.count < s.homes/3 {
+		s.resize(s.count + s.count*4/5)
 	}
 }
 

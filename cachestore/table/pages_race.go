@@ -11,3 +11,5 @@ func unmap([]byte) {}
 func discard([]byte) {}
 
 func makeHuge([]byte) {}
+
+func keepSmall([]byte) {}

@@ -37,7 +37,7 @@ func (e Entry) Tier() Tier { return e.rec.tier() }
 func (e Entry) Size() int64 {
 	length := e.rec.valueLen()
 	if e.rec.flags()&boxed != 0 {
-		b := &e.t.boxes.all[e.rec.box()]
+		b := e.t.boxes.at(e.rec.box())
 		if b.object != nil {
 			return rules.ObjectSize(e.rec.keyLen(), b.size)
 		}

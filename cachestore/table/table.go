@@ -44,12 +44,18 @@ type Usage [tiers]int64
 // A Group is tables that are counted and compacted together.
 type Group struct {
 	Usage
-	holed []*Table
-	hints sync.Mutex // guards those of all pages, while there is no writer
+	tables []*Table // those that have not been released
+	holed  []*Table
+	shrunk int        // the bytes of records that have gone since limitIdle last looked
+	hints  sync.Mutex // guards those of all pages, while there is no writer
 }
 
 // New returns an empty table. Tables with the same seed and keys scan alike.
-func New(seed uint64, group *Group) *Table { return &Table{seed: seed, group: group} }
+func New(seed uint64, group *Group) *Table {
+	t := &Table{seed: seed, group: group}
+	group.tables = append(group.tables, t)
+	return t
+}
 
 // Release gives the table's memory back, as soon as no Walk needs it.
 func (t *Table) Release() {
@@ -57,6 +63,7 @@ func (t *Table) Release() {
 		t.group.Usage[tier] -= n
 	}
 	t.released = true
+	t.group.tables = slices.DeleteFunc(t.group.tables, func(other *Table) bool { return other == t })
 	if t.walk == nil && len(t.arena.pages) > 0 {
 		go t.arena.release() // unmapping gigabytes would stall the readers
 	}
@@ -107,7 +114,7 @@ func (t *Table) lookup(key []byte) record {
 func (t *Table) read(rec record, it *Item) {
 	rec.read(it)
 	if rec.flags()&boxed != 0 {
-		t.boxes.all[rec.box()].read(it)
+		t.boxes.at(rec.box()).read(it)
 	}
 	it.splitLabel(rec.flags())
 }
@@ -135,7 +142,7 @@ func (t *Table) GetNear(h Hint, key []byte, it *Item, use bool) bool {
 // Lasts reports whether the Value under key, unlike others, is good for ever.
 func (t *Table) Lasts(key []byte) bool {
 	rec := t.lookup(key)
-	return rec != nil && rec.flags()&boxed != 0 && !t.boxes.all[rec.box()].own
+	return rec != nil && rec.flags()&boxed != 0 && !t.boxes.at(rec.box()).own
 }
 
 // Put stores a copy of it, whose Object it takes over, and returns the kind and
@@ -153,9 +160,10 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	if it.Label != nil {
 		value, flags = t.joinLabel(it), flags|Tagged
 	}
+	var long []byte
+	var number [4]byte // of the box, which is known once the old one has gone
 	if it.Object != nil || len(value) > maxInline {
-		var number [4]byte
-		le.PutUint32(number[:], t.boxes.add(box{bytes: slices.Clone(value), object: it.Object}))
+		long = slices.Clone(value)
 		value, flags = number[:], flags|boxed
 	}
 	class := classOf(recordSize(len(key), len(value), flags))
@@ -174,6 +182,9 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 		if from != at {
 			t.free(from)
 		}
+	}
+	if flags&boxed != 0 {
+		le.PutUint32(number[:], t.boxes.add(box{bytes: long, object: it.Object, owner: at}))
 	}
 	rec := t.arena.at(at)
 	rec.write(key, value, it, flags)
@@ -235,7 +246,7 @@ func (t *Table) forget(rec record) {
 	t.preserve(rec)
 	t.tally(rec, -1)
 	if rec.flags()&boxed != 0 {
-		t.boxes.remove(rec.box())
+		t.boxes.remove(rec.box(), &t.arena)
 	}
 }
 
@@ -270,13 +281,13 @@ func (t *Table) Edited(h Hint, key []byte) object.Value {
 		rec = t.lookup(key)
 	}
 	t.measure(rec)
-	return t.boxes.all[rec.box()].object
+	return t.boxes.at(rec.box()).object
 }
 
 // measure follows a change to the content of rec's box.
 func (t *Table) measure(rec record) {
 	was := Entry{t, rec}.Size()
-	t.boxes.all[rec.box()].measure()
+	t.boxes.at(rec.box()).measure()
 	t.account(rec.tier(), Entry{t, rec}.Size()-was)
 }
 
@@ -304,7 +315,7 @@ func (t *Table) Extend(key []byte, size int) []byte {
 		start = labelLenSize + len(it.Label)
 	}
 	if rec.flags()&boxed != 0 {
-		b := &t.boxes.all[rec.box()]
+		b := t.boxes.at(rec.box())
 		if !b.own {
 			b.bytes, b.own = slices.Clone(b.bytes), true
 		}
@@ -327,11 +338,12 @@ func padded(b []byte, size int) []byte { return append(b, make([]byte, max(size-
 func (g *Group) Compact() {
 	for _, t := range g.holed {
 		if !t.released {
-			t.arena.compact(t.move)
+			g.shrunk += t.arena.compact(t.move)
 		}
 	}
 	clear(g.holed)
 	g.holed = g.holed[:0]
+	g.limitIdle()
 }
 
 func (t *Table) move(from, to ref) {
@@ -342,4 +354,7 @@ func (t *Table) move(from, to ref) {
 	copy(t.arena.at(to), rec[:rec.size()])
 	t.index.shard(hash).slots[i] = tagOf(hash) | uint64(to)
 	t.arena.watch(to, rec)
+	if rec.flags()&boxed != 0 {
+		t.boxes.at(rec.box()).owner = to
+	}
 }

@@ -80,11 +80,13 @@ func TestTableFollowsAMapAndAWalkSeesItsStart(t *testing.T) {
 	for _, deletes := range []int{1, 1, 4, 8, 10, 2, 10, 10} {
 		before, seen := maps.Clone(model), map[string]Item{}
 		var batch Batch
+		relocation := group.Relocate()
 		for walk, more := table.Walk(), true; more; {
 			for range 4 {
 				change(r, table, model, deletes)
 			}
 			table.group.Compact()
+			relocation.Step()
 			more = walk.Next(&batch)
 			for key, it := range batch.All() {
 				_, twice := seen[string(key)]
@@ -131,6 +133,43 @@ func TestDeletingGivesPagesBack(t *testing.T) {
 	table.group.Compact()
 	require.Len(t, slices.DeleteFunc(slices.Clone(table.arena.pages), func(p *page) bool { return p == nil }), 1)
 	require.Len(t, contents(table), 1000)
+}
+
+func TestManyClassesKeepLittleIdleMemory(t *testing.T) {
+	var group Group
+	value := make([]byte, maxInline)
+	for range 4 {
+		table := New(1, &group)
+		defer table.Release()
+		for size := 1 << 10; size < maxInline; size += size / 8 {
+			keys := maxClassIdle / 2 / size
+			for i := range keys {
+				table.Put(fmt.Append(nil, i), &Item{Kind: object.String, Value: value[:size]})
+			}
+			for i := range keys {
+				table.Delete(fmt.Append(nil, i))
+			}
+			group.Compact()
+			require.LessOrEqual(t, group.idle(), int64(groupIdle+idleCheckEvery))
+		}
+	}
+}
+
+func TestTheIndexShrinksWithItsKeys(t *testing.T) {
+	const keys = 80_000
+	table := New(1, new(Group))
+	defer table.Release()
+	for i := range keys {
+		table.Put(fmt.Append(nil, i), &Item{Kind: object.String})
+	}
+	for i := range keys * 3 / 4 {
+		table.Delete(fmt.Append(nil, i))
+	}
+	homes := 0
+	for i := range table.index {
+		homes += int(table.index[i].homes)
+	}
+	require.LessOrEqual(t, homes, 3*table.Len())
 }
 
 func TestAWalkOutlivesItsTablesRelease(t *testing.T) {

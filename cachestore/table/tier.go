@@ -96,23 +96,26 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 					t.tally(rec, -1)
 					rec.setKind(rec.kind(), preference)
 					t.tally(rec, 1)
-					p.noteTier(block, rec.tier())
+					p.noteTier(rec)
 				}
 			}
 		}
 	}
 }
 
-// noteTier makes Near look at a block for the tier.
-func (p *page) noteTier(block int, tier Tier) {
-	p.blockTiers[block] |= 1 << tier
+// noteTier makes Near look at one of the page's records.
+func (p *page) noteTier(rec record) {
+	tier := rec.tier()
+	p.stripTiers[p.offsetOf(rec)/stripSize] |= 1 << tier
 	p.tiers |= 1 << tier
 }
+
+func (p *page) offsetOf(rec record) int { return len(p.mem) - len(rec) }
 
 // A Place is a position among a table's records. The zero Place is the first.
 type Place struct{ page, offset int }
 
-// Near yields, in the order of memory, the entries of each block that may hold one of
+// Near yields, in the order of memory, the entries of each strip that may hold one of
 // the tiers. It starts at the place, and moves that past each entry. It may run beside readers.
 func (t *Table) Near(set Tiers, at *Place) iter.Seq[Entry] {
 	return func(yield func(Entry) bool) {
@@ -123,33 +126,33 @@ func (t *Table) Near(set Tiers, at *Place) iter.Seq[Entry] {
 			if p == nil || p.tiers&set == 0 {
 				continue
 			}
-			for block := at.offset / blockSize; block < blocksPerPage; block++ {
-				if p.blockTiers[block]&set != 0 && !t.yieldBlock(p, block, at, yield) {
+			for strip := at.offset / stripSize; strip < stripsPerPage; strip++ {
+				if p.stripTiers[strip]&set != 0 && !t.yieldStrip(p, strip, at, yield) {
 					return
 				}
 			}
 			p.tiers = 0
-			for _, held := range &p.blockTiers {
+			for _, held := range &p.stripTiers {
 				p.tiers |= held
 			}
 		}
 	}
 }
 
-// yieldBlock yields what a block has from the place on. If that is all of the block, it
+// yieldStrip yields what a strip has from the place on. If that is all of the strip, it
 // also forgets the tiers that have left it.
-func (t *Table) yieldBlock(p *page, block int, at *Place, yield func(Entry) bool) bool {
-	start := max(block*blockSize, at.offset)
+func (t *Table) yieldStrip(p *page, strip int, at *Place, yield func(Entry) bool) bool {
+	start := max(strip*stripSize, at.offset)
 	var held Tiers
-	for rec := range t.arena.between(p, start, (block+1)*blockSize) {
+	for rec := range t.arena.between(p, start, (strip+1)*stripSize) {
 		held |= 1 << rec.tier()
-		at.offset = len(p.mem) - len(rec) + 1
+		at.offset = p.offsetOf(rec) + 1
 		if !yield(Entry{t, rec}) {
 			return false
 		}
 	}
-	if start == block*blockSize {
-		p.blockTiers[block] = held
+	if start == strip*stripSize {
+		p.stripTiers[strip] = held
 	}
 	return true
 }

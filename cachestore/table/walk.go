@@ -1,6 +1,10 @@
 package table
 
-import "iter"
+import (
+	"iter"
+
+	"github.com/corral-cache/corral/cachestore/object"
+)
 
 // A Walk reads the table as it was when the walk began, while it goes on being
 // changed. Beginning flips the table's epoch, which leaves every record in the
@@ -39,11 +43,11 @@ func (w *Walk) copy(rec record) {
 	rec[flagsAt] ^= epoch
 	w.copied.records = append(w.copied.records, rec[:rec.size()]...)
 	if rec.flags()&boxed != 0 {
-		b := &w.t.boxes.all[rec.box()]
+		b := w.t.boxes.at(rec.box())
 		b.own = false
 		saved := *b
 		if b.object != nil {
-			saved.object = b.object.Clone()
+			saved.object = object.Freeze(b.object)
 		}
 		w.copied.boxes = append(w.copied.boxes, saved)
 	}

@@ -28,8 +28,8 @@ func (t *Table) hinted(h Hint, key []byte) record {
 // turn: it may have expired, or be another key's.
 func (h Hint) Object() object.Value {
 	if h.table != nil {
-		if rec := h.table.arena.at(h.at); rec.flags()&boxed != 0 {
-			return h.table.boxes.all[rec.box()].object
+		if rec := h.table.arena.at(h.at); rec.kind() != object.None && rec.flags()&boxed != 0 {
+			return h.table.boxes.at(rec.box()).object
 		}
 	}
 	return nil

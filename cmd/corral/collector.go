@@ -19,15 +19,18 @@ const (
 // A pacer keeps garbage within the margin over the memory limit. Go would let the
 // heap double, and knows nothing of the data that lies outside it.
 type pacer struct {
-	machine *machine.Machine
-	percent int
-	trimmed int64 // the least footprint since the last trim
+	machine    *machine.Machine
+	percent    int
+	trimmed    int64 // the least footprint since the last trim
+	mostOnHeap int64 // the highest storedOnHeap since then
 }
 
 // A memoryUse is the bytes that the store and the process hold at one moment.
 type memoryUse struct {
 	limit, stored int64
+	storedOnHeap  int64
 	liveHeap      int64
+	gaps          int64 // between the heap's objects, which only objects of the same size can use
 	pointerHeap   int64 // the part of the heap that a collection must read
 	footprint     int64 // what Go holds, and the records outside its heap
 }
@@ -49,13 +52,16 @@ func (p *pacer) measure() (use memoryUse) {
 		store := db.Store()
 		use = memoryUse{limit: store.Settings.MaxMemory, stored: store.Used(), footprint: store.OffHeap()}
 	})
+	use.storedOnHeap = use.stored - use.footprint
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"},
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+		{Name: "/memory/classes/heap/unused:bytes"},
 	}
 	metrics.Read(samples)
 	use.liveHeap, use.pointerHeap = int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 	use.footprint += int64(samples[2].Value.Uint64() - samples[3].Value.Uint64())
+	use.gaps = int64(samples[4].Value.Uint64())
 	return use
 }
 
@@ -74,10 +80,22 @@ func (p *pacer) pace(use memoryUse) {
 // trim gives memory back when the margin is nearly used up. Records that take the
 // place of large values allocate nothing, so no collection would come by itself.
 // If a trim finds the memory in use, the next waits for further growth.
+//
+// It also follows the loss of many values from the heap. That may leave gaps which
+// take a while to close, so it does not wait until records need their memory.
 func (p *pacer) trim(use memoryUse) {
 	p.trimmed = min(p.trimmed, use.footprint)
-	if use.limit != 0 && use.footprint > max(use.limit+use.limit/6, p.trimmed+use.limit/16)+leastGarbage {
-		debug.FreeOSMemory()
-		p.trimmed = p.measure().footprint
+	p.mostOnHeap = max(p.mostOnHeap, use.storedOnHeap)
+	crowded := use.footprint > max(use.limit+use.limit/6, p.trimmed+use.limit/16)+leastGarbage
+	thinned := p.mostOnHeap-use.storedOnHeap > use.limit/8+leastGarbage
+	if use.limit == 0 || !crowded && !thinned {
+		return
 	}
+	p.mostOnHeap = use.storedOnHeap
+	debug.FreeOSMemory()
+	if p.measure().gaps > use.limit/16+leastGarbage {
+		p.machine.Defragment()
+		debug.FreeOSMemory()
+	}
+	p.trimmed = p.measure().footprint
 }

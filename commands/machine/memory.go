@@ -52,3 +52,16 @@ func settingsFor(store *cachestore.Store, members commands.Memory, own cachestor
 	}
 	return want
 }
+
+// Defragment packs the values on Go's heap, so that a collection can free what lay between them.
+// It is this node's own affair, and holds the others up for a moment at a time.
+func (m *Machine) Defragment() {
+	m.mu.RLock()
+	relocation := m.store.Relocate()
+	m.mu.RUnlock()
+	for more := true; more; {
+		m.mu.Lock()
+		more = relocation.Step()
+		m.mu.Unlock()
+	}
+}
