@@ -88,12 +88,13 @@ type replicated struct {
 // lock, and the tallies' atomic counts.
 type local struct {
 	// Alone means that no other node has this store, which then keeps no checksum.
-	Alone   bool
-	Counts  Counts
-	changes changeLog
-	losses  losses
-	evictor eviction.Evictor
-	tallies map[*guards.Guard]*Tally
+	Alone       bool
+	Counts      Counts
+	changes     changeLog
+	losses      losses
+	evictor     eviction.Evictor
+	reservation reservation
+	tallies     map[*guards.Guard]*Tally
 }
 
 // Counts are totals since this node started.

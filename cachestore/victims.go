@@ -48,10 +48,12 @@ func (s *Store) expire(db int, space Space, key []byte) {
 // markerShare lets absent markers take a tenth of the memory.
 const markerShare = 10
 
-// Victims gives take the keys to evict so that incoming more bytes fit. It may run beside readers.
+// Victims gives take the keys to evict so that incoming more bytes fit, beside those that are
+// reserved. It may run beside readers.
 func (s *Store) Victims(incoming int64, take func(Victim) bool) {
 	limit := s.Settings.MaxMemory
 	need := s.Used() + incoming - limit
+	need = min(need+s.reserved(), max(need, 0)+reservationStep)
 	if limit == 0 || need <= 0 && s.Used() < limit/markerShare {
 		return
 	}

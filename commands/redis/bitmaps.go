@@ -209,9 +209,10 @@ func bitOp(c *commands.Call) error {
 		return commands.Errorf("ERR the sources have %d bytes together, over the limit of 4 GiB", total)
 	case size == 0:
 		c.DB.Delete(c.Args[2], cachestore.DelEvent)
-	case !c.DB.Fits(size):
-		return commands.ErrOOM
 	default:
+		if err := c.NeedRoom(size); err != nil {
+			return err
+		}
 		c.Allocated(size + total/2)
 		c.DB.Put(c.Args[2], &cachestore.Item{Kind: object.String, Value: combine.run(sources, size)}, cachestore.SetEvent)
 	}

@@ -173,8 +173,8 @@ func extend(c *commands.Call, key []byte, it *cachestore.Item, size int64, event
 		return nil, commands.Error("ERR string exceeds maximum allowed size (proto-max-bulk-len)")
 	}
 	if growth := int(size) - len(it.Value); growth > 0 {
-		if !c.DB.Fits(growth) {
-			return nil, commands.ErrOOM
+		if err := c.NeedRoom(growth); err != nil {
+			return nil, err
 		}
 		c.Allocated(growth)
 	}

@@ -86,6 +86,9 @@ func reserveFilter(c *commands.Call) error {
 // createFilter stores a new filter. One that a guard, a rebuild or a feed is waiting for
 // starts incomplete, or it would rule out every key while it is empty.
 func createFilter(c *commands.Call, key []byte, spec bloomstore.Spec, state bloomstore.Reason, event string) error {
+	if err := c.MakeRoom(spec.Size()); err != nil {
+		return err
+	}
 	filter, err := bloomstore.New(spec, c.DB.Store().Room()-int64(len(key)))
 	if err != nil {
 		return filterError(err)
@@ -166,13 +169,20 @@ func parseInsert(c *commands.Call) (in insertion, err error) {
 func insert(c *commands.Call, in insertion) error {
 	key := c.Args[1]
 	// The rebuild comes first: it needs the items even if the filter refuses them.
-	// A refusal of its own is reported by its COMMIT.
+	// A refusal of its own is reported by its COMMIT. If the command has to wait for room
+	// after that and runs again, the rebuild finds that it has the items.
 	if build := build(c, key); build != nil {
+		if err := c.MakeRoom(build.Filter.Growth(in.items)); err != nil {
+			return err
+		}
 		_, _ = addAll(c, build.Filter, in.items, nil)
 		c.DB.Filters().PutBuild(key, build, 0)
 	}
 	filter, err := filterToAddTo(c, key, in)
 	if err != nil {
+		return err
+	}
+	if err := c.MakeRoom(filter.Growth(in.items)); err != nil {
 		return err
 	}
 	count, state := filter.Count(), filter.Incomplete()

@@ -60,7 +60,7 @@ func loadChunk(c *commands.Call) error {
 	}
 	loading, err := buildFor(c, key, &chunk)
 	if err != nil {
-		return filterError(err)
+		return err
 	}
 	if chunk.IsFirst() || chunk.IsLast() {
 		c.Allocated(int(loading.Filter.Size()))
@@ -92,11 +92,15 @@ func doubtOfFeed(c *commands.Call, key []byte) bloomstore.Reason {
 // buildFor returns the build that a chunk goes into. A first chunk starts a new one.
 func buildFor(c *commands.Call, key []byte, chunk *bloomstore.Chunk) (*bloomstore.Build, error) {
 	if chunk.IsFirst() {
-		filter, err := chunk.NewFilter(roomForBuild(c, key))
-		return &bloomstore.Build{ID: bloomstore.DumpBuild, Filter: filter}, err
+		room, err := roomForBuild(c, key, chunk.FilterSize())
+		if err != nil {
+			return nil, err
+		}
+		filter, err := chunk.NewFilter(room)
+		return &bloomstore.Build{ID: bloomstore.DumpBuild, Filter: filter}, filterError(err)
 	}
 	if running := build(c, key); running != nil && running.ID == bloomstore.DumpBuild {
 		return running, nil
 	}
-	return nil, bloomstore.ErrNotBegun
+	return nil, filterError(bloomstore.ErrNotBegun)
 }

@@ -58,13 +58,14 @@ func keepBuild(c *commands.Call, key []byte, build *bloomstore.Build) {
 	c.DB.Filters().PutBuild(key, build, c.DB.Now+buildIdleTime.Milliseconds())
 }
 
-// roomForBuild returns the bytes that a new build may take, with those of the one that it cancels.
-func roomForBuild(c *commands.Call, key []byte) int64 {
-	room := c.DB.Store().Room() - int64(len(key))
+// roomForBuild makes room for a new build of this size. It returns the bytes that the build
+// may take, with those of the one that it cancels.
+func roomForBuild(c *commands.Call, key []byte, size int64) (room int64, err error) {
+	var freed int64
 	if cancelled := build(c, key); cancelled != nil {
-		room += cancelled.Size()
+		freed = cancelled.Size()
 	}
-	return room
+	return c.DB.Store().Room() - int64(len(key)) + freed, c.MakeRoom(size - freed)
 }
 
 // replaceFilter stores a filter that was built, and keeps the key's ttl.
@@ -82,7 +83,11 @@ func beginBuild(c *commands.Call) error {
 	if _, err := c.Filter(key); err != nil {
 		return err
 	}
-	filter, err := bloomstore.New(spec, roomForBuild(c, key))
+	room, err := roomForBuild(c, key, spec.Size())
+	if err != nil {
+		return err
+	}
+	filter, err := bloomstore.New(spec, room)
 	if err != nil {
 		return filterError(err)
 	}
@@ -96,6 +101,9 @@ func beginBuild(c *commands.Call) error {
 func addToBuild(c *commands.Call) error {
 	build, err := namedBuild(c)
 	if err != nil {
+		return err
+	}
+	if err := c.MakeRoom(build.Filter.Growth(c.Args[4:])); err != nil {
 		return err
 	}
 	count := build.Filter.Count()
