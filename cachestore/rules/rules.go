@@ -39,9 +39,9 @@ const (
 	//   - A * in a guard's prefix is one segment. A load must fit every guard that covers it, and
 	//     EACH. Keys under one ID share a place, and a load INSIDE another can borrow one.
 	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
-	//   - There are DELIFEQ and GETORLOCK's WITHTAGS.
+	//   - A command that allocates far more than it carries waits until keys are evicted for it.
 	//   - A payload can start with its caller's rights, which limit scripts and lists of keys.
-	//   - There are BF.SCANDUMP, BF.LOADCHUNK, TRAITS.GET and TRAITS.SET.
+	//   - There are DELIFEQ, GETORLOCK's WITHTAGS, BF.SCANDUMP, BF.LOADCHUNK, TRAITS.GET and TRAITS.SET.
 	//   - There are the FEED commands, and a filter whose feed is behind rules nothing out.
 	V2
 

@@ -48,6 +48,7 @@ func TestRoomIsMadeBeforeALargeAllocation(t *testing.T) {
 		"SETRANGE k 6000000 x":         "PING",
 		"SETBIT k 48000000 1":          "PING",
 		"BITFIELD k SET u8 48000000 1": "PING",
+		"COPY k j":                     "SETRANGE k 4000000 x",
 		"BITOP NOT j k":                "SETRANGE k 4000000 x",
 	} {
 		r := fullOfCopies(t, limit, first)

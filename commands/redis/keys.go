@@ -126,8 +126,8 @@ func copyKey(c *commands.Call) (err error) {
 		c.Flag(false)
 		return nil
 	}
-	if !c.DB.Fits(int(entry.Size())) {
-		return commands.ErrOOM
+	if err := c.NeedRoom(int(entry.Size())); err != nil {
+		return err
 	}
 	it, _ := c.DB.Get(from)
 	// A collection shares its memory at first, but either may then be changed throughout.
