@@ -10,6 +10,7 @@ import (
 	"os"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/corral-cache/corral/tests/fleet"
@@ -54,7 +55,10 @@ func main() {
 	}
 }
 
-// choose returns the named scenarios or, if none is named, all but the soak.
+// onlyByName are the scenarios that take too long to run by default.
+var onlyByName = []string{"soak", "feed-large"}
+
+// choose returns the named scenarios or, if none is named, the default ones.
 func choose(names []string) (chosen []benchmark) {
 	all := benchmarks()
 	for _, name := range names {
@@ -66,13 +70,13 @@ func choose(names []string) (chosen []benchmark) {
 		}
 		chosen = append(chosen, all[i])
 	}
-	return pick(len(names) == 0, slices.DeleteFunc(all, func(b benchmark) bool { return b.name == "soak" }), chosen)
+	return pick(len(names) == 0, slices.DeleteFunc(all, func(b benchmark) bool { return slices.Contains(onlyByName, b.name) }), chosen)
 }
 
 func usage() {
 	fmt.Fprintln(os.Stderr, "usage: go run ./tests/bench [flags] [scenario...]\n\nFlags:")
 	flag.PrintDefaults()
-	fmt.Fprintln(os.Stderr, "\nScenarios (default all but soak):")
+	fmt.Fprintf(os.Stderr, "\nScenarios (default all but %s):\n", strings.Join(onlyByName, " and "))
 	for _, b := range benchmarks() {
 		fmt.Fprintf(os.Stderr, "  %-14s %s\n", b.name, b.about)
 	}
