@@ -59,7 +59,9 @@ func (c *feedCmd) Run(ctx context.Context) error {
 		return checkFeed(ctx, file, db)
 	}
 	nodes, err := c.connectAll(ctx)
-	if err != nil {
+	if err != nil && c.Drop {
+		return feed.New(file, db, nil).DropWithoutCorral(ctx, os.Stdout, err)
+	} else if err != nil {
 		return err
 	}
 	f := feed.New(file, db, nodes)

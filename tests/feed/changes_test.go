@@ -70,8 +70,8 @@ func spellings(engine origin.Engine) []spelling {
 	return append(all,
 		spelling{"tinyint unsigned", "255", "255"}, spelling{"mediumint unsigned", "16777215", "16777215"}, spelling{"mediumint", "-1", "-1"},
 		spelling{"bigint unsigned", "18446744073709551615", "18446744073709551615"}, spelling{"char(8)", "'ab  '", "ab"},
-		spelling{"varchar(9) CHARACTER SET latin1", "CONCAT('café €', CHAR(0xC281 USING utf8mb4))", "café €\u0081"},
-		spelling{"enum('sad', 'glüh') CHARACTER SET latin1", "'glüh'", "glüh"}, spelling{"varchar(9) COLLATE utf8mb4_bin", "'é'", "é"})
+		spelling{"varchar(9) COLLATE latin1_bin", "CONCAT('café €', CHAR(0xC281 USING utf8mb4))", "café €\u0081"},
+		spelling{"enum('sad', 'glüh') COLLATE latin1_bin", "'glüh'", "glüh"}, spelling{"varchar(9) COLLATE utf8mb4_bin", "'é'", "é"})
 }
 
 // Each value goes once through the scan that builds a filter, and once through the log.
@@ -91,7 +91,7 @@ func valuesAreSpelledAsApplicationsDo(t *testing.T, server *origin.Server) {
 	}
 	r := startRig(t, server, fmt.Sprintf("\n\tthings: {keys: [%s], filters: {%s}}", strings.Join(templates, ", "), strings.Join(filters, ", ")),
 		pick(server, "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE DOMAIN serial_number AS int", "DO 0"),
-		"CREATE TABLE things ("+strings.Join(columns, ", ")+")", insert(1))
+		"CREATE TABLE things ("+strings.Join(columns, ", ")+")"+pick(server, "", " COLLATE utf8mb4_bin"), insert(1))
 	r.store(keys...)
 	r.commit(insert(2))
 	r.expect("MISS", keys...)
@@ -207,13 +207,35 @@ func twoPhaseCommitsCountWhenCommitted(t *testing.T, server *origin.Server) {
 	r.expect("HIT", "product:1", "product:2")
 	r.expect("MISS", "product:3")
 
-	r.feed.Terminate()
-	r.start()
+	// The next feed starts at the second, and so reads the commit of the first without its rows.
+	finishThird := prepare(4)
 	finishFirst("COMMIT")
-	finishSecond("ROLLBACK")
 	r.settle()
 	r.expect("MISS", "product:1")
+	for range 2 { // the first may be from a beat that was already under way
+		before := r.position()
+		r.settle()
+		r.awaitNewPosition(before)
+	}
+	r.feed.Terminate()
+	r.store("product:4")
+	r.start()
+	finishSecond("ROLLBACK")
+	finishThird("COMMIT")
+	r.settle()
+	r.expect("MISS", "product:4")
 	r.expect("HIT", "product:2")
+
+	// A feed that starts afresh has not seen what was prepared.
+	finishLast := prepare(5)
+	r.feed.Terminate()
+	r.cache.Expect("OK", "FLUSHDB")
+	r.start()
+	r.markAbsent("product:5")
+	finishLast("COMMIT")
+	r.settle()
+	r.expect("MISS", "product:5")
+	r.await("[1 0]", "BF.MCHECK", "ids", 5, 6)
 }
 
 func sessionsThatLogLessLoseNothing(t *testing.T, server *origin.Server) {
@@ -222,6 +244,11 @@ func sessionsThatLogLessLoseNothing(t *testing.T, server *origin.Server) {
 	r.commit("SET binlog_format = STATEMENT; INSERT INTO `products` VALUES (2, 10, 'b'); SET binlog_format = ROW")
 	r.expect("MISS", "product:2")
 	r.await("[1 1 0]", "BF.MCHECK", "ids", 1, 2, 3)
+
+	r.Run("CREATE VIEW shown AS SELECT * FROM products")
+	r.store("product:2")
+	r.commit("SET binlog_format = STATEMENT; UPDATE shown SET name = 'c'; SET binlog_format = ROW")
+	r.expect("MISS", "product:2")
 
 	r.storePages("category:10")
 	r.commit("SET binlog_row_image = MINIMAL; DELETE FROM products WHERE id = 1; SET binlog_row_image = FULL")

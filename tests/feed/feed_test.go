@@ -24,10 +24,8 @@ type check func(*testing.T, *origin.Server)
 var everywhere = []check{
 	changesDropKeysAndTags, valuesAreSpelledAsApplicationsDo, truncateClearsWholeTemplates, aStoppedFeedMissesNothing,
 	aStandbyTakesOverFromAFrozenFeed, againRepeatsAndHoldsThePosition, schemaChangesAreFollowedOrNamed, mistakesInTheTablesAreNamed,
-	loginsWork,
+	loginsWork, aScanGivesWayToAMigration,
 }
-
-var onMySQL = []check{twoPhaseCommitsCountWhenCommitted, sessionsThatLogLessLoseNothing, cascadesAreRefused}
 
 func TestFeed(t *testing.T) {
 	var engines sync.WaitGroup
@@ -36,14 +34,19 @@ func TestFeed(t *testing.T) {
 		engines.Go(func() { t.Run(string(engine), func(t *testing.T) { runChecks(t, engine, sideBySide, inTurn) }) })
 	}
 	run(origin.Postgres,
-		append([]check{partitionsAreFollowed, aRenamedLabelIsFollowed, longValuesThatStayAreKnown, aDroppedSlotIsNoticed, aRestoredCorralIsNoticed, filtersAreKeptWhole}, everywhere...),
+		append([]check{
+			partitionsAreFollowed, aRenamedLabelIsFollowed, longValuesThatStayAreKnown, aDroppedSlotIsNoticed, aRestoredCorralIsNoticed, filtersAreKeptWhole,
+			theCuresKeepWritesWorking, anUnloggedSpellIsNoticed,
+		}, everywhere...),
 		anIdleFeedHoldsNoLog, invalidationWaitsForTheStandby, aLargeTransactionTakesLittleMemory, theCacheEndsUpRight, withoutAFeedItDoesNot, thePrintedCuresWork)
-	both := slices.Concat(onMySQL, everywhere)
-	run(origin.MariaDB, both, aPurgedLogIsNoticed, invalidationWaitsForTheStandby, itAlsoWaitsAtTheEndOfAFile, theCacheEndsUpRight, thePrintedCuresWork)
-	run(origin.MySQL, both, aPurgedLogIsNoticed, invalidationWaitsForTheStandby, theCacheEndsUpRight, thePrintedCuresWork)
+	both := slices.Concat([]check{cascadesAreRefused}, everywhere)
+	run(origin.MariaDB, both, twoPhaseCommitsCountWhenCommitted, sessionsThatLogLessLoseNothing,
+		aPurgedLogIsNoticed, anIgnoredDatabaseVoidsThePosition, invalidationWaitsForTheStandby, itAlsoWaitsAtTheEndOfAFile, theCacheEndsUpRight, thePrintedCuresWork)
+	run(origin.MySQL, both, twoPhaseCommitsCountWhenCommitted, sessionsThatLogLessLoseNothing,
+		aPurgedLogIsNoticed, invalidationWaitsForTheStandby, theCacheEndsUpRight, thePrintedCuresWork)
 }
 
-// runChecks runs those that change the server itself last, and one at a time.
+// runChecks runs those that change the server itself, or that every feed of it would notice, last and one at a time.
 func runChecks(t *testing.T, engine origin.Engine, sideBySide, inTurn []check) {
 	server := origin.Start(t, engine)
 	run := func(c check) {

@@ -5,6 +5,7 @@ package feed_test
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"testing"
 
@@ -43,6 +44,14 @@ func aStoppedFeedMissesNothing(t *testing.T, server *origin.Server) {
 	r.cache.Expect("[]", "FEED.LIST")
 	r.cache.Expect("0", "EXISTS", "ids")
 	assert.Contains(t, harness.Run(t, drop...), "nothing to remove")
+
+	if server.Engine == origin.Postgres { // a slot does not outlive its Corral
+		r.Run("SELECT pg_create_logical_replication_slot('corral_" + r.Name + "', 'pgoutput')")
+		r.node.Kill()
+		out, _, err = harness.Shell{}.Try(drop...)
+		require.ErrorContains(t, err, "nothing was removed from Corral")
+		assert.Contains(t, out, "Removed the replication slot")
+	}
 }
 
 func aStandbyTakesOverFromAFrozenFeed(t *testing.T, server *origin.Server) {
@@ -128,6 +137,33 @@ func aPurgedLogIsNoticed(t *testing.T, server *origin.Server) {
 			}
 			return nil
 		})
+	})
+}
+
+// No feed runs meanwhile, so only the catalog can tell of it.
+func anUnloggedSpellIsNoticed(t *testing.T, server *origin.Server) {
+	r := newRig(t, server, products, productsTable)
+	r.Run("DROP PUBLICATION corral_"+r.Name, "CREATE PUBLICATION corral_"+r.Name+" FOR ALL TABLES")
+	r.start()
+	r.awaitNewPosition("")
+	r.feed.Terminate()
+	r.markAbsent("product:1")
+	r.Run("ALTER TABLE products SET UNLOGGED", "INSERT INTO products VALUES (1, 10, 'a')", "ALTER TABLE products SET LOGGED")
+	r.start()
+	r.expect("MISS", "product:1")
+	r.await("[1 0]", "BF.MCHECK", "ids", 1, 2)
+}
+
+func anIgnoredDatabaseVoidsThePosition(t *testing.T, server *origin.Server) {
+	r := startRig(t, server, products, productsTable)
+	r.SetMaxIdleConns(0) // a connection does not outlast a restart
+	r.loseThePosition("out of the log", func() {
+		usual := server.Args
+		server.Args = slices.Concat(usual, []string{"--binlog-ignore-db=" + r.Name})
+		server.Restart()
+		assert.Contains(t, r.refusal(), "binlog_ignore_db keeps")
+		server.Args = usual
+		server.Restart()
 	})
 }
 

@@ -19,10 +19,11 @@ func mistakesInTheTablesAreNamed(t *testing.T, server *origin.Server) {
 		[]string{"character(4)", "boolean", "numeric", "date", "bytea"},
 		[]string{"int(5) unsigned zerofill", "tinyint(1)", "decimal(5,2)", "date", "binary(16)"})
 	r := newRig(t, server, `
-	odd: {keys: ["{a}:{b}:{c}:{d}:{e}", "k:{twice}:{wide}", "k:{nothing}"]}
+	odd: {keys: ["{a}:{b}:{c}:{d}:{e}", "k:{twice}:{wide}", "k:{nothing}"], filters: {logins: "{login}"}}
 	missing: {keys: k}
 	shown: {keys: k}`,
-		"CREATE TABLE odd (id int PRIMARY KEY, a "+ambiguous[0]+", b "+ambiguous[1]+", c "+ambiguous[2]+", d "+ambiguous[3]+", e "+ambiguous[4]+
+		pick(server, "CREATE COLLATION folded (provider = icu, locale = 'und-u-ks-level2', deterministic = false)", "DO 0"),
+		"CREATE TABLE odd (id int PRIMARY KEY, login varchar(9)"+pick(server, " COLLATE folded", "")+", a "+ambiguous[0]+", b "+ambiguous[1]+", c "+ambiguous[2]+", d "+ambiguous[3]+", e "+ambiguous[4]+
 			pick(server, ", twice int GENERATED ALWAYS AS (2 * id) STORED, wide text)", ", twice int AS (2 * id) VIRTUAL, wide text CHARACTER SET utf16)"),
 		"CREATE VIEW shown AS SELECT id FROM odd")
 	refusal := r.refusal()
@@ -32,6 +33,7 @@ func mistakesInTheTablesAreNamed(t *testing.T, server *origin.Server) {
 	for _, problem := range []string{`odd has no column "nothing"`, `no table \S*missing`, `shown\S* is (a view|not a table)`, "twice is (generated|virtual)", pick(server, "", "wide is in utf16")} {
 		assert.Regexp(t, problem, refusal)
 	}
+	assert.Regexp(t, `odd.login has the collation (folded|\w+_ci),`, refusal)
 
 	r.Run("ALTER TABLE odd ADD name varchar(9)")
 	r.remap("\n\todd: {keys: ['{name}']}")
@@ -61,6 +63,33 @@ func loginsWork(t *testing.T, server *origin.Server) {
 	r.storePages("category:10")
 	r.commit("INSERT INTO products VALUES (1, 10, 'a')")
 	r.expect("MISS", "page:category:10")
+
+	r.feed.Terminate()
+	r.feed.Args = append(r.feed.Args, "--drop")
+	r.feed.Launch()
+	require.Zero(t, r.feed.Wait(), r.feed.Log())
+	r.cache.Expect("0", "EXISTS", "ids")
+}
+
+// PostgreSQL fails updates while a publication leaves out a column of the replica identity.
+func theCuresKeepWritesWorking(t *testing.T, server *origin.Server) {
+	r := newRig(t, server, products+"\tbrands: {keys: ['brand:{name}']}",
+		"CREATE TABLE products (id int PRIMARY KEY, category int, twice int GENERATED ALWAYS AS (2 * id) STORED)",
+		"CREATE TABLE brands (id int PRIMARY KEY, name text NOT NULL, note text)")
+	r.Run("ALTER PUBLICATION corral_"+r.Name+" SET TABLE ticks, products (id, category), brands", "CREATE PUBLICATION other FOR TABLE brands (id, name)")
+	var version int
+	require.NoError(t, r.QueryRow("SHOW server_version_num").Scan(&version))
+	if version >= 180000 { // which is also where the stored column starts to count
+		r.Run("ALTER TABLE ticks ADD twice int GENERATED ALWAYS AS (2 * n) VIRTUAL")
+	}
+	refusal := r.refusal()
+	assert.Contains(t, refusal, "has a column list for public.products")
+	assert.Contains(t, refusal, "the publication other has a column list")
+	r.applyCures(refusal)
+	r.start()
+	r.store("product:1", "brand:b")
+	r.commit("INSERT INTO products VALUES (1, 10)", "INSERT INTO brands VALUES (1, 'a')", "UPDATE products SET category = 11", "UPDATE brands SET name = 'b'")
+	r.expect("MISS", "product:1", "brand:b")
 }
 
 func cascadesAreRefused(t *testing.T, server *origin.Server) {
@@ -134,6 +163,13 @@ func thePrintedCuresWork(t *testing.T, server *origin.Server) {
 
 	if server.Engine != origin.Postgres {
 		r.feed.Terminate()
+		source := "CHANGE REPLICATION SOURCE TO SOURCE_HOST = '127.0.0.1', SOURCE_PORT = "
+		if server.Engine == origin.MariaDB {
+			source = "CHANGE MASTER TO MASTER_HOST = '127.0.0.1', MASTER_PORT = "
+		}
+		r.Run(source + harness.Port(server.Addr)) // replication is never started
+		assert.Contains(t, r.refusal(), "This server is a replica")
+		r.Run("RESET REPLICA ALL")
 		r.Run("REVOKE REPLICATION SLAVE ON *.* FROM " + r.Name)
 		assert.Contains(t, r.refusal(), "GRANT REPLICATION SLAVE")
 	}

@@ -19,7 +19,10 @@ type bookmark struct {
 	tables []string // a digest of each
 }
 
-const bookmarkFormat = "%s %x.%x %s"
+const bookmarkFormat = "%s %x.%x.%x %s"
+
+// voidBookmark takes the place of one after which the log lacks changes.
+const voidBookmark = "void"
 
 func digest(table *mapping.Table, catalog *source.Catalog) string {
 	found := catalog.Tables[table]
@@ -38,13 +41,13 @@ func newBookmark(catalog *source.Catalog) bookmark {
 
 func parseBookmark(text string) (b bookmark, ok bool) {
 	var tables string
-	_, err := fmt.Sscanf(text, bookmarkFormat, &b.log, &b.at.Offset, &b.at.Stamp, &tables)
+	_, err := fmt.Sscanf(text, bookmarkFormat, &b.log, &b.at.Offset, &b.at.Stamp, &b.at.Applied, &tables)
 	b.tables = strings.Split(tables, ",")
 	return b, err == nil
 }
 
 func (b bookmark) String() string {
-	return fmt.Sprintf(bookmarkFormat, b.log, b.at.Offset, b.at.Stamp, strings.Join(b.tables, ","))
+	return fmt.Sprintf(bookmarkFormat, b.log, b.at.Offset, b.at.Stamp, b.at.Applied, strings.Join(b.tables, ","))
 }
 
 // lacks returns those of the tables that are new, or that have another mapping or shape now.

@@ -14,6 +14,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -26,6 +27,8 @@ import (
 const (
 	// standbyEvery is how often a process that waits asks for the lease.
 	standbyEvery = 250 * time.Millisecond
+	// leaseOutlasted is long enough for the lease of a process that was killed to run out.
+	leaseOutlasted = feeds.LeaseTime*time.Millisecond + time.Second
 	// The pause after a session that failed doubles, unless the session had lasted.
 	firstPause, longestPause = 100 * time.Millisecond, 2 * time.Second
 )
@@ -81,6 +84,38 @@ func (f *Feed) inspect(ctx context.Context) (*source.Catalog, error) {
 // Run works, or stands by for another process, until ctx ends or the set-up is wrong. Once
 // it has reached the database, it outlasts any outage of that or of Corral.
 func (f *Feed) Run(ctx context.Context) error {
+	err := f.follow(ctx)
+	if wrong, ok := errors.AsType[*source.SetupError](err); ok && wrong.Unlogged {
+		if err := f.voidPosition(ctx); err != nil {
+			f.Log.Error("the log lacks changes, and Corral could not be told, so use --drop before the next start", "cause", err)
+		}
+	}
+	return err
+}
+
+// voidPosition has the next start clear what is mapped, if Corral knows the feed.
+func (f *Feed) voidPosition(ctx context.Context) error {
+	reply := f.corral.do(ctx, "FEED.LIST")
+	listed, _ := reply.Slice()
+	known := slices.ContainsFunc(listed, func(entry any) bool {
+		fields, _ := entry.(map[any]any)
+		return fields["name"] == f.File.Name
+	})
+	if !known {
+		return failure(reply)
+	}
+	wait, cancel := context.WithTimeout(ctx, leaseOutlasted)
+	defer cancel()
+	lease, err := f.awaitLease(wait)
+	if err != nil {
+		return err
+	}
+	defer lease.release(ctx)
+	_, err = lease.renew(ctx, voidBookmark, time.Time{})
+	return err
+}
+
+func (f *Feed) follow(ctx context.Context) error {
 	if err := f.Check(ctx); err != nil {
 		return err
 	}
@@ -137,36 +172,4 @@ func (f *Feed) awaitLease(ctx context.Context) (*lease, error) {
 			return nil, err
 		}
 	}
-}
-
-// Drop removes what the feed has made, in the database and in Corral, and reports each to out.
-func (f *Feed) Drop(ctx context.Context, out io.Writer) error {
-	// A process that was killed has the lease for a moment longer.
-	wait, cancel := context.WithTimeout(ctx, feeds.LeaseTime*time.Millisecond+time.Second)
-	defer cancel()
-	reply := f.corral.do(ctx, "FEED.DEL", f.File.Name)
-	for hasCode(reply.Err(), "the feed is running") && sleep(wait, standbyEvery) == nil {
-		reply = f.corral.do(ctx, "FEED.DEL", f.File.Name)
-	}
-	if err := failure(reply); err != nil {
-		return err
-	}
-	var removed []string
-	if known, _ := reply.Bool(); known {
-		removed = append(removed, fmt.Sprintf("the feed %q from Corral", f.File.Name))
-		for _, filter := range mapping.FilterNames(f.File.Tables) {
-			if f.corral.do(ctx, "BF.INFO", filter).Err() == nil && f.corral.do(ctx, "DEL", filter).Err() == nil {
-				removed = append(removed, fmt.Sprintf("the filter %q", filter))
-			}
-		}
-	}
-	dropped, err := f.db.Drop(ctx)
-	removed = append(removed, dropped...)
-	for _, what := range removed {
-		fmt.Fprintf(out, "Removed %s.\n", what)
-	}
-	if len(removed) == 0 && err == nil {
-		fmt.Fprintln(out, "There was nothing to remove.")
-	}
-	return err
 }

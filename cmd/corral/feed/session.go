@@ -72,6 +72,8 @@ func (s *session) read(ctx context.Context, emit func(source.Event) error) error
 func (s *session) open(ctx context.Context) (stream source.Stream, from source.Position, inDoubt []*mapping.Table, err error) {
 	saved, known := parseBookmark(s.lease.position)
 	switch {
+	case s.lease.position == voidBookmark:
+		err = source.Lost("the database's set-up has kept changes out of the log")
 	case !known:
 		err = source.Lost("this is its first start, or Corral was flushed or restored")
 	case saved.log != s.catalog.Log:

@@ -178,6 +178,9 @@ func (db *Database) Run(statements ...string) {
 
 // Publish gives the feed all that it needs to follow these tables.
 func (db *Database) Publish(tables ...string) {
+	if db.Server.Engine == MariaDB {
+		db.Run("GRANT SLAVE MONITOR ON *.* TO " + db.Name)
+	}
 	if db.Server.Engine != Postgres {
 		db.Run("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO "+db.Name, fmt.Sprintf("GRANT SELECT ON %s.* TO %[1]s", db.Name))
 		return

@@ -57,6 +57,12 @@ func (t *Table) String() string {
 // Rules returns a text that changes when the table is mapped to other names.
 func (t *Table) Rules() string { return fmt.Sprintf("%q %q %q %q", t, t.Keys, t.Tags, t.Filters) }
 
+// InFilter reports whether a filter's items are spelled from one of the Columns.
+func (t *Table) InFilter(column string) bool {
+	place := slices.Index(t.Columns, column)
+	return slices.ContainsFunc(t.Filters, func(f Filter) bool { return slices.Contains(f.Item.fields, place) })
+}
+
 // FilterNames lists the filters of some tables, each once.
 func FilterNames(tables []*Table) (names []string) {
 	for _, table := range tables {

@@ -38,7 +38,8 @@ type inspection struct {
 }
 
 const variablesQuery = `SHOW GLOBAL VARIABLES WHERE Variable_name IN ('version', 'server_id', 'server_uuid', 'lower_case_table_names',
-	'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'binlog_transaction_compression', 'gtid_mode', 'read_only', 'log_slave_updates')`
+	'log_bin', 'binlog_format', 'binlog_row_image', 'binlog_row_metadata', 'binlog_transaction_compression', 'gtid_mode', 'read_only', 'log_slave_updates',
+	'group_replication_group_name')`
 
 // Inspect checks the server's settings, the account's rights and the tables. Every change of a
 // table is in the log, so none needs a Shape.
@@ -49,6 +50,9 @@ func (db *Database) Inspect(ctx context.Context) (*source.Catalog, error) {
 	}
 	in.checkSettings()
 	if err := in.checkLog(ctx); err != nil {
+		return nil, err
+	}
+	if err := in.checkPrimary(ctx); err != nil {
 		return nil, err
 	}
 	catalog := &source.Catalog{Log: cmp.Or(in.variables["server_uuid"], in.variables["server_id"]), Tables: map[*mapping.Table]source.Table{}}
@@ -85,10 +89,7 @@ func (in *inspection) checkSettings() {
 		return
 	}
 	if in.variables["log_bin"] != "ON" {
-		in.problems.Add("The server keeps no binary log. Add this to its configuration, and restart it:", "[mysqld]", "log_bin = binlog")
-	}
-	if in.variables["read_only"] != "OFF" && in.variables["log_slave_updates"] == "OFF" && in.variables["log_bin"] == "ON" {
-		in.problems.Add("The server is read-only, as a replica is, and does not log what it replicates. Name the primary as the source, or restart this one with:", "[mysqld]", "log_slave_updates = ON")
+		in.problems.AddUnlogged("The server keeps no binary log. Add this to its configuration, and restart it:", "[mysqld]", "log_bin = binlog")
 	}
 	in.require("binlog_format", "ROW", "so the log does not name the rows that change")
 	in.require("binlog_row_image", "FULL", "so the log lacks the old values of some columns")
@@ -123,7 +124,36 @@ func (in *inspection) require(name, want, consequence string) {
 }
 
 func askForReplication(problems *source.SetupError, s *server) {
-	problems.Add(fmt.Sprintf("The account %s may not read the log.", s.account), fmt.Sprintf("GRANT REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO %s;", s.account))
+	rights := "REPLICATION SLAVE, REPLICATION CLIENT"
+	if s.mariaDB {
+		rights += ", SLAVE MONITOR"
+	}
+	problems.Add(fmt.Sprintf("The account %s may not read the log, or the state of replication.", s.account), fmt.Sprintf("GRANT %s ON *.* TO %s;", rights, s.account))
+}
+
+// checkPrimary refuses a replica. Its log ends wherever replication has got to, so a feed
+// would count as current while its filters hide rows that the primary has.
+func (in *inspection) checkPrimary(ctx context.Context) error {
+	query := "SHOW REPLICA STATUS"
+	if in.found.mariaDB {
+		query = "SHOW ALL SLAVES STATUS"
+	} else if order, _ := gomysql.CompareServerVersions(in.found.version, "8.0.22"); order < 0 {
+		query = "SHOW SLAVE STATUS"
+	}
+	sources, err := in.rows(ctx, query)
+	if errorNumber(err) == gomysql.ER_SPECIFIC_ACCESS_DENIED_ERROR {
+		askForReplication(&in.problems, &in.found)
+		return nil
+	}
+	// These two kinds of replica need not list a source.
+	unlisted := in.variables["group_replication_group_name"] != "" || in.variables["log_slave_updates"] == "OFF"
+	switch {
+	case len(sources) > 0:
+		in.problems.AddUnlogged("This server is a replica. Name the primary as the source. If this one has been promoted, have it forget its old source with RESET REPLICA ALL.")
+	case unlisted && in.variables["read_only"] != "OFF":
+		in.problems.AddUnlogged("This server is read-only, as a replica is. Name the primary as the source.")
+	}
+	return err
 }
 
 // checkLog makes sure that the account may read the log, and that this has the mapped databases.
@@ -143,7 +173,7 @@ func (in *inspection) checkLog(ctx context.Context) error {
 		schema := in.schemaOf(table)
 		listed := func(list string) bool { return slices.Contains(strings.Split(list, ","), schema) }
 		if only != "" && !listed(only) || only == "" && listed(ignored) {
-			in.problems.Add(fmt.Sprintf("binlog_do_db or binlog_ignore_db keeps the database %s out of the log. Correct that in the server's configuration, and restart it.", schema))
+			in.problems.AddUnlogged(fmt.Sprintf("binlog_do_db or binlog_ignore_db keeps the database %s out of the log. Correct that in the server's configuration, and restart it.", schema))
 		}
 	}
 	return nil

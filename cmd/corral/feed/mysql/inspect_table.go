@@ -47,7 +47,7 @@ func (in *inspection) checkTable(ctx context.Context, table *mapping.Table) (fou
 		in.problems.Add(fmt.Sprintf("The foreign key %s of %s has %s, and the log leaves out the rows that this changes. Add it again without that, and change those rows in the application.", key[1], name, key[2]),
 			fmt.Sprintf("ALTER TABLE %s DROP FOREIGN KEY %s;", name, key[1]))
 	}
-	columns, err := in.rows(ctx, "SELECT column_name, data_type, column_type, character_set_name, extra FROM information_schema.columns"+where+" ORDER BY ordinal_position",
+	columns, err := in.rows(ctx, "SELECT column_name, data_type, column_type, character_set_name, extra, collation_name FROM information_schema.columns"+where+" ORDER BY ordinal_position",
 		in.schemaOf(table), table.Name)
 	if err != nil {
 		return found, err
@@ -76,7 +76,7 @@ func (in *inspection) checkColumns(table *mapping.Table, columns [][]string) (fo
 			in.problems.AddMissingColumn(table, name, names)
 			continue
 		}
-		baseType, fullType, characterSet, extra := columns[i][1], columns[i][2], columns[i][3], columns[i][4]
+		baseType, fullType, characterSet, extra, collation := columns[i][1], columns[i][2], columns[i][3], columns[i][4], columns[i][5]
 		kind, known := kinds[baseType]
 		found = append(found, kind)
 		// Some drivers keep the zeros of zerofill, and some take tinyint(1) for true or false.
@@ -87,6 +87,8 @@ func (in *inspection) checkColumns(table *mapping.Table, columns [][]string) (fo
 			in.problems.Add(fmt.Sprintf("The column %s.%s is in %s. The feed reads utf8mb4, utf8mb3, ascii and latin1.", table, name, characterSet))
 		case strings.Contains(extra, "VIRTUAL"):
 			in.problems.Add(fmt.Sprintf("The column %s.%s is virtual, so the log may lack it. Map the columns that it is made from.", table, name))
+		case kind == mapping.Text && table.InFilter(name) && !strings.HasSuffix(collation, "_bin") && !strings.HasSuffix(collation, "_as_cs"):
+			in.problems.AddLooseColumn(table, name, collation)
 		}
 	}
 	return found

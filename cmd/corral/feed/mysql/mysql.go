@@ -16,9 +16,11 @@ import (
 	"sync/atomic"
 	"time"
 
+	gomysql "github.com/go-mysql-org/go-mysql/mysql"
 	driver "github.com/go-sql-driver/mysql"
 
 	"github.com/corral-cache/corral/cmd/corral/feed/mapping"
+	"github.com/corral-cache/corral/cmd/corral/feed/source"
 )
 
 // A Database is a source.Database.
@@ -52,7 +54,7 @@ func Open(file *mapping.File) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{pool: sql.OpenDB(connector), config: config, schema: file.Database(), tables: file.Tables}
-	db.pool.SetMaxIdleConns(4) // one each to probe, inspect, scan and wait for commits
+	db.pool.SetMaxIdleConns(5) // one each to probe, inspect, scan, watch the scan and wait for commits
 	return db, nil
 }
 
@@ -96,8 +98,21 @@ func (db *Database) identifier(table *mapping.Table) string {
 	return quote(db.schemaOf(table)) + "." + quote(table.Name)
 }
 
-// Scan reads the mapped columns in one query, whose rows are streamed.
+// Scan learns that it blocks a session from the harm itself: another reader of the table has to wait.
 func (db *Database) Scan(ctx context.Context, table *mapping.Table, visit func(mapping.Row) error) error {
+	probe := "SELECT /*+ SET_VAR(lock_wait_timeout = 1) */ 1 FROM "
+	if db.server.Load().mariaDB {
+		probe = "SET STATEMENT lock_wait_timeout = 0 FOR SELECT 1 FROM "
+	}
+	blocks := func(ctx context.Context) (bool, error) {
+		_, err := db.rows(ctx, probe+db.identifier(table)+" LIMIT 0")
+		return errorNumber(err) == gomysql.ER_LOCK_WAIT_TIMEOUT, err
+	}
+	return source.GiveWay(ctx, blocks, func(ctx context.Context) error { return db.scan(ctx, table, visit) })
+}
+
+// scan reads the mapped columns in one query, whose rows are streamed.
+func (db *Database) scan(ctx context.Context, table *mapping.Table, visit func(mapping.Row) error) error {
 	var columns []string
 	for _, column := range table.Columns {
 		columns = append(columns, quote(column))

@@ -21,6 +21,8 @@ type reader struct {
 
 	// at is the end of the last transaction, or of the last event outside one.
 	at source.Position
+	// applied is how far an earlier stream had come, if this one starts before that.
+	applied uint64
 	// commit is zero between transactions.
 	commit source.Commit
 	// grouped is set in a transaction that has an end of its own, unlike a lone statement.
@@ -31,7 +33,8 @@ type reader struct {
 type tableKey struct{ schema, name string }
 
 func newReader(db *Database, from source.Position, emit func(source.Event) error) *reader {
-	r := &reader{db: db, server: db.server.Load(), emit: emit, at: from, mapped: map[tableKey][]*mapping.Table{}}
+	r := &reader{db: db, server: db.server.Load(), emit: emit, applied: from.Applied, mapped: map[tableKey][]*mapping.Table{}}
+	r.at = source.Position{Offset: from.Offset, Stamp: from.Stamp}
 	for _, table := range db.tables {
 		key := r.server.key(db.schemaOf(table), table.Name)
 		r.mapped[key] = append(r.mapped[key], table)
@@ -112,7 +115,11 @@ func (r *reader) beginMySQL(e *replication.GTIDEvent) error {
 func (r *reader) finish(last *replication.EventHeader) error {
 	r.commit, r.grouped = source.Commit{}, false
 	r.at.Offset = max(r.at.Offset, r.at.Offset>>32<<32|uint64(last.LogPos))
-	return r.emit(source.Event{Kind: source.Reached, Offset: r.at.Offset, Resume: r.xa.oldest(r.at)})
+	resume := r.xa.oldest(r.at)
+	if applied := max(r.applied, r.at.Offset); applied > resume.Offset {
+		resume.Applied = applied
+	}
+	return r.emit(source.Event{Kind: source.Reached, Offset: r.at.Offset, Resume: resume})
 }
 
 // pass emits an event of the present transaction.
@@ -166,11 +173,11 @@ func (r *reader) handleQuery(header *replication.EventHeader, schema, query stri
 	case verb == "END":
 		r.xa.name(id)
 	case verb == "COMMIT":
-		err = r.passAll(r.xa.take(id))
+		err = r.passAll(r.commitXA(id))
 	case verb == "ROLLBACK":
 		r.xa.take(id)
 	default:
-		err = r.passAll(r.effects(schema, query))
+		err = r.passAll(r.effects(parseStatement(schema, query)))
 	}
 	if err != nil || r.grouped {
 		return err
@@ -178,9 +185,17 @@ func (r *reader) handleQuery(header *replication.EventHeader, schema, query stri
 	return r.finish(header)
 }
 
+// commitXA returns the events of a prepared transaction. One that was prepared before the
+// stream's start may have changed anything, unless an earlier stream has applied its commit.
+func (r *reader) commitXA(id string) []source.Event {
+	if r.xa.find(id) < 0 && r.at.Offset >= r.applied {
+		return r.effects(statement{effect: source.Replaced, anyTable: true})
+	}
+	return r.xa.take(id)
+}
+
 // effects returns the events for a statement that was logged as text, and not by its rows.
-func (r *reader) effects(schema, query string) (events []source.Event) {
-	s := parseStatement(schema, query)
+func (r *reader) effects(s statement) (events []source.Event) {
 	for _, table := range r.db.tables {
 		if s.touches(r.db.schemaOf(table), table.Name) {
 			events = append(events, source.Event{Kind: s.effect, Table: table})

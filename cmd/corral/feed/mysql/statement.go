@@ -16,6 +16,8 @@ type statement struct {
 	tables []tableKey
 	// dropped is a database that it drops.
 	dropped string
+	// anyTable is set for a write, which may reach any table through a trigger, a view or a function.
+	anyTable bool
 }
 
 // token matches, in this order: the start of a comment whose content is run, the other comments,
@@ -55,8 +57,11 @@ func parseStatement(schema, query string) statement {
 	case isOneOf(all[0], "TRUNCATE"):
 		s.effect = source.Emptied
 		s.tables = names(schema, all)
-	case isOneOf(all[0], "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH"):
+	case isOneOf(all[0], "INSERT", "REPLACE", "UPDATE", "DELETE", "WITH", "SELECT"):
 		s.tables = names(schema, all)
+		s.anyTable = !isHousekeeping(schema, all)
+	case isOneOf(all[0], "CREATE") && isOneOf(rest[0], "TABLE", "TEMPORARY") && slices.ContainsFunc(all, func(word string) bool { return isOneOf(word, "SELECT") }):
+		s.anyTable = true
 	case !isOneOf(all[0], "CREATE", "ALTER", "DROP", "RENAME"):
 	case isOneOf(rest[0], "TABLE", "TABLES"):
 		s.tables = names(schema, all)
@@ -64,6 +69,14 @@ func parseStatement(schema, query string) statement {
 		s.dropped = unquote(rest[1])
 	}
 	return s
+}
+
+// isHousekeeping reports whether a statement writes to a table of the schema mysql, as the
+// heartbeat of a hosted server does every few minutes. Those tables can have no triggers.
+func isHousekeeping(schema string, words []string) bool {
+	rest := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return isOneOf(word, "IGNORE", "INTO", "FROM") })
+	targets := names(schema, rest)
+	return isOneOf(words[0], "INSERT", "REPLACE", "UPDATE", "DELETE") && len(targets) > 0 && targets[0].schema == "mysql"
 }
 
 // names returns each word as the table that it may be, but for those that are only referred to.
@@ -83,7 +96,7 @@ func names(schema string, words []string) (tables []tableKey) {
 
 // touches reports whether the statement may have changed a table's rows.
 func (s statement) touches(schema, name string) bool {
-	return strings.EqualFold(s.dropped, schema) || slices.ContainsFunc(s.tables, func(t tableKey) bool {
+	return s.anyTable || strings.EqualFold(s.dropped, schema) || slices.ContainsFunc(s.tables, func(t tableKey) bool {
 		return strings.EqualFold(t.schema, schema) && strings.EqualFold(t.name, name)
 	})
 }

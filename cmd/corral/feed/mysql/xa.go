@@ -53,19 +53,24 @@ func (x *xaTransactions) hold(e source.Event) bool {
 func (x *xaTransactions) prepare(commits bool) []source.Event {
 	t := x.current
 	x.current = nil
-	if t == nil || len(t.events)+len(t.replaced) == 0 {
+	if t == nil {
 		return nil
 	}
-	x.prepared = append(x.prepared, t)
+	x.prepared = append(x.prepared, t) // even if it has no events, so that its commit is known to be harmless
 	if commits {
 		return x.take(t.id)
 	}
 	return nil
 }
 
+// find returns the place of a prepared transaction, or -1.
+func (x *xaTransactions) find(id string) int {
+	return slices.IndexFunc(x.prepared, func(t *xaTransaction) bool { return t.id == id })
+}
+
 // take forgets a prepared transaction, and returns its events.
 func (x *xaTransactions) take(id string) []source.Event {
-	i := slices.IndexFunc(x.prepared, func(t *xaTransaction) bool { return t.id == id })
+	i := x.find(id)
 	if i < 0 {
 		return nil
 	}

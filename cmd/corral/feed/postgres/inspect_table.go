@@ -21,16 +21,16 @@ type family struct {
 
 // A member is a row of pg_class. Names are quoted for SQL.
 type member struct {
-	OID           uint32
-	Name, Schema  string
-	Kind          string
-	Logged        bool
-	Rows          int64
-	Identity      []string // the columns whose old values are logged
-	HasIdentity   bool
+	OID          uint32
+	Name, Schema string
+	Kind         string
+	Logged       bool
+	Rows         int64
+	identity
 	MayEnter      bool
 	PolicyApplies bool
-	// Version changes with any column's definition, and with the table's entry in the publication.
+	// Version changes with any column's definition, with the table's entry in the publication, and
+	// with its file, which is a new one after the table has been unlogged.
 	Version string
 }
 
@@ -46,8 +46,14 @@ const membersQuery = `
 		UNION SELECT inhrelid, depth + 1 FROM pg_inherits JOIN family ON inhparent = oid)
 	SELECT c.oid, format('%I.%I', nspname, relname), quote_ident(nspname), relkind::text, relpersistence = 'p', greatest(reltuples, 0)::bigint,
 		ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND (relreplident = 'f' OR attnum = ANY ((indkey::int2[])[0:indnkeyatts - 1]))),
-		relreplident = 'f' OR indkey IS NOT NULL, has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid),
-		concat(c.oid, ARRAY(SELECT a.xmin::text FROM pg_attribute AS a WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
+		relreplident = 'f' OR indkey IS NOT NULL, relreplident = 'f',
+		ARRAY(SELECT attname::text FROM pg_attribute JOIN pg_constraint ON conrelid = attrelid AND contype = 'p' AND attnum = ANY (conkey) WHERE attrelid = c.oid ORDER BY attnum),
+		ARRAY(SELECT attname::text FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 's' AND NOT attisdropped AND current_setting('server_version_num')::int >= 180000),
+		EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v' AND NOT attisdropped),
+		ARRAY(SELECT pubname::text FROM pg_publication_rel AS r JOIN pg_publication AS p ON p.oid = prpubid
+			WHERE (pubupdate OR pubdelete) AND (prrelid = c.oid OR prrelid IN (SELECT relid FROM pg_partition_ancestors(c.oid))) AND to_jsonb(r) ->> 'prattrs' IS NOT NULL),
+		has_schema_privilege(n.oid, 'USAGE'), row_security_active(c.oid),
+		concat(c.oid, '/', relfilenode, ARRAY(SELECT a.xmin::text FROM pg_attribute AS a WHERE attrelid = c.oid AND attnum > 0 ORDER BY attnum),
 			(SELECT r.oid FROM pg_publication_rel AS r JOIN pg_publication AS p ON p.oid = prpubid WHERE prrelid = c.oid AND pubname = $3))
 	FROM family JOIN pg_class AS c USING (oid) JOIN pg_namespace AS n ON n.oid = relnamespace
 	LEFT JOIN pg_index ON indrelid = c.oid AND indisvalid AND indimmediate AND (relreplident = 'd' AND indisprimary OR relreplident = 'i' AND indisreplident)
@@ -71,30 +77,23 @@ func (in *inspection) checkTable(ctx context.Context, table *mapping.Table) (*fa
 		}
 	}
 	f := &family{mapped: table, members: members}
-	err = in.checkColumns(ctx, f)
+	if err := in.checkColumns(ctx, f); err != nil {
+		return nil, err
+	}
 	for _, m := range members {
 		f.Shape += m.Version
-		if m.Kind == plainTable {
-			f.Rows += m.Rows
-			in.checkLogging(m, f.present)
+		if m.Kind != plainTable {
+			continue
+		}
+		f.Rows += m.Rows
+		if !m.Logged {
+			in.problems.AddUnlogged(fmt.Sprintf("The table %s is unlogged.", m.Name), fmt.Sprintf("ALTER TABLE %s SET LOGGED;", m.Name))
+		}
+		if err := in.checkIdentity(ctx, m, f.present); err != nil {
+			return nil, err
 		}
 	}
-	return f, err
-}
-
-// checkLogging makes sure that the log has the old values of these columns.
-func (in *inspection) checkLogging(m member, columns []string) {
-	if !m.Logged {
-		in.problems.Add(fmt.Sprintf("The table %s is unlogged.", m.Name), fmt.Sprintf("ALTER TABLE %s SET LOGGED;", m.Name))
-	}
-	cure := fmt.Sprintf("ALTER TABLE %s REPLICA IDENTITY FULL;", m.Name)
-	if !m.HasIdentity {
-		in.problems.Add(fmt.Sprintf("The table %s has no replica identity, so its updates and deletes fail once it is published.", m.Name), cure)
-		return
-	}
-	if i := slices.IndexFunc(columns, func(name string) bool { return !slices.Contains(m.Identity, name) }); i >= 0 {
-		in.problems.Add(fmt.Sprintf("The replica identity of %s lacks the column %s, so the log does not have its old value.", m.Name, columns[i]), cure)
-	}
+	return f, nil
 }
 
 // A column is a row of pg_attribute.
@@ -105,12 +104,15 @@ type column struct {
 	Labels    string // of an enum
 	Generated bool
 	Readable  bool
+	// Loose names its collation, if that takes different texts for equal.
+	Loose string
 }
 
 const columnsQuery = `
 	SELECT attname::text, format_type(atttypid, atttypmod), CASE typtype WHEN 'e' THEN 'enum' ELSE typname::text END,
 		ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = base.oid ORDER BY enumsortorder)::text,
-		attgenerated <> '', has_column_privilege(attrelid, attnum, 'SELECT')
+		attgenerated <> '', has_column_privilege(attrelid, attnum, 'SELECT'),
+		coalesce((SELECT collname::text FROM pg_collation AS c WHERE c.oid = attcollation AND NOT collisdeterministic), '')
 	FROM pg_attribute, LATERAL (
 		WITH RECURSIVE types AS (SELECT * FROM pg_type WHERE oid = atttypid UNION ALL SELECT t.* FROM pg_type AS t JOIN types ON t.oid = types.typbasetype)
 		SELECT * FROM types WHERE typtype <> 'd') AS base
@@ -148,6 +150,9 @@ func (in *inspection) checkColumns(ctx context.Context, f *family) error {
 		}
 		if columns[i].Generated {
 			in.problems.Add(fmt.Sprintf("The column %s.%s is generated, so the log does not have it. Map the columns that it is made from.", f.mapped, name))
+		}
+		if columns[i].Loose != "" && f.mapped.InFilter(name) {
+			in.problems.AddLooseColumn(f.mapped, name, columns[i].Loose)
 		}
 		f.Kinds = append(f.Kinds, kind)
 		f.Shape += columns[i].Labels // one that is renamed changes rows

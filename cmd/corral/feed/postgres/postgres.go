@@ -37,7 +37,7 @@ func Open(file *mapping.File) (*Database, error) {
 		return nil, err
 	}
 	db := &Database{tables: file.Tables, name: "corral_" + file.Name}
-	config.MaxConns = 4 // one each to probe, inspect, scan and wait for commits
+	config.MaxConns = 4 // one each to probe, inspect, watch a scan and wait for commits
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, 10*time.Second)
 	params := config.ConnConfig.RuntimeParams
 	params["application_name"] = cmp.Or(params["application_name"], db.name)
@@ -75,15 +75,35 @@ func (db *Database) Visible(ctx context.Context, commits []source.Commit) (bool,
 	}), nil
 }
 
-// Scan reads the mapped columns in one query, whose rows are streamed.
+// Scan has a connection of its own, which it cuts to give up its lock even while visit is busy.
 func (db *Database) Scan(ctx context.Context, table *mapping.Table, visit func(mapping.Row) error) error {
+	conn, err := pgx.ConnectConfig(ctx, db.pool.Config().ConnConfig)
+	if err != nil {
+		return err
+	}
+	defer conn.Close(ctx)
+	process, socket := conn.PgConn().PID(), conn.PgConn().Conn()
+	blocks := func(ctx context.Context) (blocking bool, err error) {
+		const query = "SELECT EXISTS (SELECT FROM pg_locks WHERE locktype = 'relation' AND NOT granted AND $1 = ANY (pg_blocking_pids(pid)))"
+		err = db.pool.QueryRow(ctx, query, process).Scan(&blocking)
+		return blocking, err
+	}
+	return source.GiveWay(ctx, blocks, func(ctx context.Context) error {
+		stop := context.AfterFunc(ctx, func() { socket.Close() })
+		defer stop()
+		return scan(ctx, conn, table, visit)
+	})
+}
+
+// scan reads the mapped columns in one query, whose rows are streamed.
+func scan(ctx context.Context, conn *pgx.Conn, table *mapping.Table, visit func(mapping.Row) error) error {
 	var columns []string
 	for _, column := range table.Columns {
 		columns = append(columns, pgx.Identifier{column}.Sanitize())
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	// The simple protocol gives each value as text, as the log does.
-	rows, _ := db.pool.Query(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM "+identifier(table), pgx.QueryExecModeSimpleProtocol)
+	rows, _ := conn.Query(ctx, "SELECT "+strings.Join(columns, ", ")+" FROM "+identifier(table), pgx.QueryExecModeSimpleProtocol)
 	defer rows.Close()
 	defer cancel() // or Close would read all the rows that are left
 	row := make(mapping.Row, len(columns))

@@ -9,7 +9,12 @@ import (
 )
 
 // A SetupError lists what the operator must change. To try again does not help.
-type SetupError struct{ problems []string }
+type SetupError struct {
+	// Unlogged is set if changes are being left out of the log, so that no position in it will be of use.
+	Unlogged bool
+
+	problems []string
+}
 
 // Add notes a problem, with the statements or settings that cure it.
 func (e *SetupError) Add(problem string, cures ...string) {
@@ -17,6 +22,18 @@ func (e *SetupError) Add(problem string, cures ...string) {
 	if !slices.Contains(e.problems, text) {
 		e.problems = append(e.problems, text)
 	}
+}
+
+// AddUnlogged is Add for a problem that keeps changes out of the log.
+func (e *SetupError) AddUnlogged(problem string, cures ...string) {
+	e.Unlogged = true
+	e.Add(problem, cures...)
+}
+
+// AddLooseColumn notes a filter's column in which a query finds a row by other spellings than the stored one.
+func (e *SetupError) AddLooseColumn(table *mapping.Table, column, collation string) {
+	e.Add(fmt.Sprintf("The column %s.%s has the collation %s, under which different spellings are equal. A filter knows only the stored one, and would hide the row from the others. Give the column a binary collation, or take it out of the filter.",
+		table, column, collation))
 }
 
 // AddMissingColumn notes a column that a template names, and the table lacks.

@@ -20,6 +20,7 @@ type Database interface {
 	// Visible reports whether a query that starts now sees all of these commits.
 	Visible(ctx context.Context, commits []Commit) (bool, error)
 	// Scan visits each row of a table, as of now or later. A row is good until visit returns.
+	// It ends with ErrGaveWay if another session needs the table's lock.
 	Scan(ctx context.Context, table *mapping.Table, visit func(mapping.Row) error) error
 	// Drop removes what Start has made, and names it.
 	Drop(ctx context.Context) (removed []string, err error)
@@ -59,6 +60,8 @@ type Position struct {
 	Offset uint64
 	// Stamp tells the log from another that has the same offsets, where that can happen.
 	Stamp uint32
+	// Applied is the Offset that an earlier stream had reached, if the next must start before that.
+	Applied uint64
 }
 
 // A Commit names a transaction, in terms that only its Database knows.
