@@ -53,8 +53,12 @@ func play(t *testing.T, plan schedule) *history {
 
 	background := newCrew()
 	defer background.stop()
+	other := variety{t: t}
 	for i, n := range s.nodes {
 		w.start(background, n, plan.seed, i)
+		if plan.bug == "" {
+			other.start(background, n, rand.New(rand.NewPCG(plan.seed, uint64(i+2))))
+		}
 		if plan.snapshots {
 			background.repeat(200*time.Millisecond+upTo(s.dice, 300*time.Millisecond), func() { _, _ = n.Ask("BGSAVE") })
 		}
@@ -70,6 +74,8 @@ func play(t *testing.T, plan schedule) *history {
 	}
 	if plan.bug == "" {
 		s.cluster.WaitConverged()
+		require.Positive(t, other.answered.Load())
+		t.Logf("%d commands outside the model were answered", other.answered.Load())
 		for _, n := range s.cluster.Up() {
 			t.Logf("%s has held %d reads since it last started", n.Addr, n.Count("held_reads"))
 		}
