@@ -30,7 +30,7 @@ func (b *bench) peakRSS(t target) int64 {
 	require.NoError(b, err)
 	status, err := process.NewStatus()
 	require.NoError(b, err)
-	return int64(status.VmHWM)
+	return int64(status.VmHWM - status.RssFile)
 }
 
 // A bystander is how another client fared during some work.

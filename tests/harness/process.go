@@ -94,9 +94,18 @@ func (p *Process) PID() int { return p.cmd.Process.Pid }
 // RSS returns the program's resident memory, in bytes.
 func (p *Process) RSS() int64 {
 	p.t.Helper()
-	size, err := resident(p.PID())
+	all, _, err := resident(p.PID())
 	require.NoError(p.t, err)
-	return size
+	return all
+}
+
+// OwnRSS is RSS without the pages of the program's file. How many of those are mapped
+// depends on how the system has cached the file, and it can take them back.
+func (p *Process) OwnRSS() int64 {
+	p.t.Helper()
+	all, files, err := resident(p.PID())
+	require.NoError(p.t, err)
+	return all - files
 }
 
 // Running reports whether the program was started and has not exited.

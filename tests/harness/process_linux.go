@@ -25,11 +25,11 @@ func stopped(pid int) error {
 	return err
 }
 
-func resident(pid int) (bytes int64, err error) {
+func resident(pid int) (all, files int64, err error) {
 	process, err := procfs.NewProc(pid)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	status, err := process.NewStatus()
-	return int64(status.VmRSS), err
+	return int64(status.VmRSS), int64(status.RssFile), err
 }

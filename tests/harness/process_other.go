@@ -16,11 +16,11 @@ func childAttributes() *syscall.SysProcAttr {
 // stopped trusts that a SIGSTOP has taken effect, since only Linux shows it.
 func stopped(int) error { return nil }
 
-func resident(pid int) (bytes int64, err error) {
+func resident(pid int) (all, files int64, err error) {
 	out, _, err := Shell{}.Try("ps", "-o", "rss=", "-p", strconv.Itoa(pid))
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	kib, err := strconv.ParseInt(strings.TrimSpace(out), 10, 64)
-	return kib << 10, err
+	return kib << 10, 0, err
 }

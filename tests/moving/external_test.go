@@ -77,7 +77,7 @@ func TestAHugeCollectionAppearsWholeAndInBoundedMemory(t *testing.T) {
 		}
 		return length.Err()
 	})
-	require.Less(t, copier.RSS(), int64(elements*size/2))
+	require.Less(t, copier.OwnRSS(), int64(elements*size/3))
 	copier.Terminate()
 	RequireEqual(t, source, target, 1)
 }

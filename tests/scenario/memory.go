@@ -9,12 +9,12 @@ import (
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-// RSSLimit is the most resident memory that the manual allows for a --maxmemory.
-func RSSLimit(maxMemory int64) int64 { return maxMemory + maxMemory/4 + 64<<20 }
+// RSSLimit is the most OwnRSS that the manual allows for a --maxmemory.
+func RSSLimit(maxMemory int64) int64 { return maxMemory + maxMemory/4 + 48<<20 }
 
 // Overfill writes five times the memory limit through the first node, each fifth
 // in values of one of the sizes in turn. Every write must succeed. It returns the
-// highest RSS that any node reached.
+// highest OwnRSS that any node reached.
 func Overfill(t harness.T, nodes []*harness.Node, sizes ...int) (peak int64) {
 	t.Helper()
 	const steps = 50
@@ -26,7 +26,7 @@ func Overfill(t harness.T, nodes []*harness.Node, sizes ...int) (peak int64) {
 			return []any{"SETLOGICAL", fmt.Sprintf("overfill:%02d:%08d", step, i), value, "1h"}
 		}, nil)
 		for _, n := range nodes {
-			peak = max(peak, n.RSS())
+			peak = max(peak, n.OwnRSS())
 		}
 	}
 	require.InEpsilon(t, limit, conn.Count("used_memory"), 0.25, "the data must be near the limit")
