@@ -42,8 +42,8 @@ const (
 	TurnReplies = 8 << 20
 )
 
-// Once one node's writes in an entry have spent BatchSteps, the rest of them are left for
-// a later entry.
+// BatchSteps is what one node's writes may spend in an entry. The rest of them are left for
+// a later one.
 const BatchSteps = 60_000_000
 
 // ReplyElement is what each element of a reply counts for, besides the strings that the

@@ -24,7 +24,7 @@ func (b *bench) limited(options harness.Options, limit int) target {
 	return b.corral(options)
 }
 
-// peakRSS returns the most resident memory that a target has ever had.
+// peakRSS returns the most resident memory that a target has ever had, less that of its file.
 func (b *bench) peakRSS(t target) int64 {
 	process, err := procfs.NewProc(t.PID())
 	require.NoError(b, err)

@@ -25,10 +25,10 @@ type config struct {
 	Name, Addr, Username, Password, Prefix string
 	Sentinels                              []string
 
-	TLSCA          string        `json:"tls_ca"`
-	LockMS         time.Duration `json:"lock_ms"`
-	ReplyTimeoutMS time.Duration `json:"reply_timeout_ms"`
-	MaxFallbacks   int           `json:"max_fallbacks"`
+	TLSCA          string `json:"tls_ca"`
+	LockMS         int    `json:"lock_ms"`
+	ReplyTimeoutMS int    `json:"reply_timeout_ms"`
+	MaxFallbacks   int    `json:"max_fallbacks"`
 }
 
 type request struct {
@@ -108,7 +108,7 @@ func (c config) connect() (*client.Client, error) {
 	}
 	return client.New(redis.NewUniversalClient(&o).(*redis.Client), client.Options{
 		KeyPrefix: c.Prefix, MaxFallbacks: c.MaxFallbacks,
-		LockTime: c.LockMS * time.Millisecond, ReplyTimeout: c.ReplyTimeoutMS * time.Millisecond,
+		LockTime: time.Duration(c.LockMS) * time.Millisecond, ReplyTimeout: time.Duration(c.ReplyTimeoutMS) * time.Millisecond,
 	})
 }
 
