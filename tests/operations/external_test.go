@@ -48,5 +48,5 @@ func TestComposeFileIsValid(t *testing.T) {
 func TestTheManifestsFitTheSchemaOfKubernetes(t *testing.T) {
 	validate := harness.Tool(t, "kubernetes", "kubernetes-validate")
 	said := harness.Shell{Dir: harness.Root(t)}.Run(t, validate, "--strict", manifests)
-	require.Equal(t, 4, strings.Count(said, "Validated"), said)
+	require.Equal(t, 4, strings.Count(said, " passed for resource "), said)
 }
