@@ -1,5 +1,6 @@
 package io.github.corralcache;
 
+import io.github.corralcache.core.Client;
 import io.github.corralcache.core.Fetch;
 import io.github.corralcache.core.Key;
 import io.github.corralcache.core.Load;
@@ -49,6 +50,11 @@ final class CacheView implements Cache {
 
     boolean isAsked() {
         return stored != null;
+    }
+
+    /** Returns the server's client and the key that was asked for, to compare with another view's. */
+    Map.Entry<Client, Key> target() {
+        return Map.entry(cache.client(), stored);
     }
 
     /** Tells whether the cache has given a value or a turn, or begun to. */

@@ -5,6 +5,7 @@ import io.github.corralcache.core.Fetch;
 import io.github.corralcache.core.Load;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.Executor;
@@ -25,7 +26,7 @@ import org.springframework.util.ObjectUtils;
  */
 final class Call {
     private final ReturnStyle style;
-    /** The whole invocation, which a refresh in the background runs once more. */
+    /** The whole invocation, which a refresh in the background or a later subscription runs once more. */
     private final Function<Call, Object> body;
     private final List<CacheView> views = new ArrayList<>(1);
     /** Completes when the result is wanted, which for a publisher is when someone subscribes. */
@@ -65,6 +66,29 @@ final class Call {
             throw failure;
         }
         return client == null ? result : style.endAfter(result, this);
+    }
+
+    /**
+     * Returns the publisher of a new call for the same keys. There is none if this call has looked nothing up, or if the
+     * keys depend on the caller's thread: on this one they could be another tenant's.
+     */
+    Optional<Object> runAgain() {
+        List<?> asked = asked();
+        if (asked.isEmpty()) {
+            return Optional.empty();
+        }
+        Call next = new Call(style, body, null);
+        next.outer = outer;
+        try {
+            return Optional.ofNullable(next.run()).filter(result -> asked.equals(next.asked()));
+        } catch (RuntimeException failure) {
+            LogFactory.getLog(Corral.class).debug("The lookup cannot be repeated on this thread", failure);
+            return Optional.empty();
+        }
+    }
+
+    private List<?> asked() {
+        return views.stream().filter(CacheView::isAsked).map(CacheView::target).toList();
     }
 
     /** Returns the cache that Spring is to use for one operation of this call. */

@@ -1,6 +1,7 @@
 package io.github.corralcache;
 
 import io.github.corralcache.core.Load;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.apache.commons.logging.LogFactory;
 import org.springframework.cache.Cache.ValueWrapper;
 import org.springframework.core.ReactiveAdapter;
@@ -47,13 +48,18 @@ record ReactiveStyle(ReactiveAdapter adapter) implements ReturnStyle {
         }));
     }
 
-    /** Spring reads the cache when the publisher is made. The lock must wait for a subscriber, who may never come. */
+    /**
+     * Spring reads the cache when the publisher is made. The lock must wait for a subscriber, who may never come. A call
+     * looks only once, so each later subscription, such as a retry, runs a new one.
+     */
     @Override
     public Object endAfter(Object result, Call call) {
-        return adapt(Flux.deferContextual(context -> {
+        Flux<Object> first = Flux.deferContextual(context -> {
             call.begin(context.getOrDefault(Load.class, null));
             return flux(result);
-        }).doFinally(signal -> call.endLater()));
+        }).doFinally(signal -> call.endLater());
+        AtomicBoolean subscribed = new AtomicBoolean();
+        return adapt(Flux.defer(() -> subscribed.getAndSet(true) ? call.runAgain().map(this::flux).orElse(first) : first));
     }
 
     @Override
