@@ -233,6 +233,22 @@ class OutageTest(BackendCase):
         eventually(lambda: cache.get_many(["a", "b", "c"]))
         self.assertEqual(cache.get_many(["a", "b", "c"]), {"c": "kept"})
 
+    def test_idle_process_deletes_the_key_of_a_dropped_set_once(self):
+        gate = Gate(self, is_open=True)
+        idle = self.new_cache(LOCATION=gate.url)
+        idle.set("a", "old")
+        gate.is_open = False
+        others = set(threading.enumerate())
+        idle.set("a", "dropped")
+        idle.set("b", "dropped")
+        (retry,) = (thread for thread in set(threading.enumerate()) - others if thread.name == "corral-deletes")
+
+        gate.is_open = True
+        eventually(lambda: not retry.is_alive())
+        self.assertIsNone(self.cache.get("a"))
+        self.cache.set("a", "newer")
+        self.assertEqual(idle.get("a"), "newer")
+
     def test_any_location_serves_when_the_first_is_away(self):
         for call in ("add", "set", "get_or_set"):
             cache = self.new_cache(LOCATION=f"{Gate(self, is_open=False).url},{URL}")

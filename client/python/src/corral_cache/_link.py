@@ -5,10 +5,10 @@ Sentinel client is not used: it insists on the leader, and waits for ever at one
 """
 
 import functools
-import itertools
+import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
@@ -24,7 +24,6 @@ Command = Sequence[str | bytes]
 MAX_PARKED = 8
 UNLIMITED = 2**31
 _MAX_PIPELINE = 1000  # all of a pipeline is written before any of it is read
-_MAX_OUTDATED = 100_000
 _DISCOVERY_INTERVAL = 5
 _SHUN_TIME = 30  # how long a node that has failed is passed over, even if Sentinel names it
 
@@ -63,7 +62,8 @@ class Link(ABC):
         self._nodes = [] if settings.sentinel else list(urls)
         self._failed_at: dict[str, float] = {}
         self._next_discovery = 0.0
-        self._outdated: set[str] = set()
+        self._outdated: set[str] = set()  # only a blocking link has any
+        self._deleting = threading.Lock()
         for url in urls:
             _check_address(url)
             pool = self._pool_class.from_url(url, **self._options)
@@ -95,11 +95,6 @@ class Link(ABC):
             pool.connection_kwargs.update(socket_timeout=timeout + patience, socket_connect_timeout=timeout)
             pool = self._pools.setdefault((node, patience), pool)
         return pool
-
-    def delete_later(self, keys: Iterable[str]) -> None:
-        """Delete keys before the next command that gets through, since a write to them has been lost."""
-        room = _MAX_OUTDATED - len(self._outdated)
-        self._outdated.update(itertools.islice(keys, max(room, 0)))
 
     async def send(self, commands: Sequence[Command], *, patience: float = 0, insist: bool = True) -> list[Any]:
         """Run commands that are safe to repeat. Return a reply or a redis-py exception for each."""
@@ -153,11 +148,17 @@ class Link(ABC):
                     raise
 
     async def _delete_outdated(self, node: str) -> None:
-        keys = list(self._outdated)
-        for start in range(0, len(keys), _MAX_PIPELINE):
-            chunk = keys[start : start + _MAX_PIPELINE]
-            await self._run(node, [("DEL", key) for key in chunk])
-            self._outdated.difference_update(chunk)
+        """Delete the keys that wait, one thread at a time, or a slow thread's DEL could follow a newer write."""
+        if not self._deleting.acquire(timeout=self._timeout):
+            raise redis.TimeoutError("Timeout waiting for the keys of dropped writes to be deleted")
+        try:
+            keys = list(self._outdated)
+            for start in range(0, len(keys), _MAX_PIPELINE):
+                chunk = keys[start : start + _MAX_PIPELINE]
+                await self._run(node, [("DEL", key) for key in chunk])
+                self._outdated.difference_update(chunk)
+        finally:
+            self._deleting.release()
 
     async def _run(self, node: str, commands: Sequence[Command], patience: float = 0) -> list[Any]:
         """Exchange a pipeline with one node, and raise if that cannot serve."""

@@ -1,17 +1,24 @@
 """The two kinds of link: how a pipeline travels on one of redis-py's connections."""
 
 import asyncio
+import contextlib
+import itertools
+import threading
+import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import redis
 import redis.asyncio
 
 from ._link import UNLIMITED, Command, Link
+from ._runtime import run_blocking
 from ._settings import Settings
 
 _MAX_ASYNC_CONNECTIONS = 32
+_MAX_OUTDATED = 100_000
+_RETRY_INTERVAL = 1
 
 
 def _pack(commands: Sequence[Command], encoding: str) -> list[bytes]:
@@ -35,6 +42,31 @@ class BlockingLink(Link):
         # A trip through the pool, which probes the socket, would take a quarter of the time of a hit.
         # So connections stay checked out, unless the pool is limited and others may need them.
         self._kept: defaultdict[Any, list[Any]] = defaultdict(list)
+        self._retry_lock = threading.Lock()
+        self._retry: threading.Thread | None = None
+
+    def delete_later(self, keys: Iterable[str]) -> None:
+        """Delete keys as soon as a node answers, and before any other command, since a write to them has been lost.
+
+        A forked child makes a link of its own, so the keys, the locks and the thread stay its parent's.
+        """
+        with self._retry_lock:
+            room = _MAX_OUTDATED - len(self._outdated)
+            self._outdated.update(itertools.islice(keys, max(room, 0)))
+            if self._retry is None or not self._retry.is_alive():
+                self._retry = threading.Thread(target=self._retry_deletes, name="corral-deletes", daemon=True)
+                with contextlib.suppress(RuntimeError):  # with no thread to be had, the next command deletes them
+                    self._retry.start()
+
+    def _retry_deletes(self) -> None:
+        while True:
+            time.sleep(_RETRY_INTERVAL)
+            with self._retry_lock:
+                if not self._outdated:
+                    self._retry = None
+                    return
+            with contextlib.suppress(redis.RedisError):
+                run_blocking(self.attempt(self._delete_outdated, insist=False))
 
     async def _exchange(self, pool: Any, commands: Sequence[Command]) -> list[Any]:
         try:

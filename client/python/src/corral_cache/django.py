@@ -10,8 +10,9 @@ from django.core.cache.backends.base import DEFAULT_TIMEOUT
 from django.core.cache.backends.redis import RedisCache, RedisCacheClient
 
 from ._backend import Connection, NotFoundError, Protected
-from ._link import Link, is_unreachable
+from ._link import is_unreachable
 from ._runtime import run_blocking
+from ._wire import BlockingLink
 
 __all__ = ["CorralCache", "NotFoundError"]
 
@@ -85,7 +86,7 @@ class _Client(RedisCacheClient):
     a session alive, and `add` and `incr` have no safe answer.
     """
 
-    def __init__(self, link: Callable[[], Link], servers: list[str], **options: Any) -> None:
+    def __init__(self, link: Callable[[], BlockingLink], servers: list[str], **options: Any) -> None:
         super().__init__(servers, **options)
         self.link = link
 
