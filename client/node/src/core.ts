@@ -66,11 +66,13 @@ export class Core {
     outer?.basis.add(prefixed(request.tagPrefix, request.tags));
     const deadline = performance.now() + this.longestWait;
     const outcomes = await new Fetching(this.server, this.loader, request, deadline).run(keys);
-    for (const { failure, tags = [], proven } of outcomes.values()) {
+    for (const { tags = [], proven } of outcomes.values()) {
+      outer?.basis.add(tags, proven);
+    }
+    for (const { failure } of outcomes.values()) {
       if (failure) {
         throw failure.own;
       }
-      outer?.basis.add(tags, proven);
     }
     return outcomes;
   }

@@ -91,7 +91,7 @@ export class Loader {
     } catch (own) {
       // After an ordinary exception each caller gets its turn to load, and so its own exception.
       const others = this.settings.isOrdinary(own) ? undefined : new OriginDownError(typeName(own));
-      return failed(keys, { own, others });
+      return failed(keys, { own, others }, load);
     }
     const outcomes: Outcomes<T> = new Map();
     for (const key of keys) {
@@ -157,7 +157,8 @@ export class Loader {
   }
 }
 
-function failed<T>(keys: string[], failure: NonNullable<Outcome<T>["failure"]>): Outcomes<T> {
+/** A failure keeps what its load was made from, since an outer loader may catch it and make a value of that. */
+function failed<T>(keys: string[], failure: NonNullable<Outcome<T>["failure"]>, load?: Load): Outcomes<T> {
   const asOf = failure.others ? moment() : unshared;
-  return new Map(keys.map((key) => [key, { failure, proven: true, asOf }]));
+  return new Map(keys.map((key) => [key, { failure, proven: true, asOf, ...load?.basisOf(key) }]));
 }

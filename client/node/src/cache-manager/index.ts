@@ -1,6 +1,7 @@
 import { type Cache as OwnCache, createCache as createOwnCache, type CreateCacheOptions as OwnOptions } from "cache-manager";
 import { Tier } from "./tier.js";
 import { type Aging, type Duration, type WrapOptions, Wrapper } from "./wrap.js";
+import { Writes } from "./writes.js";
 
 export { createKeyv, KeyvRedis, type StoreOptions } from "./store.js";
 export type { WrapOptions };
@@ -22,7 +23,8 @@ export function createCache(options: CreateCacheOptions): Cache {
   const tier = new Tier(own.stores.at(-1));
   const { server } = tier.core;
   const events = own.off("clear", () => undefined); // It returns the cache's emitter.
-  const wrapper = new Wrapper(nearer, tier, options, events);
+  const writes = new Writes();
+  const wrapper = new Wrapper(nearer, tier, options, events, writes);
 
   // Keyv hides the error of a deletion, and the caller would then leave an old value behind without knowing.
   async function deleteKeys(keys: string[], event: string, subject: object): Promise<boolean> {
@@ -51,9 +53,12 @@ export function createCache(options: CreateCacheOptions): Cache {
     ...own,
     wrap: wrap as Cache["wrap"],
     ttl: async (key) => (await own.ttl(key)) ?? tier.expires(key),
-    del: (key) => deleteKeys([key], "del", { key }),
-    mdel: (keys) => deleteKeys(keys, "mdel", { keys }),
-    deleteTags: (...tags) => changeTags("TAG.DEL", tags),
-    invalidateTags: (...tags) => changeTags("TAG.INVALIDATE", tags),
+    set: writes.recorded(own.set),
+    mset: writes.recorded(own.mset),
+    clear: writes.recorded(own.clear),
+    del: writes.recorded((key: string) => deleteKeys([key], "del", { key })),
+    mdel: writes.recorded((keys: string[]) => deleteKeys(keys, "mdel", { keys })),
+    deleteTags: writes.recorded((...tags: string[]) => changeTags("TAG.DEL", tags)),
+    invalidateTags: writes.recorded((...tags: string[]) => changeTags("TAG.INVALIDATE", tags)),
   };
 }

@@ -5,6 +5,7 @@ import type { Outcome } from "../request.js";
 import { currentScope } from "../scope.js";
 import type { Codec, Lifetime } from "../settings.js";
 import type { Tier } from "./tier.js";
+import type { Writes } from "./writes.js";
 
 export type Duration<T> = number | ((value: T) => number);
 
@@ -29,6 +30,7 @@ export class Wrapper {
     private readonly tier: Tier,
     private readonly defaults: CreateCacheOptions & Aging,
     private readonly events: EventEmitter,
+    private readonly writes: Writes,
   ) {}
 
   async wrap<T>(key: string, load: () => T | Promise<T>, options: WrapOptions<T>): Promise<unknown> {
@@ -69,8 +71,8 @@ export class Wrapper {
   }
 
   /** A nearer store would keep an old value for a whole ttl, so it gets only what is current, and for its fresh time. */
-  private async writeNearer<T>(key: string, { value, proven, stale }: Outcome<T>, options: WrapOptions<T>): Promise<void> {
-    if (value !== undefined && proven && !stale) {
+  private async writeNearer<T>(key: string, { value, proven, stale, asOf }: Outcome<T>, options: WrapOptions<T>): Promise<void> {
+    if (value !== undefined && proven && !stale && !this.writes.anySince(asOf)) {
       await Promise.allSettled(
         this.nearer.map((keyv) => {
           const { ttl } = this.lifetime(keyv, value, options);

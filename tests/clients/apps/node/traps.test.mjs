@@ -113,6 +113,43 @@ test("a nearer store gets what is current, and not what a write has raced", asyn
   assert.equal(await memory.get("tiered"), undefined);
 });
 
+test("a nearer store does not get an answer that a write has overtaken", async () => {
+  /** @type {((cache: import("corral-cache/cache-manager").Cache) => Promise<unknown>)[]} */
+  const writes = [(cache) => cache.del("key"), (cache) => cache.set("key", "new"), (cache) => cache.deleteTags("tag"), (cache) => cache.clear()];
+  for (const [index, write] of writes.entries()) {
+    const answered = gate();
+    const written = gate();
+    const deserialize = async (/** @type {string} */ text) => {
+      answered.open();
+      await written.opened;
+      return JSON.parse(text);
+    };
+    const memory = new Keyv();
+    const far = new Keyv({ store: new KeyvRedis(url), namespace: `overtaken${index}`, serialize: JSON.stringify, deserialize });
+    const cache = createCache({ stores: [memory, far], ttl: hour });
+    await cache.wrap("key", () => "old", { tags: ["tag"] });
+    await memory.clear();
+    const early = cache.wrap("key", noLoad);
+    await answered.opened;
+    await write(cache);
+    written.open();
+    assert.equal(await early, "old");
+    assert.equal(await cache.wrap("key", () => "new"), "new", String(write));
+    await cache.disconnect();
+  }
+});
+
+test("a page carries the tags of a part whose loader threw", async () => {
+  const part = async () => {
+    addTags("added");
+    await corral.fetch("deeper", () => 1, { ttl: hour, tags: ["deep"] });
+    throw new Error("not found");
+  };
+  await corral.fetch("page", () => corral.fetch("thrown", part, { ttl: hour }).catch(() => "empty"), { ttl: hour });
+  const tags = /** @type {string[]} */ (await redis.call("TAG.LIST", "page"));
+  assert.deepEqual(tags.sort(), ["added", "deep"]);
+});
+
 test("a caller who comes after a delete does not share an older load", async () => {
   const started = gate();
   const query = gate();
