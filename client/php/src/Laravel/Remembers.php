@@ -100,6 +100,8 @@ trait Remembers
             foreach ($wanted as $key) {
                 $this->announce(CacheMissed::class, $key);
             }
+            // The load gets them first, so that they reach an outer load even if the callback throws.
+            Load::$current?->addOwnTags($this->storeTags());
             $entries = [];
             foreach ($load($wanted) as $position => $value) {
                 $entries[$position] = $this->entry($keys[$position], $value, $ttl, $stale);
@@ -123,11 +125,17 @@ trait Remembers
         return $this->store->getPrefix() . $this->itemKey($key);
     }
 
+    /** @return list<string> */
+    private function storeTags(): array
+    {
+        return $this->store instanceof TaggedStore ? $this->store->tags : [];
+    }
+
     private function entry(mixed $key, mixed $value, mixed $ttl, ?int $stale): Entry
     {
         $ttl = $ttl instanceof \Closure ? $ttl($value) : $ttl;
         $seconds = $ttl === null ? null : $this->getSeconds($ttl);
-        $tags = $this->store instanceof TaggedStore ? $this->store->tags : [];
+        $tags = $this->storeTags();
         // With a stale window, a value that is never fresh is still worth keeping.
         $fresh = $stale > 0 ? max($seconds, 0.001) : $seconds ?? INF;
         if ($value === null || $fresh <= 0) {

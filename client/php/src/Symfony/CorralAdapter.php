@@ -10,6 +10,7 @@ use Corral\Connection\Wire;
 use Corral\Entry;
 use Corral\Exception\Refused;
 use Corral\Exception\Unreachable;
+use Corral\Load;
 use Corral\Options;
 use Corral\Request;
 use Corral\Unfinished;
@@ -217,7 +218,15 @@ final class CorralAdapter extends AbstractAdapter implements TagAwareAdapterInte
         $load = function (array $positions) use ($keys, $compute): array {
             $items = array_map(Items::miss(...), array_intersect_key($keys, array_flip($positions)));
             $save = true;
-            $compute($items, $save);
+            try {
+                $compute($items, $save);
+            } catch (\Throwable $error) {
+                // An outer callback may catch this, and its value then depends on these tags.
+                foreach ($items as $item) {
+                    Load::$current?->addOwnTags($this->entry($item, false)->tags);
+                }
+                throw $error;
+            }
             return array_map(fn (CacheItem $item): Entry => $this->entry($item, $save), $items);
         };
         $ids = array_map($this->getId(...), $keys);

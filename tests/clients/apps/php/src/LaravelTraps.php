@@ -114,6 +114,18 @@ final class LaravelTraps extends Traps
         self::expect([], array_filter($tagged->many(array_keys($all))));
     }
 
+    protected function testAPageCarriesTheTagsOfAPartThatThrew(): void
+    {
+        $part = fn () => $this->corral->tags('absent')->remember('thrown', 60, fn () => throw new \DomainException());
+        $this->corral->remember('catcher', 60, function () use ($part): string {
+            self::expectThrow(\DomainException::class, $part);
+            return 'empty';
+        });
+        self::expect('empty', $this->corral->get('catcher'));
+        $this->corral->tags('absent')->flush();
+        self::expect(null, $this->corral->get('catcher'));
+    }
+
     protected function testLaravelsTaggedEntriesStartCold(): void
     {
         $this->redis->tags('cold')->put('key', 'old', 60);

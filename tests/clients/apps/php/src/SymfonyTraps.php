@@ -62,6 +62,21 @@ final class SymfonyTraps extends Traps
         self::expect([null, null, null, null, 'e'], $read());
     }
 
+    protected function testAPageCarriesTheTagsOfAPartThatThrew(): void
+    {
+        $part = function (ItemInterface $item): never {
+            $item->tag('absent');
+            throw new \DomainException();
+        };
+        $this->corral->get('catcher', function () use ($part): string {
+            self::expectThrow(\DomainException::class, fn () => $this->corral->get('thrown', $part));
+            return 'empty';
+        });
+        self::expect(true, $this->corral->hasItem('catcher'));
+        $this->corral->invalidateTags(['absent']);
+        self::expect(false, $this->corral->hasItem('catcher'));
+    }
+
     protected function testTaggedEntriesStartColdBothWays(): void
     {
         $theirs = new TagAwareAdapter($this->redis);
