@@ -1,10 +1,13 @@
 # frozen_string_literal: true
 
+require_relative 'attempt'
+
 module Corral
   # The way of all commands that do not wait, Rails's own too: a pool, a second try, and a breaker.
   class Channel
     # The gem writes all of a pipeline before it reads.
     LONGEST_PIPELINE = 1000
+    ALWAYS = -> { true }
 
     def initialize(dialer, settings, **pool_options)
       @dialer = dialer
@@ -16,20 +19,26 @@ module Corral
     # Whether a fetch should try the server. It spares callers the timeouts of one that is known to be away.
     def may_be_reachable? = @breaker.allow?
 
-    # Yields a client of the redis gem.
-    def with(&)
-      result = try_twice(&)
+    # Yields a client of the redis gem. A block that has sent a command which is not safe to repeat runs only once.
+    def with
+      attempt = nil
+      with_retry(-> { attempt.nil? || attempt.repeatable? }) { |client| yield(attempt = Attempt.new(client)) }
+    end
+    alias then with
+
+    # Yields a client of the redis gem, and again after a failure if +allowed+ says so.
+    def with_retry(allowed = ALWAYS, &)
+      result = try_twice(allowed, &)
       @breaker.succeeded { @settings.warn('the server is reachable again') }
       result
     rescue UnreachableError => e
       @breaker.failed { @settings.warn("the server is unreachable (#{e.message}); loading from the origin") }
       raise
     end
-    alias then with
 
     # Returns the reply to a command, or its error.
     def call(command)
-      with { |client| client.call(*command) }
+      with_retry { |client| client.call(*command) }
     rescue Redis::BaseError => e
       e
     end
@@ -46,17 +55,18 @@ module Corral
     private
 
     def pipelined(commands)
-      with { |client| client.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
+      with_retry { |client| client.pipelined { |pipeline| commands.each { |command| pipeline.call(*command) } } }
     rescue UnreachableError
       raise
     rescue Redis::BaseError
       commands.map { |command| call(command) } # For one error, the gem drops all the replies of a pipeline.
     end
 
-    def try_twice(&)
+    def try_twice(allowed, &)
       began = Clock.now
       @pool.with(&)
     rescue UnreachableError
+      raise unless allowed.call
       # After a long silence, only Sentinels can lead a second try to another node.
       raise unless @dialer.sentinels? || Clock.now - began < @settings.reply_timeout / 2
 

@@ -52,6 +52,8 @@ module Corral
       @proven = true
       value = @request.load(key)
       Outcome.new(value, nil, @tags, @proven, began)
+    ensure
+      @outer&.add(@tags, proven: @proven) # The outer block may rescue an error, and make its value from that.
     end
   end
 end

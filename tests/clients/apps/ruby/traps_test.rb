@@ -143,6 +143,19 @@ class BlocksTest < StoreTest
     assert_equal 'MISS', server.call('PEEK', 'shop:thrown').first
   end
 
+  def test_an_inner_block_that_raises_passes_its_tags_up
+    %w[given added].each do |tag|
+      cache.fetch('rescuer') do
+        cache.fetch("raiser:#{tag}", tags: 'given') { cache.add_tags('added').then { raise KeyError } }
+      rescue KeyError
+        'not found'
+      end
+      assert_equal 'not found', hit('rescuer')
+      cache.delete_tags(tag)
+      refute cache.exist?('rescuer')
+    end
+  end
+
   def test_a_block_may_fetch_its_own_key
     assert_equal 'outer inner', cache.fetch('twice') { "outer #{cache.fetch('twice') { 'inner' }}" }
     assert_equal 'outer inner', hit('twice')
@@ -158,6 +171,38 @@ class BlocksTest < StoreTest
     slow = store(load_timeout: 0.05, lock_time: 0.05)
     assert_equal 'late', slow.fetch('hung') { wait_for('MISS', 'hung').then { 'late' } }
     assert_equal 'late', hit('hung')
+  end
+end
+
+# The server applies a command, and its reply is lost.
+class LostRepliesTest < StoreTest
+  def losing(command)
+    errors = [Redis::ConnectionError.new('lost')]
+    lossy = Class.new(Redis) do
+      define_method(command) do |*args, **options|
+        super(*args, **options).tap { raise errors.pop if errors.any? }
+      end
+    end
+    store(redis: -> { lossy.new(url: URL) }, error_handler: ->(method:, **) { (@failed ||= []) << method })
+  end
+
+  def test_a_counter_counts_once
+    assert_nil losing(:incrby).increment('once')
+    assert_nil losing(:ttl).increment('once', 1, expires_in: 60)
+    assert_equal '2', server.get('shop:once')
+  end
+
+  def test_a_conditional_write_reports_the_failure
+    refute losing(:set).write('claimed', 1, unless_exist: true)
+    assert_equal [:write_entry], @failed
+  end
+
+  def test_what_is_safe_to_repeat_gets_a_second_try
+    assert losing(:set).write('repeated', 1, expires_in: 60)
+    assert_equal 1, losing(:get).read('repeated')
+    losing(:del).delete('repeated')
+    losing(:call).delete_tags('repeated')
+    assert_nil @failed
   end
 end
 

@@ -130,8 +130,7 @@ module ActiveSupport
       def adopt(request, outcomes)
         outer = Corral::Load.current
         outcomes.each do |key, outcome|
-          # The call's own tags go up in any case: a row that a filter rules out has no marker to carry them.
-          outer&.add([*request.tags, *outcome.tags], proven: outcome.proven)
+          outer&.add(outcome.tags.to_a, proven: outcome.proven)
           write_local(request.names[key], key, outcome, request.options)
         end
       end
@@ -140,7 +139,7 @@ module ActiveSupport
 
       def change(command, subjects)
         local_cache&.clear
-        redis.with { |connection| connection.call(command, *subjects) } unless subjects.empty?
+        redis.with_retry { |connection| connection.call(command, *subjects) } unless subjects.empty?
         nil
       end
     end

@@ -19,6 +19,8 @@ module ActiveSupport
           @options = options
           @block = block
           @tag_prefix = store.tag_prefix # A namespace's proc must run on the caller's thread.
+          # The call's own tags go up in any case: it may raise, and a row that a filter rules out has no marker.
+          Corral::Load.current&.add(tags)
         end
 
         def tags = namespaced(Array(options[:tags]))
