@@ -19,8 +19,9 @@ const (
 	// follows a smaller one, so that ordinary corrections change no key's EXPIRETIME.
 	minStep = int64(5 * time.Second / time.Microsecond)
 	// sameOffset is how near, in milliseconds, a clock that is put right must come to an
-	// earlier offset for that to be used again.
-	sameOffset = 100
+	// earlier offset for that to be used again. Another node's clock is known only to
+	// within a round trip, which is long on a busy machine.
+	sameOffset = int64(MaxSkew / time.Millisecond)
 )
 
 // A Clock tells a node the log's time between entries. That is the time of day plus an
