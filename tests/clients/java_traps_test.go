@@ -69,16 +69,7 @@ func (t *trial) springState(cache string) string {
 	return t.ask("PEEK", cache+"::"+t.key).Items[0].Text
 }
 
-func (t *trial) springHerd() {
-	open := t.serveLater("v")
-	finish := t.begin(6)
-	t.awaitQuery()
-	time.Sleep(gathering)
-	open()
-	finish("v")
-	assert.Equal(t, 1, t.origin.Queries())
-	t.expectCached("v")
-}
+func (t *trial) springHerd() { t.expectOneLoad(6) }
 
 // A failed refresh gives its caller the old value, and a good one the new.
 func (t *trial) springRefresh() {

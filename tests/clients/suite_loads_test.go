@@ -91,8 +91,13 @@ func (t *trial) missingRow() {
 
 func (t *trial) badValue() {
 	t.ask("SET", t.learnName(), "\xff\x00garbage")
+	t.expectOneLoad(4)
+}
+
+// expectOneLoad has callers gather behind one query, and its value cached.
+func (t *trial) expectOneLoad(callers int) {
 	open := t.serveLater("v")
-	finish := t.begin(4)
+	finish := t.begin(callers)
 	t.awaitQuery()
 	time.Sleep(gathering)
 	open()
