@@ -27,6 +27,11 @@ func rollUpgrade(t *testing.T, leaderFirst bool) {
 	s := &stage{t: t, cluster: c, history: newHistory()}
 	w := newWorkload(t, c.Nodes[0], s.history, nil)
 	w.objects = slices.DeleteFunc(w.objects, isPage) // their commands need rules 2
+	for _, o := range w.objects {
+		if e, ok := o.(*entry); ok {
+			e.upgraded = true
+		}
+	}
 	w.patient = true
 	clients := newCrew()
 	defer clients.stop()

@@ -128,16 +128,23 @@ func (r *recent) pick(dice *rand.Rand) string {
 }
 
 type entry struct {
-	key    string
-	brief  bool
-	pages  []*entry // all of them, if this is one
-	tokens recent
-	serial atomic.Int64
+	key      string
+	brief    bool
+	upgraded bool     // its cluster starts on release 0.1.0
+	pages    []*entry // all of them, if this is one
+	tokens   recent
+	serial   atomic.Int64
 }
 
-func (e *entry) String() string         { return e.key }
-func (e *entry) model() porcupine.Model { return model.Entry() }
-func (e *entry) survey() []string       { return []string{"PEEK " + e.key} }
+func (e *entry) String() string   { return e.key }
+func (e *entry) survey() []string { return []string{"PEEK " + e.key} }
+
+func (e *entry) model() porcupine.Model {
+	if e.upgraded {
+		return model.UpgradedEntry()
+	}
+	return model.Entry()
+}
 
 func (e *entry) read(dice *rand.Rand) string {
 	if e.pages != nil && dice.IntN(3) == 0 {

@@ -13,7 +13,7 @@ import (
 //
 // Its "WATCH key n" opens a transaction that ran after its client had watched the
 // key and then read n. The numbers only grow, so the key must still hold n.
-func Counters() porcupine.Model { return of[counters]() }
+func Counters() porcupine.Model { return of(counters{}) }
 
 type counters [2]uint64
 

@@ -19,7 +19,11 @@ const (
 //
 // A command by prefix is not atomic, but it reaches each key at one moment. It must be of a
 // prefix that the key has, and its count, which depends on other keys, is given as "OK".
-func Entry() porcupine.Model { return of[entry]() }
+func Entry() porcupine.Model { return of(entry{}) }
+
+// UpgradedEntry is Entry for a cluster that starts on release 0.1.0. Until that is upgraded,
+// a fill that is kept as stale outlasts its ttl. No client knows when exactly that ends.
+func UpgradedEntry() porcupine.Model { return of(entry{facts: facts{upgraded: true}}) }
 
 type entry struct {
 	facts
@@ -33,6 +37,7 @@ type facts struct {
 	lock        lock
 	backoff     backoff
 	lastToken   uint64
+	upgraded    bool
 }
 
 type value struct {
@@ -104,7 +109,7 @@ func (e entry) Do(c Command, seen string, now Span) []outcome[entry] {
 	case "PREFIX.INVALIDATE":
 		e.invalidate(now)
 	case "FILL":
-		reply = bit(e.fill(c, now))
+		return e.fill(c, now)
 	case "FILLABSENT":
 		reply = bit(e.fillAbsent(c, now))
 	case "UNLOCK":

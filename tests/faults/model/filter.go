@@ -15,7 +15,7 @@ const FilterItems = 12
 //
 // Its GETORLOCK is of a key that is never filled. The reply is cut to "ABSENT" or
 // "PASSED".
-func Filter() porcupine.Model { return of[filter]() }
+func Filter() porcupine.Model { return of(filter{}) }
 
 type filter struct {
 	items    itemSet

@@ -110,20 +110,26 @@ func (e *entry) spend(c Command) (_ grant, ok bool) {
 	return spent, spent.deleted&c.tags() == 0
 }
 
-func (e *entry) fill(c Command, now Span) bool {
+func (e entry) fill(c Command, now Span) []outcome[entry] {
 	g, ok := e.spend(c)
 	if !ok {
-		return false
+		return only(e, "0")
 	}
 	ttl := duration(c[4])
 	e.value, e.absentUntil = aging(c[3], ttl, window(c, e.value.window), now), never
 	e.value.tags = c.tags()
-	if g.tainted {
-		e.value.spoil(now)
-	} else {
+	if !g.tainted {
 		e.value.lead = ttl / 5
+		return only(e, "1")
 	}
-	return !g.tainted
+	lasting := e
+	lasting.value.dropsAt = never
+	lasting.value.spoil(now)
+	e.value.spoil(now)
+	if e.upgraded {
+		return []outcome[entry]{{e, "0"}, {lasting, "0"}}
+	}
+	return only(e, "0")
 }
 
 func (e *entry) fillAbsent(c Command, now Span) bool {

@@ -65,11 +65,11 @@ type outcome[S any] struct {
 
 func only[S any](state S, reply string) []outcome[S] { return []outcome[S]{{state, reply}} }
 
-// of makes the model of an object that starts as its zero value. An operation's
-// Input is an Op, and its Output is not used.
-func of[S object[S]]() porcupine.Model {
+// of makes the model of an object from its first state. An operation's Input is an Op,
+// and its Output is not used.
+func of[S object[S]](first S) porcupine.Model {
 	m := porcupine.NondeterministicModel{
-		Init:              func() []any { return []any{*new(S)} },
+		Init:              func() []any { return []any{first} },
 		Step:              func(state, op, _ any) []any { return step(state.(S), op.(Op)) },
 		Equal:             func(a, b any) bool { return a.(S).Equal(b.(S)) },
 		DescribeOperation: func(op, _ any) string { return op.(Op).String() },

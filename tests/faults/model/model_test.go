@@ -35,6 +35,8 @@ func TestOnlyTheLastReplyIsForbidden(t *testing.T) {
 		"a token that shrinks":   {Entry(), []string{load, "UNLOCK k 5 => 1", "GETORLOCK k LOCK 1h => [LOAD nil 4]"}},
 		"a voided fill":          {Entry(), []string{load, "DEL k => 0", "FILL k 5 v 1h => 1"}},
 		"a fresh tainted fill":   {Entry(), []string{load, "INVALIDATE k => 0", "FILL k 5 v 1h => 0", "PEEK k => [HIT v]"}},
+		"a tainted fill too old": {Entry(), []string{load, "INVALIDATE k => 0", "FILL k 5 v 20ms => 0", "GET k => v"}},
+		"the same in an upgrade": {UpgradedEntry(), []string{load, "INVALIDATE k => 0", "FILL k 5 v 20ms => 0", "GET k => v", "PEEK k => [HIT v]"}},
 		"a forgotten marker":     {Entry(), []string{load, "FILLABSENT k 5 1h => 1", "GETORLOCK k LOCK 1h => [LOAD nil 6]"}},
 		"an overtaken fill":      {Entry(), []string{"GETORLOCK k LOCK 1ms => [LOAD nil 4]", load, "FILL k 5 v 1h => 1", "FILL k 4 old 1h => 1"}},
 		"a fill past its tag":    {Entry(), []string{load, "TAG.DEL a b => OK", "FILL k 5 v 1h TAG c TAG b => 1"}},
