@@ -263,8 +263,9 @@ func (n *Node) serveTerm(term *cluster.Term) {
 func (n *Node) countSubscribers(ctx context.Context, id raft.ServerID) {
 	link := n.view.Network.Link()
 	defer link.Close()
-	n.options.Census.Follow(ctx, string(id), func(ctx context.Context, copyID uint64, update *pubsub.Update) error {
-		return link.Call(ctx, n.view.Target(id), "Subscriptions", pubsub.Poll{From: string(n.view.ID), Copy: copyID}, update)
+	n.options.Census.Follow(ctx, string(id), func(ctx context.Context, poll pubsub.Poll, update *pubsub.Update) error {
+		poll.From = string(n.view.ID)
+		return link.Call(ctx, n.view.Target(id), "Subscriptions", poll, update)
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 // A wire carries the polls of two censuses, unless it is cut or the call is unknown.
 type wire struct {
 	cut, unknown atomic.Bool
+	lateEvery    atomic.Int64 // one answer in so many comes too late
 	largest      atomic.Int64 // the bytes of names in an update
 }
 
@@ -27,13 +28,16 @@ func (w *wire) connect(t *testing.T) (a, b *Census) {
 	return a, b
 }
 
-func (w *wire) caller(from string, to *Census) func(context.Context, uint64, *Update) error {
-	return func(ctx context.Context, copyID uint64, update *Update) error {
+func (w *wire) caller(from string, to *Census) Ask {
+	var calls int64
+	return func(ctx context.Context, poll Poll, update *Update) error {
 		if w.unknown.Load() {
 			return errors.New("rpc: can't find method")
 		}
-		err := to.Answer(ctx, Poll{from, copyID}, update)
-		if w.cut.Load() {
+		poll.From = from
+		err := to.Answer(ctx, poll, update)
+		calls++
+		if every := w.lateEvery.Load(); w.cut.Load() || every > 0 && calls%every == 0 {
 			<-ctx.Done()
 		}
 		size := 0
@@ -98,5 +102,47 @@ func TestUpdatesAndBacklogsAreBounded(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		require.Len(t, a.Names(Channel), 2000)
 		require.Less(t, w.largest.Load(), int64(maxUpdate+2000))
+	})
+}
+
+func TestALongCopyOutlastsLateAnswers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var w wire
+		a, b := w.connect(t)
+		w.cut.Store(true)
+		w.lateEvery.Store(3)
+		time.Sleep(2 * time.Second)
+		const channels = 10 * maxUpdate / 1000
+		for i := range channels {
+			b.Set(Channel, fmt.Sprint(strings.Repeat("c", 1000), i), 1)
+		}
+		w.cut.Store(false)
+		most := 0
+		for range 200 {
+			time.Sleep(pollTime / 2)
+			most = max(most, len(a.Names(Channel)))
+		}
+		require.Equal(t, channels, most)
+	})
+}
+
+func TestARestartedMembersOldCountsAreDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var old, restarted, a Census
+		var running atomic.Pointer[Census]
+		down := func(context.Context, Poll, *Update) error { return errStranger }
+		go old.Follow(t.Context(), "a", down)
+		go restarted.Follow(t.Context(), "a", down)
+		old.Set(Channel, "old", 1)
+		restarted.Set(Channel, "new", 1)
+		running.Store(&old)
+		go a.Follow(t.Context(), "b", func(ctx context.Context, poll Poll, update *Update) error {
+			return new(wire).caller("a", running.Load())(ctx, poll, update)
+		})
+		time.Sleep(time.Second)
+		require.Equal(t, []string{"old"}, a.Names(Channel))
+		running.Store(&restarted)
+		time.Sleep(time.Second)
+		require.Equal(t, []string{"new"}, a.Names(Channel))
 	})
 }

@@ -3,6 +3,8 @@ package pubsub
 import (
 	"context"
 	"errors"
+	"math"
+	"math/rand/v2"
 	"time"
 )
 
@@ -18,15 +20,17 @@ const (
 // A Poll asks a member for the changes to its counts.
 type Poll struct {
 	From string
-	// Copy names the caller's copy, and is never 0. The caller chooses a new one
-	// after any failure, so no Update is ever missed or sent twice.
-	Copy uint64
+	// Last is the ID of the last Update that has reached the caller, or 0. So an Update
+	// that was lost is sent again, and none is missed or applied twice.
+	Last  uint64
+	Retry bool // the caller's last call failed
 }
 
 // An Update answers a Poll.
 type Update struct {
-	Fresh  bool // the copy starts again from nothing
-	More   bool // further counts are waiting
+	ID     uint64 // random, so that it means nothing to a member that has restarted
+	Fresh  bool   // the copy starts again from nothing
+	More   bool   // further counts are waiting
 	Counts []Count
 }
 
@@ -45,25 +49,26 @@ type subject struct {
 // A feed is what one member has yet to learn of this node's counts. It holds
 // names and not changes, so a name that changes often is sent once.
 type feed struct {
-	copy    uint64 // 0 while the member has none
-	pending map[subject]bool
+	pending map[subject]bool // nil while the member has no copy
+	last    Update           // kept until the member has it
+	before  uint64           // the Last of the Poll that it answered
 	heard   time.Time
 	// These are versions of this node's counts.
 	sent, received uint64
 }
 
 func (f *feed) note(s subject, own *counts) {
-	if f.copy == 0 {
+	if f.pending == nil {
 		return
 	}
 	f.pending[s] = true
 	if len(f.pending) > len(own[Channel])+len(own[Pattern])+len(own[ShardChannel])+maxGone {
-		f.copy, f.pending = 0, nil
+		f.pending = nil
 	}
 }
 
-func (f *feed) restart(copyID uint64, own *counts) {
-	*f = feed{copy: copyID, pending: map[subject]bool{}}
+func (f *feed) restart(own *counts) {
+	*f = feed{pending: map[subject]bool{}, heard: f.heard}
 	for topic, names := range own {
 		for name := range names {
 			f.pending[subject{Topic(topic), name}] = true
@@ -87,7 +92,29 @@ func (f *feed) take(update *Update, own *counts, version uint64) {
 	f.sent = version
 }
 
-var errStranger = errors.New("the caller is not known as a member")
+// follows reports whether the next Update can follow the one that a member has.
+func (f *feed) follows(last uint64) bool { return f.pending != nil && f.last.ID == last }
+
+// answer returns the Update for a member whose last one is given.
+func (f *feed) answer(last uint64, own *counts, version uint64) Update {
+	if f.pending != nil && f.before == last {
+		again := f.last
+		again.More = len(f.pending) > 0
+		return again
+	}
+	update := Update{ID: 1 + rand.Uint64N(math.MaxUint64), Fresh: !f.follows(last)}
+	if update.Fresh {
+		f.restart(own)
+	}
+	f.take(&update, own, version)
+	f.last, f.before = update, last
+	return update
+}
+
+var (
+	errStranger  = errors.New("the caller is not known as a member")
+	errOvertaken = errors.New("a later poll has been answered")
+)
 
 // Answer answers another member's Poll.
 func (c *Census) Answer(ctx context.Context, poll Poll, update *Update) error {
@@ -98,23 +125,22 @@ func (c *Census) Answer(ctx context.Context, poll Poll, update *Update) error {
 		return errStranger
 	}
 	f := &m.feed
-	update.Fresh = f.copy != poll.Copy
-	if update.Fresh {
-		f.restart(poll.Copy, &c.own)
-	}
-	if update.Fresh && m.replica.state == failed {
+	isNext := f.follows(poll.Last)
+	if (poll.Retry || !isNext) && m.replica.state == failed {
 		m.replica.state = copying // it is back, so the next call to it is worth waiting for
 	}
-	f.heard, f.received = time.Now(), f.sent
+	f.heard = time.Now()
+	if isNext {
+		f.received = f.sent
+	}
 	c.progress.Fire()
-	if !update.Fresh && len(f.pending) == 0 {
+	if isNext && !poll.Retry && len(f.pending) == 0 {
 		c.awaitChange(ctx)
+		if f.last.ID != poll.Last && f.before != poll.Last {
+			return errOvertaken // the caller gave up on this one
+		}
 	}
-	if f.copy != poll.Copy {
-		update.More = true // the next Poll starts the copy again
-		return nil
-	}
-	f.take(update, &c.own, c.version)
+	*update = f.answer(poll.Last, &c.own, c.version)
 	return nil
 }
 

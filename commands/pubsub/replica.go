@@ -2,8 +2,6 @@ package pubsub
 
 import (
 	"context"
-	"math"
-	"math/rand/v2"
 	"time"
 
 	"github.com/corral-cache/corral/commands/signal"
@@ -48,9 +46,11 @@ func (r *replica) apply(update Update) {
 	}
 }
 
-// Follow counts a member's subscribers, and lets it count this node's, until ctx
-// ends. The function ask sends the member a Poll for the given copy.
-func (c *Census) Follow(ctx context.Context, id string, ask func(ctx context.Context, copyID uint64, update *Update) error) {
+// An Ask sends a member a Poll, whose From it fills in.
+type Ask func(ctx context.Context, poll Poll, update *Update) error
+
+// Follow counts a member's subscribers, and lets it count this node's, until ctx ends.
+func (c *Census) Follow(ctx context.Context, id string, ask Ask) {
 	m := &member{feed: feed{heard: time.Now()}}
 	c.edit(func() {
 		if c.members == nil {
@@ -63,30 +63,43 @@ func (c *Census) Follow(ctx context.Context, id string, ask func(ctx context.Con
 			delete(c.members, id)
 		}
 	})
-	for ; ctx.Err() == nil; signal.Sleep(ctx, retryPause) {
-		c.copyFrom(ctx, m, ask)
-		c.edit(func() { m.replica = replica{state: failed} })
-	}
-}
-
-// copyFrom keeps one copy current, until a call fails.
-func (c *Census) copyFrom(ctx context.Context, m *member, ask func(context.Context, uint64, *Update) error) {
-	copyID := 1 + rand.Uint64N(math.MaxUint64)
-	for {
+	// While the member does not answer, its counts are set aside. To drop them would be to
+	// start again after each late answer, and a long copy on a busy node would never end.
+	var aside *replica
+	for poll := (Poll{}); ctx.Err() == nil; {
 		var update Update
 		call, cancel := context.WithTimeout(ctx, silence)
-		err := ask(call, copyID, &update)
+		err := ask(call, poll, &update)
 		cancel()
 		if err != nil {
-			return
+			c.edit(func() { aside = m.setAside(aside) })
+			poll.Retry = true
+			signal.Sleep(ctx, retryPause)
+			continue
 		}
 		c.edit(func() {
-			if m.replica.state == failed {
-				m.feed.heard = time.Now() // it is back, and will soon poll too
+			if aside != nil {
+				m.resume(aside)
 			}
 			m.replica.apply(update)
 		})
+		aside, poll = nil, Poll{Last: update.ID}
 	}
+}
+
+// setAside marks the member as failed, and returns its counts unless they are aside already.
+func (m *member) setAside(aside *replica) *replica {
+	if aside == nil {
+		aside = new(m.replica)
+	}
+	m.replica = replica{state: failed}
+	return aside
+}
+
+func (m *member) resume(aside *replica) {
+	m.replica = *aside
+	m.replica.state = copying
+	m.feed.heard = time.Now() // it is back, and will soon poll too
 }
 
 func (c *Census) edit(change func()) {

@@ -5,8 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/stretchr/testify/require"
-
 	"github.com/corral-cache/corral/tests/harness"
 )
 
@@ -84,7 +82,12 @@ func TestARestartedNodeCountsManyChannels(t *testing.T) {
 	restarted.Restart()
 	conn := restarted.Dial()
 	waitReply(t, conn, "["+name(7)+" 1]", "PUBSUB", "NUMSUB", name(7))
-	require.Len(t, conn.Do("PUBSUB", "CHANNELS").Items, channels)
+	harness.Eventually(t, "all the channels", func() error {
+		if got := len(conn.Do("PUBSUB", "CHANNELS").Items); got != channels {
+			return fmt.Errorf("the node knows of %d", got)
+		}
+		return nil
+	})
 	subscriber.Close()
 	waitReply(t, conn, "[]", "PUBSUB", "CHANNELS")
 }
