@@ -20,7 +20,7 @@ func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 0)) }
 
 func numbered(i int) []byte { return strconv.AppendInt([]byte("member:"), int64(i), 10) }
 
-func encode(t *testing.T, v object.Value) []byte {
+func encode(t testing.TB, v object.Value) []byte {
 	var buf bytes.Buffer
 	e := object.NewEncoder(&buf)
 	v.Encode(e)

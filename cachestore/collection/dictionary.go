@@ -157,17 +157,21 @@ func (d *dictionary) Encode(e *object.Encoder) {
 func (d *dictionary) decode(from *object.Decoder) {
 	large := from.Bool()
 	d.integers = from.Bool() && !d.valued
-	if large {
-		d.expand()
-	}
 	var field, value []byte
-	decodeEach(from, func() {
-		field = from.Bytes(field)
+	readValue := func() []byte {
 		if d.valued {
 			value = from.Bytes(value)
 		}
-		if !d.put(field, value) {
-			from.Failf("a hash or set holds a field twice")
+		return value
+	}
+	if large {
+		*d = dictionary{table: decodeTable(from, readValue), valued: d.valued}
+		return
+	}
+	decodeEach(from, func() {
+		field = from.Bytes(field)
+		if !d.put(field, readValue()) {
+			from.Failf(heldTwice)
 		}
 	})
 }

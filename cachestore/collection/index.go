@@ -35,12 +35,14 @@ func (x *index) clone() index {
 	return index{slices.Clone(x.pages)}
 }
 
-func (x *index) page(hash uint32) *page {
+func (x *index) page(hash uint32) *page { return &x.pages[x.pageNumber(hash)] }
+
+func (x *index) pageNumber(hash uint32) uint32 {
 	mask := uint32(1)<<bits.Len(uint(len(x.pages))) - 1
 	if int(hash&mask) >= len(x.pages) {
 		mask >>= 1
 	}
-	return &x.pages[hash&mask]
+	return hash & mask
 }
 
 // balance splits or joins one page, if total slots in use call for it.

@@ -112,11 +112,11 @@ func (l *List) Encode(e *object.Encoder) {
 
 // DecodeList reads what Encode wrote.
 func DecodeList(d *object.Decoder) object.Value {
-	l := NewList()
+	var items sequenceBuilder
 	var element []byte
 	decodeEach(d, func() {
 		element = d.Bytes(element)
-		l.Insert(l.Len(), element)
+		items.add(nil, element)
 	})
-	return l
+	return &List{items.finish()}
 }

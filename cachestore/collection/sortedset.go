@@ -1,13 +1,10 @@
 package collection
 
 import (
-	"bytes"
-	"cmp"
 	"encoding/binary"
 	"iter"
 	"math"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/corral-cache/corral/cachestore/object"
 	"github.com/corral-cache/corral/cachestore/rules"
@@ -229,50 +226,32 @@ func (z *SortedSet) Encode(e *object.Encoder) {
 // DecodeSortedSet reads what Encode wrote.
 func DecodeSortedSet(d *object.Decoder) object.Value {
 	z := NewSortedSet()
-	add := z.Set
 	if d.Bool() {
-		z.expand()
-		add = z.addUnranked
-		defer z.rankAll()
+		var packed [scoreSize]byte
+		z.scores = decodeTable(d, func() []byte {
+			packed = packScore(decodeScore(d))
+			return packed[:]
+		})
+		if d.Err() == nil {
+			z.order = ranked(z.scores)
+		}
+		return z
 	}
 	var member []byte
 	decodeEach(d, func() {
 		member = d.Bytes(member)
-		if score := d.Float(); math.IsNaN(score) || !add(member, score) {
-			d.Failf("a sorted set holds a member twice, or a score that is not a number")
+		if !z.Set(member, decodeScore(d)) {
+			d.Failf(heldTwice)
 		}
 	})
 	return z
 }
 
-// addUnranked is Set for a large set whose order is left to rankAll.
-func (z *SortedSet) addUnranked(member []byte, score float64) bool {
-	packed := packScore(score)
-	_, had := z.scores.set(member, packed[:])
-	return !had
-}
-
-// rankAll fills an empty order. One sort is far quicker than to find each member's place.
-func (z *SortedSet) rankAll() {
-	type ranked struct {
-		score float64
-		entry
+func decodeScore(d *object.Decoder) float64 {
+	score := d.Float()
+	if math.IsNaN(score) {
+		d.Failf("a sorted set holds a score that is not a number")
+		return 0
 	}
-	all := make([]ranked, z.scores.count)
-	for pos := range all {
-		_, score := z.at(pos)
-		all[pos] = ranked{score, *z.scores.entry(pos)}
-	}
-	slices.SortFunc(all, func(a, b ranked) int {
-		if a.score != b.score {
-			return cmp.Compare(a.score, b.score)
-		}
-		left, _ := a.split()
-		right, _ := b.split()
-		return bytes.Compare(left, right)
-	})
-	for rank, next := range all {
-		member, score := next.split()
-		z.order.insert(rank, score, member)
-	}
+	return score
 }

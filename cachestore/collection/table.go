@@ -132,6 +132,13 @@ func (t *table) set(field, value []byte) (old []byte, had bool) {
 }
 
 func (t *table) push(hash uint32, e entry) {
+	t.pushEntry(e)
+	t.index.add(slot{hash, uint32(t.count)})
+	t.index.balance(t.count)
+}
+
+// pushEntry leaves the index to its caller.
+func (t *table) pushEntry(e entry) {
 	if t.count == len(t.chunks)*chunkLen {
 		// Only the first chunk starts small.
 		t.chunks = append(t.chunks, chunk[entry]{items: make([]entry, 0, min(t.count, chunkLen))})
@@ -141,8 +148,6 @@ func (t *table) push(hash uint32, e entry) {
 	c.items = append(c.items, e)
 	t.count++
 	t.heap += e.heapSize()
-	t.index.add(slot{hash, uint32(t.count)})
-	t.index.balance(t.count)
 }
 
 // delete returns the value that the field had, which stays readable.

@@ -37,7 +37,15 @@ func (d *Decoder) Raw(b []byte) {
 }
 
 // Uint reads a varint.
-func (d *Decoder) Uint() uint64 { return varint(d, binary.ReadUvarint) }
+func (d *Decoder) Uint() uint64 {
+	// To read a byte at a time is slow, and is needed only at the buffer's end.
+	buffered, _ := d.r.Peek(d.r.Buffered())
+	if n, size := binary.Uvarint(buffered); size > 0 && d.err == nil {
+		_, _ = d.r.Discard(size)
+		return n
+	}
+	return varint(d, binary.ReadUvarint)
+}
 
 // Int reads a signed varint.
 func (d *Decoder) Int() int64 { return varint(d, binary.ReadVarint) }

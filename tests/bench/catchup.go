@@ -23,8 +23,14 @@ type collectionKind struct {
 
 func collectionKinds() []collectionKind {
 	member := func(i int) []any { return []any{fmt.Sprint("member:", i)} }
+	sorted := func(scores string, score func(i int) int) collectionKind {
+		element := func(i int) []any { return append([]any{score(i)}, member(i)...) }
+		return collectionKind{"Sorted set, " + scores + " scores", "ZADD", "ZCARD", element}
+	}
 	return []collectionKind{
-		{"Sorted set", "ZADD", "ZCARD", func(i int) []any { return append([]any{rand.IntN(1e9)}, member(i)...) }},
+		sorted("random", func(int) int { return rand.IntN(1e9) }),
+		sorted("ascending", func(i int) int { return i }),
+		sorted("equal", func(int) int { return 0 }),
 		{"Hash", "HSET", "HLEN", func(i int) []any { return append(member(i), i) }},
 		{"Set", "SADD", "SCARD", member},
 		{"List", "RPUSH", "LLEN", member},
