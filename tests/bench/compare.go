@@ -15,6 +15,19 @@ type entry struct {
 	trailer []request
 	// live, if set, replaces both, for requests that depend on replies.
 	live func(depth int) turn
+	// program, if set, replaces all three, for load that another program sends.
+	program func(shape) trial
+}
+
+// A trial makes one run.
+type trial func(*bench) result
+
+func (e entry) trial(s shape) trial {
+	if e.program != nil {
+		return e.program(s)
+	}
+	take := e.turn(s.depth)
+	return func(b *bench) result { return b.measure(e.target, take, s) }
 }
 
 func (e entry) turn(depth int) turn {
@@ -81,14 +94,15 @@ func (c comparison) add(name string, s shape, entries ...entry) {
 // alternate runs the entries in turn, so that a slow spell of the machine falls
 // on all alike, and returns each one's medians.
 func (b *bench) alternate(s shape, entries []entry) []result {
-	turns := make([]turn, len(entries))
+	trials := make([]trial, len(entries))
 	for i, e := range entries {
-		turns[i] = e.turn(s.depth)
+		trials[i] = e.trial(s)
 	}
 	runs := make([][]result, len(entries))
 	for range b.runs {
 		for i, e := range entries {
-			b.scope(func(b *bench) { runs[i] = append(runs[i], b.measure(e.target, turns[i], s)) })
+			b.scope(func(b *bench) { runs[i] = append(runs[i], trials[i](b)) })
+			b.settle(e.target)
 		}
 	}
 	medians := make([]result, len(entries))

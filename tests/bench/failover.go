@@ -57,7 +57,7 @@ func interrupting(fault func(*harness.Node)) func(*bench) func() time.Duration {
 }
 
 func (b *bench) sentinelFailover(downAfter int) time.Duration {
-	primary := b.replicated(peerKinds()[0])
+	primary := b.replicated(peerKinds()[0], 0)
 	var sentinels []*harness.Server
 	for range 3 {
 		sentinels = append(sentinels, b.sentinel(primary.Addr, downAfter))

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/tidwall/redcon"
 
 	"github.com/corral-cache/corral/tests/harness"
@@ -28,9 +29,32 @@ type keyspace struct {
 }
 
 func newKeyspace(keys, valueSize int) keyspace {
+	return keyspaceOf(keys, func(letter rune) string { return strings.Repeat(string(letter), valueSize) })
+}
+
+// realSizes span the values that applications cache.
+func realSizes() []int { return []int{100, 1000, 10_000, 100_000} }
+
+// realKeyspace has 200 MB of values, or 100,000 keys if that is less. Compression
+// gains no server anything on them.
+func (b *bench) realKeyspace(valueSize int) keyspace {
+	return keyspaceOf(min(100_000, b.size(200_000_000)/valueSize), func(rune) string { return noise(valueSize) })
+}
+
+func noise(size int) string {
+	text := make([]byte, size)
+	for i := range text {
+		text[i] = '0' + rand.N[byte](64)
+	}
+	return string(text)
+}
+
+func setOf(valueSize int) string { return "SET of " + humanize.Bytes(uint64(valueSize)) }
+
+func keyspaceOf(keys int, valueFor func(letter rune) string) keyspace {
 	k := keyspace{keys: keys}
 	for _, letter := range "abcdefg" {
-		value := strings.Repeat(string(letter), valueSize)
+		value := valueFor(letter)
 		k.values, k.bulks = append(k.values, value), append(k.bulks, bulk(value))
 	}
 	return k

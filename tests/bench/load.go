@@ -5,6 +5,7 @@ import (
 	"io"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 	"unique"
@@ -150,7 +151,7 @@ func match(data []byte, want string) (int, error) {
 		return 0, fmt.Errorf("the reply is %.200q, not %.200q", data, want)
 	case len(data) < len(want):
 		return 0, nil
-	case want[len(want)-1] == '\n':
+	case strings.HasSuffix(want, "\n"):
 		return len(want), nil
 	}
 	size, _ := redcon.ReadNextRESP(data)

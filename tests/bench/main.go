@@ -78,7 +78,7 @@ func usage() {
 	flag.PrintDefaults()
 	fmt.Fprintf(os.Stderr, "\nScenarios (default all but %s):\n", strings.Join(onlyByName, " and "))
 	for _, b := range benchmarks() {
-		fmt.Fprintf(os.Stderr, "  %-14s %s\n", b.name, b.about)
+		fmt.Fprintf(os.Stderr, "  %-18s %s\n", b.name, b.about)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"slices"
 	"strconv"
 	"time"
 
@@ -107,10 +108,32 @@ func (b *bench) durable() []target {
 	return append([]target{b.corral(harness.Options{})}, b.peers(syncEveryWrite()...)...)
 }
 
+// settle waits, for a few seconds at most, until a target has finished what it does in the
+// background, such as a snapshot. That work would otherwise slow the next server's run.
+func (b *bench) settle(t target) {
+	for end := time.Now().Add(3 * time.Second); time.Now().Before(end); {
+		before := b.cpuTime(t)
+		time.Sleep(30 * time.Millisecond)
+		if b.cpuTime(t) == before && !slices.ContainsFunc(t.processes(), hasChild) {
+			return
+		}
+	}
+}
+
+// hasChild reports whether a Redis is rewriting its log.
+func hasChild(server *harness.Server) bool {
+	children, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%[1]d/children", server.PID()))
+	return len(children) > 0
+}
+
+func (t target) processes() []*harness.Server {
+	return append([]*harness.Server{t.Server}, t.replicas...)
+}
+
 // cpuTime returns the user and system time that a target has used so far.
 func (b *bench) cpuTime(t target) (total time.Duration) {
 	const tick = 10 * time.Millisecond
-	for _, server := range append([]*harness.Server{t.Server}, t.replicas...) {
+	for _, server := range t.processes() {
 		process, err := procfs.NewProc(server.PID())
 		require.NoError(b, err)
 		stat, err := process.Stat()

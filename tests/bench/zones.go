@@ -1,7 +1,6 @@
 package main
 
 import (
-	"net"
 	"slices"
 	"strings"
 	"time"
@@ -11,52 +10,8 @@ import (
 	"github.com/corral-cache/corral/tests/harness"
 )
 
-// delayed returns an address that leads to another, with half of roundTrip added each way.
-func (b *bench) delayed(to string, roundTrip time.Duration) string {
-	ln, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(b, err)
-	b.Cleanup(func() { _ = ln.Close() })
-	go func() {
-		for {
-			near, err := ln.Accept()
-			if err != nil {
-				return
-			}
-			far, err := net.Dial("tcp", to)
-			if err != nil {
-				_ = near.Close()
-				continue
-			}
-			go relay(near, far, roundTrip/2)
-			go relay(far, near, roundTrip/2)
-		}
-	}()
-	return ln.Addr().String()
-}
-
-// relay delays each piece by itself, so that the delay does not limit the bandwidth.
-func relay(from, to net.Conn, delay time.Duration) {
-	type piece struct {
-		data []byte
-		due  time.Time
-	}
-	pieces := make(chan piece, 1024)
-	defer close(pieces)
-	go func() {
-		defer to.Close()
-		for p := range pieces {
-			time.Sleep(time.Until(p.due))
-			_, _ = to.Write(p.data) // the relay in the other direction sees the end too
-		}
-	}()
-	for buffer := make([]byte, 256<<10); ; {
-		n, err := from.Read(buffer)
-		if err != nil {
-			return
-		}
-		pieces <- piece{slices.Clone(buffer[:n]), time.Now().Add(delay)}
-	}
-}
+// zoneRoundTrip is usual between the zones of one region.
+const zoneRoundTrip = 2 * time.Millisecond
 
 // clusterInZones starts three nodes that are a round trip apart.
 func (b *bench) clusterInZones(roundTrip time.Duration) *harness.Cluster {
@@ -74,8 +29,7 @@ func (b *bench) clusterInZones(roundTrip time.Duration) *harness.Cluster {
 
 // One client, beside the node that it calls, sends one command at a time.
 func benchZones(b *bench) {
-	const roundTrip = 2 * time.Millisecond
-	cluster := b.clusterInZones(roundTrip)
+	cluster := b.clusterInZones(zoneRoundTrip)
 	median := func(addr string, command ...any) time.Duration {
 		conn, times := harness.Dial(b, addr), make([]time.Duration, 500)
 		for i := range times {
@@ -86,7 +40,7 @@ func benchZones(b *bench) {
 	}
 	leader, follower := cluster.Leader().Addr, cluster.Followers()[0].Addr
 	t := b.table("Called", "A write", "A read")
-	for _, row := range [][2]string{{"The leader", leader}, {"A follower", follower}, {"The leader, from another zone", b.delayed(leader, roundTrip)}} {
+	for _, row := range [][2]string{{"The leader", leader}, {"A follower", follower}, {"The leader, from another zone", b.delayed(leader, zoneRoundTrip)}} {
 		t.row(row[0], median(row[1], "SET", "k", "v"), median(row[1], "GET", "k"))
 	}
 }
