@@ -36,4 +36,10 @@ func TestEveryRedisCommandIsAnsweredOrExplained(t *testing.T) {
 	for name := range omitted {
 		assert.True(t, inRedis[name], "Redis has no %s", name)
 	}
+	for _, cmd := range table.All {
+		// BF is RedisBloom's, and Redis does not list the subcommands of DEBUG.
+		if cmd.Family != "bf" && cmd.Parent != "debug" {
+			assert.NotEqual(t, inRedis[cmd.Name], isOwn(cmd), "%s is either Redis's or Corral's own", cmd.Name)
+		}
+	}
 }

@@ -33,10 +33,11 @@ type family struct {
 	commands []*commands.Command
 }
 
-// families groups what can be called, in the table's order, without the HELP of each parent.
-func families() (all []family) {
+// families groups the wanted commands in the table's order. It leaves out parents
+// that cannot be called alone, and the HELP of each.
+func families(wanted func(*commands.Command) bool) (all []family) {
 	for _, cmd := range server.Commands().All {
-		if cmd.Subs != nil && cmd.Arity == -2 || strings.HasSuffix(cmd.Name, "|help") {
+		if !wanted(cmd) || cmd.Subs != nil && cmd.Arity == -2 || strings.HasSuffix(cmd.Name, "|help") {
 			continue
 		}
 		title := titles[cmd.Family]
@@ -64,28 +65,18 @@ func header(names ...string) string {
 }
 
 func list(names []string) string {
+	if len(names) == 0 {
+		return ""
+	}
+	slices.Sort(names)
 	return "`" + strings.ToUpper(strings.ReplaceAll(strings.Join(names, "`, `"), "|", " ")) + "`"
 }
 
-func kind(cmd *commands.Command) string {
-	switch {
-	case cmd.Is(commands.Writes):
-		return "write"
-	case cmd.Is(commands.MayWrite):
-		return "may write"
-	case cmd.Is(commands.Reads):
-		return "read"
-	}
-	return ""
-}
-
-func reference(page *strings.Builder) {
-	for _, f := range families() {
-		fmt.Fprintf(page, "\n## %s\n\n%s", f.title, header("Usage", "Kind", "What it does"))
-		for _, cmd := range f.commands {
-			page.WriteString(row("`"+cmd.Usage()+"`", kind(cmd), cmd.Summary))
-		}
-	}
+// isOwn reports whether a command is Corral's own, so that Redis's manual does not describe it.
+func isOwn(cmd *commands.Command) bool {
+	name, _, _ := strings.Cut(cmd.Name, "|")
+	return slices.Contains([]string{"load", "tag", "guard", "filter", "feed"}, cmd.Family) ||
+		slices.Contains([]string{"delifeq", "diagnose", "topkeys", "backup", "raft"}, name)
 }
 
 // refused reports whether a command is declared only to say that it is not supported.
@@ -93,15 +84,31 @@ func refused(cmd *commands.Command) bool {
 	return strings.HasPrefix(cmd.Summary, "Fails:") || strings.HasPrefix(cmd.Summary, "Fails,")
 }
 
-func supported(page *strings.Builder) {
-	page.WriteString(header("Family", "Commands"))
-	for _, f := range families() {
-		var names []string
-		for _, cmd := range slices.DeleteFunc(f.commands, refused) {
-			names = append(names, cmd.Name)
+// own gives the usage and the summary of each of Corral's commands.
+func own(page *strings.Builder) {
+	for _, f := range families(isOwn) {
+		fmt.Fprintf(page, "\n### %s\n\n%s", f.title, header("Usage", "What it does"))
+		for _, cmd := range f.commands {
+			page.WriteString(row("`"+cmd.Usage()+"`", cmd.Summary))
 		}
-		slices.Sort(names)
-		page.WriteString(row(f.title, list(names)))
+	}
+}
+
+// redis only names the commands that Corral shares with Redis.
+func redis(page *strings.Builder) {
+	shared := func(cmd *commands.Command) bool { return !isOwn(cmd) && !refused(cmd) }
+	page.WriteString(header("Family", "Commands that can write", "Others"))
+	for _, f := range families(shared) {
+		var writes, others []string
+		for _, cmd := range f.commands {
+			// EVAL_RO and EVALSHA_RO may go through the log, but never change a key.
+			if cmd.Is(commands.Writes|commands.MayWrite) && !strings.HasSuffix(cmd.Name, "_ro") {
+				writes = append(writes, cmd.Name)
+			} else {
+				others = append(others, cmd.Name)
+			}
+		}
+		page.WriteString(row(f.title, list(writes), list(others)))
 	}
 }
 
@@ -120,8 +127,8 @@ func omitted(page *strings.Builder) {
 
 func TestPagesAreUpToDate(t *testing.T) {
 	for path, parts := range map[string]map[string]func(*strings.Builder){
-		"../../docs/commands.md":      {"reference": reference},
-		"../../docs/compatibility.md": {"supported": supported, "omitted": omitted},
+		"../../docs/commands.md":      {"own": own, "redis": redis},
+		"../../docs/compatibility.md": {"omitted": omitted},
 	} {
 		current, err := os.ReadFile(path)
 		require.NoError(t, err)
