@@ -18,12 +18,12 @@ func WriteFile(t T, content string) string {
 	return path
 }
 
-// Manual returns the text of the README and of each page under docs, by its path
+// Manual returns the text of the READMEs and of each page under docs, by its path
 // from Root.
 func Manual(t T) map[string]string {
 	t.Helper()
 	tree, pages := os.DirFS(Root(t)), map[string]string{}
-	for _, pattern := range []string{"*.md", "docs/*.md", "docs/examples/*/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/examples/*/*.md", "client/README.md", "client/*/README.md"} {
 		names, _ := fs.Glob(tree, pattern) // it fails only on a bad pattern
 		for _, name := range names {
 			text, err := fs.ReadFile(tree, name)
