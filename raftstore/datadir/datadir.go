@@ -17,6 +17,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/gofrs/flock"
 
 	"github.com/corral-cache/corral/cachestore/rules"
@@ -99,7 +100,7 @@ func (d *Dir) identify() error {
 		}
 	}
 	// Without this, a power cut could take the whole directory, and its votes.
-	if err := syncPath(filepath.Dir(filepath.Clean(d.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
+	if err := Sync(vfs.Default, filepath.Dir(filepath.Clean(d.path))); err != nil && !errors.Is(err, fs.ErrPermission) {
 		return err
 	}
 	return d.write(identity{Node: newID()})
@@ -139,13 +140,13 @@ func (d *Dir) write(id identity) error {
 	data, _ := json.Marshal(id)
 	err := os.WriteFile(name+".tmp", append(data, '\n'), 0o600)
 	if err == nil {
-		err = syncPath(name + ".tmp")
+		err = Sync(vfs.Default, name+".tmp")
 	}
 	if err == nil {
 		err = os.Rename(name+".tmp", name)
 	}
 	if err == nil {
-		err = syncPath(d.path)
+		err = Sync(vfs.Default, d.path)
 	}
 	if err == nil {
 		d.identity.Store(&id)
@@ -153,9 +154,9 @@ func (d *Dir) write(id identity) error {
 	return err
 }
 
-// syncPath makes a file or a folder durable.
-func syncPath(path string) error {
-	f, err := os.Open(path)
+// Sync makes a folder or a file durable.
+func Sync(disk vfs.FS, path string) error {
+	f, err := disk.OpenDir(path) // which opens a file too
 	if err != nil {
 		return err
 	}
@@ -219,7 +220,7 @@ func (d *Dir) MarkUnusable(cause string) error {
 	if err := os.WriteFile(name, []byte(cause+"\n"), 0o600); err != nil {
 		return err
 	}
-	return errors.Join(syncPath(name), syncPath(d.path))
+	return errors.Join(Sync(vfs.Default, name), Sync(vfs.Default, d.path))
 }
 
 func (d *Dir) checkUsable() error {

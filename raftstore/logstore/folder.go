@@ -2,10 +2,11 @@ package logstore
 
 import (
 	"cmp"
-	"errors"
 	"regexp"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
 // A folder is where a store keeps its files.
@@ -26,13 +27,7 @@ func (f folder) open() (names []string, err error) {
 	return f.fs.List(f.dir)
 }
 
-func (f folder) sync() error {
-	dir, err := f.fs.OpenDir(f.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
-}
+func (f folder) sync() error { return datadir.Sync(f.fs, f.dir) }
 
 // replace gives a file a new content durably, or leaves it the old one.
 func (f folder) replace(name string, content []byte) error {

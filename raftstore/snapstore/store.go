@@ -18,6 +18,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
+
+	"github.com/corral-cache/corral/raftstore/datadir"
 )
 
 // A snapshot's name is its index, padded so that names sort by age.
@@ -76,7 +78,7 @@ func (s *Store) adopt(id string) error {
 		return s.about(id, err)
 	}
 	s.latest.Store(d)
-	return s.syncDir()
+	return datadir.Sync(s.fs, s.dir)
 }
 
 func idOf(index uint64) string { return fmt.Sprintf("%020d", index) }
@@ -133,7 +135,7 @@ func (s *Store) replace(draft string, d *description) error {
 	if err := s.fs.Rename(draft, s.Path(id)); err != nil {
 		return err
 	}
-	if err := s.syncDir(); err != nil {
+	if err := datadir.Sync(s.fs, s.dir); err != nil {
 		return err
 	}
 	s.latest.Store(d)
@@ -141,12 +143,4 @@ func (s *Store) replace(draft string, d *description) error {
 		_ = s.fs.Remove(s.Path(old.ID)) // or else at the next start
 	}
 	return nil
-}
-
-func (s *Store) syncDir() error {
-	dir, err := s.fs.OpenDir(s.dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
