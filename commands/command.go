@@ -45,7 +45,7 @@ func (cmd *Command) Usage() string {
 // Is reports whether the command has any of these flags.
 func (cmd *Command) Is(flags Flags) bool { return cmd.Flags&flags != 0 }
 
-// Flags say how a command is routed.
+// Flags say how a command is routed, and what the server does around it.
 type Flags uint32
 
 // A command that has a Run has one of the first four flags.
@@ -85,6 +85,11 @@ const (
 	NoMulti
 	// LocalReply is a Writes whose reply differs from node to node.
 	LocalReply
+	// Audited can do wide harm, so the node's log says who sent it. Its arguments
+	// are not shown, since they might be secrets.
+	Audited
+	// AuditedWithTarget is audited too, and the log shows its first argument, which says what it acts on.
+	AuditedWithTarget
 )
 
 // Keys says which arguments are keys: those from First to Last (negative from

@@ -11,9 +11,9 @@ import (
 func databaseCommands() []commands.Command {
 	return []commands.Command{
 		{Name: "dbsize", Arity: 1, Flags: commands.Reads, Run: dbSize, Summary: "Counts the database's keys."},
-		{Name: "flushdb", Args: "[ASYNC|SYNC]", Arity: -1, Flags: commands.Writes, Run: flushDB, Summary: "Empties the database, but for its guards."},
-		{Name: "flushall", Args: "[ASYNC|SYNC]", Arity: -1, Flags: commands.Writes, Run: flushAll, Summary: "Empties every database, but for the guards."},
-		{Name: "swapdb", Args: "index1 index2", Arity: 3, Flags: commands.Writes, Run: swapDB, Summary: "Exchanges the keys of two databases; guards stay."},
+		{Name: "flushdb", Args: "[ASYNC|SYNC]", Arity: -1, Flags: commands.Writes | commands.Audited, Run: flushDB, Summary: "Empties the database, but for its guards."},
+		{Name: "flushall", Args: "[ASYNC|SYNC]", Arity: -1, Flags: commands.Writes | commands.Audited, Run: flushAll, Summary: "Empties every database, but for the guards."},
+		{Name: "swapdb", Args: "index1 index2", Arity: 3, Flags: commands.Writes | commands.Audited, Run: swapDB, Summary: "Exchanges the keys of two databases; guards stay."},
 	}
 }
 

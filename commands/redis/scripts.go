@@ -22,7 +22,7 @@ func scriptCommands() []commands.Command {
 		{Name: "evalsha_ro", Args: "sha1" + rest, Arity: -3, Keys: keys, Flags: readOnly, Run: eval(byDigest, true), Summary: "Runs a script that the cluster has seen before, and that may not write."},
 		{Name: "script|load", Args: "script", Arity: 3, Flags: commands.MayWrite | commands.NoScript, Run: scriptLoad, Summary: "Keeps a script on every node until SCRIPT FLUSH, and returns its SHA-1."},
 		{Name: "script|exists", Args: "sha1 [sha1 ...]", Arity: -3, Flags: commands.Reads | commands.NoScript, Run: scriptExists, Summary: "Tells which of the scripts are kept."},
-		{Name: "script|flush", Args: "[ASYNC|SYNC]", Arity: -2, Flags: commands.Writes | commands.NoScript, Run: scriptFlush, Summary: "Forgets every script."},
+		{Name: "script|flush", Args: "[ASYNC|SYNC]", Arity: -2, Flags: commands.Writes | commands.NoScript | commands.Audited, Run: scriptFlush, Summary: "Forgets every script."},
 		{Name: "script|kill", Arity: 2, Flags: commands.Stateless | commands.NoScript, Run: scriptKill, Summary: "Answers NOTBUSY: a script is stopped by its budget, and never by hand."},
 	}
 }

@@ -30,11 +30,11 @@ func feedCommands() []commands.Command {
 			Summary: "Renews the lease, and stores how far the feed has come. Returns the time that CURRENT counts in, and the feed's filters that need a rebuild.",
 		},
 		{
-			Name: "feed.reset", Args: "name token filter [filter ...]", Arity: -4, Keys: filters, Flags: commands.Writes | direct, Run: feedReset,
+			Name: "feed.reset", Args: "name token filter [filter ...]", Arity: -4, Keys: filters, Flags: commands.Writes | direct | commands.AuditedWithTarget, Run: feedReset,
 			Summary: "Makes some of a feed's filters incomplete, and cancels their rebuilds.",
 		},
 		{
-			Name: "feed.clear", Args: "prefix pattern [STALE] [COPIES]", Arity: -3, Flags: commands.MayWrite | commands.Scans | direct, Run: feedClear,
+			Name: "feed.clear", Args: "prefix pattern [STALE] [COPIES]", Arity: -3, Flags: commands.MayWrite | commands.Scans | direct | commands.AuditedWithTarget, Run: feedClear,
 			Summary: "PREFIX.DEL, or with STALE PREFIX.INVALIDATE, of the keys whose rest matches a pattern as a guard's MATCH does. COPIES spares what plain commands wrote.",
 		},
 		{
@@ -42,7 +42,7 @@ func feedCommands() []commands.Command {
 			Summary: "Ends the lease, so that another holder can take over at once.",
 		},
 		{
-			Name: "feed.del", Args: "name", Arity: 2, Flags: commands.Writes | direct, Run: feedDel,
+			Name: "feed.del", Args: "name", Arity: 2, Flags: commands.Writes | direct | commands.AuditedWithTarget, Run: feedDel,
 			Summary: "Forgets a feed that nobody holds, and makes its filters incomplete. Returns 1, or 0 if there was none.",
 		},
 	}

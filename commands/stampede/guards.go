@@ -17,11 +17,11 @@ func guardCommands() []commands.Command {
 		{
 			Name:  "guard.set",
 			Args:  "prefix" + guardUsage(rules.Latest),
-			Arity: -2, Flags: commands.MayWrite | commands.Grows | commands.Scans, Run: guardSet,
+			Arity: -2, Flags: commands.MayWrite | commands.Grows | commands.Scans | commands.AuditedWithTarget, Run: guardSet,
 			Summary: "Sets the whole rule for the keys under a prefix.",
 		},
 		{
-			Name: "guard.del", Args: "prefix", Arity: 2, Flags: commands.Writes, Run: guardDel,
+			Name: "guard.del", Args: "prefix", Arity: 2, Flags: commands.Writes | commands.AuditedWithTarget, Run: guardDel,
 			Summary: "Removes a prefix's rule. Returns 1, or 0 if it had none.",
 		},
 		{

@@ -8,7 +8,7 @@ import (
 )
 
 func prefixCommands() []commands.Command {
-	const flags = commands.MayWrite | commands.Scans
+	const flags = commands.MayWrite | commands.Scans | commands.AuditedWithTarget
 	return []commands.Command{
 		{
 			Name: "prefix.del", Args: "prefix", Arity: 2, Flags: flags,

@@ -20,7 +20,7 @@ func tagCommands() []commands.Command {
 			Summary: "Turns all that carries one of the tags stale, and also the fills of loads in flight that name one.",
 		},
 		{
-			Name: "tag.flush", Arity: 1, Flags: commands.Writes, Run: tagFlush,
+			Name: "tag.flush", Arity: 1, Flags: commands.Writes | commands.Audited, Run: tagFlush,
 			Summary: "Does what TAG.DEL of every tag would do, in this database.",
 		},
 		{

@@ -19,7 +19,7 @@ import (
 // ConfigCommands read and change the settings.
 var ConfigCommands = []local.Command[*Client]{
 	local.Declare("config|get", "pattern [pattern ...]", -3, 0, configGet, "Returns the settings that have a counterpart in Redis."),
-	local.Declare("config|set", "name value [name value ...]", -4, 0, configSet, "Changes a setting that can be changed; any other is an error."),
+	local.Declare("config|set", "name value [name value ...]", -4, commands.AuditedWithTarget, configSet, "Changes a setting that can be changed; any other is an error."),
 	local.Declare("config|rewrite", "", 2, 0, local.Refusal[*Client]("ERR The server is running without a config file"), "Fails: Corral is configured by its flags."),
 	local.Declare("config|resetstat", "", 2, 0, resetStats, "Has this node's INFO and LATENCY HISTOGRAM count from now on. Prometheus's counters go on growing."),
 }

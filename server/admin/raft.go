@@ -34,9 +34,9 @@ func (n *Node) cluster() (Cluster, error) {
 // RaftCommands show and change the members of the cluster.
 var RaftCommands = []local.Command[*Client]{
 	local.Declare("raft|members", "", 2, 0, raftMembers, "Describes each member as this node sees it."),
-	local.Declare("raft|add", "peer-address", 3, commands.NoMulti, changeCluster(Cluster.Add), "Adds a node, and returns once it has caught up and votes."),
-	local.Declare("raft|remove", "member", 3, commands.NoMulti, changeCluster(Cluster.Remove), "Removes a member, unless the rest would have no quorum."),
-	local.Declare("raft|transfer", "[member]", -2, commands.NoMulti, changeCluster(Cluster.Transfer), "Hands the leadership to a member, or to the most current follower."),
+	local.Declare("raft|add", "peer-address", 3, commands.NoMulti|commands.AuditedWithTarget, changeCluster(Cluster.Add), "Adds a node, and returns once it has caught up and votes."),
+	local.Declare("raft|remove", "member", 3, commands.NoMulti|commands.AuditedWithTarget, changeCluster(Cluster.Remove), "Removes a member, unless the rest would have no quorum."),
+	local.Declare("raft|transfer", "[member]", -2, commands.NoMulti|commands.AuditedWithTarget, changeCluster(Cluster.Transfer), "Hands the leadership to a member, or to the most current follower."),
 }
 
 func raftMembers(c *Client, _ [][]byte) error {

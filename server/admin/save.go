@@ -27,7 +27,7 @@ var SaveCommands = []local.Command[*Client]{
 	local.Declare("lastsave", "", 1, 0, lastSave, "Returns the time of the last SAVE or BGSAVE, or else of the node's start."),
 	local.Declare("backup|begin", "[WITHOUTQUORUM]", -2, commands.NoMulti, beginBackup, "Starts a backup, for this connection to read."),
 	local.Declare("backup|read", "", 2, commands.NoMulti, readBackup, "Returns the backup's next bytes, or null at its end."),
-	local.Declare("shutdown", "[NOSAVE|SAVE] [NOW] [FORCE]", -1, commands.NoMulti, shutdown, "Drains this node and ends its process, as SIGTERM does."),
+	local.Declare("shutdown", "[NOSAVE|SAVE] [NOW] [FORCE]", -1, commands.NoMulti|commands.Audited, shutdown, "Drains this node and ends its process, as SIGTERM does."),
 }
 
 func (n *Node) save(cluster Cluster) error {

@@ -19,7 +19,7 @@ var ACLCommands = []local.Command[*Client]{
 	local.Declare("acl|list", "", 2, 0, listUsers((*access.User).String), "Gives each user's rules, with digests for passwords."),
 	local.Declare("acl|cat", "[category]", -2, 0, listCategories, "Names the categories, or the commands in one."),
 	local.Declare("acl|log", "[count|RESET]", -2, 0, showRefusals, "Returns this node's failed logins and denied commands, the latest first: 10 by default."),
-	local.Declare("acl|load", "", 2, commands.NoMulti, loadUsers, "Has this node read its ACL file now. If that fails, the users stay as they are."),
+	local.Declare("acl|load", "", 2, commands.NoMulti|commands.Audited, loadUsers, "Has this node read its ACL file now. If that fails, the users stay as they are."),
 }
 
 func whoAmI(c *Client, _ [][]byte) error {

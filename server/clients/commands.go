@@ -20,7 +20,7 @@ var Commands = []local.Command[*Client]{
 	local.Declare("client|setinfo", "LIB-NAME name|LIB-VER version", 4, 0, setInfo, "Records the client's library."),
 	local.Declare("client|info", "", 2, 0, clientInfo, "Describes the connection."),
 	local.Declare("client|list", "[TYPE type] [ID id [id ...]]", -2, 0, clientList, "Describes this node's connections."),
-	local.Declare("client|kill", "[address] [ID id] [ADDR address] [LADDR address] [TYPE type] [USER name] [SKIPME YES|NO]", -3, 0, clientKill, "Closes connections to this node."),
+	local.Declare("client|kill", "[address] [ID id] [ADDR address] [LADDR address] [TYPE type] [USER name] [SKIPME YES|NO]", -3, commands.Audited, clientKill, "Closes connections to this node."),
 	local.Declare("client|reply", "ON|OFF|SKIP", 3, commands.NoMulti, clientReply, "Turns replies on or off, or skips the next."),
 	local.Declare("client|no-evict", "ON|OFF", 3, 0, noEvict, "Changes nothing: Corral never evicts a connection."),
 }

@@ -37,7 +37,7 @@ func (s *Sentinel) Commands() []local.Command[*admin.Client] {
 		local.Declare("sentinel|slaves", "name", 3, 0, named(describeReplicas), "Is SENTINEL REPLICAS."),
 		local.Declare("sentinel|sentinels", "name", 3, 0, named(describeSentinels), "Describes the other members' Sentinel ports."),
 		local.Declare("sentinel|ckquorum", "name", 3, 0, named(checkQuorum), "Says whether this node has quorum."),
-		local.Declare("sentinel|failover", "name", 3, 0, named(failOver), "Hands the leadership to the most current follower."),
+		local.Declare("sentinel|failover", "name", 3, commands.Audited, named(failOver), "Hands the leadership to the most current follower."),
 		local.Declare("sentinel|myid", "", 2, 0, s.myID, "Returns this member's id."),
 	}
 }
