@@ -195,7 +195,9 @@ func (s *Seeker) enter(ctx context.Context, peers survey) error {
 		return fmt.Errorf("the nodes at %s are of different clusters, so this node joins none: see their logs", members)
 	}
 	err := s.join(ctx, members)
-	if err != nil && 2*len(peers.empty()) >= len(peers) {
+	// Founders are empty too, until the first of them has called the others. It calls them by
+	// their own ids, so only a missed call shows that this node stands where a disk was lost.
+	if err != nil && s.Network.MissedCalls.Latest() != nil && 2*len(peers.empty()) >= len(peers) {
 		return fmt.Errorf("%w; if half or more of its members have lost their disks, it cannot let this node in: %s", err, cureForLostDisks)
 	}
 	return err
