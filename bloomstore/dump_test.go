@@ -45,21 +45,13 @@ func loadAll(chunks [][]byte) (f *Filter, err error) {
 	return f, nil
 }
 
-func stored(t require.TestingT, f object.Value) []byte {
-	var buffer bytes.Buffer
-	e := object.NewEncoder(&buffer)
-	f.Encode(e)
-	require.NoError(t, e.Flush())
-	return buffer.Bytes()
-}
-
 func TestADumpLoadsAsTheSameFilter(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		spec := Spec{ErrorRate: 0.01, Capacity: rapid.Int64Range(5, 200).Draw(t, "capacity"), Expansion: rapid.Int64Range(0, 3).Draw(t, "expansion")}
 		f := filterOfNumbers(t, spec, rapid.IntRange(0, 300).Draw(t, "items"))
 		loaded, err := loadAll(chunksOf(f, 0, rapid.Int64Range(3, 100).Draw(t, "limit")))
 		require.NoError(t, err)
-		require.Equal(t, stored(t, f), stored(t, loaded))
+		require.Equal(t, encoded(t, f), encoded(t, loaded))
 	})
 }
 
@@ -84,11 +76,11 @@ func TestLoadingLeavesASnapshotAlone(t *testing.T) {
 	f, err := loadAll(chunks[:1])
 	require.NoError(t, err)
 	snapshot := (&Build{ID: DumpBuild, Filter: f}).Clone()
-	before := stored(t, snapshot)
+	before := encoded(t, snapshot)
 	second, err := ParseChunk(chunks[1])
 	require.NoError(t, err)
 	require.NoError(t, f.Load(&second))
-	require.Equal(t, before, stored(t, snapshot))
+	require.Equal(t, before, encoded(t, snapshot))
 }
 
 // The target signs its input, or the checksum would keep it from all that lies behind.
@@ -107,7 +99,7 @@ func FuzzParseChunk(f *testing.F) {
 		}
 		_, _ = filter.Add([]byte("item"), 1<<20)
 		require.True(t, filter.MayContain([]byte("item")))
-		d := object.NewDecoder(bytes.NewReader(stored(t, filter)))
+		d := object.NewDecoder(bytes.NewReader(encoded(t, filter)))
 		DecodeFilter(d)
 		require.NoError(t, d.Err())
 	})

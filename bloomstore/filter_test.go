@@ -45,7 +45,7 @@ func share(f *Filter, from, to int) float64 {
 	return float64(found) / float64(to-from)
 }
 
-func encoded(t *testing.T, v object.Value) []byte {
+func encoded(t require.TestingT, v object.Value) []byte {
 	var out bytes.Buffer
 	e := object.NewEncoder(&out)
 	v.Encode(e)

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"strings"
 	"testing"
 
@@ -16,16 +15,6 @@ func (r *rig) granted(t *testing.T, version rules.Version, command string) strin
 	reply := strings.Fields(r.under(t, version, command))
 	require.Equal(t, "LOAD", reply[2], command)
 	return reply[len(reply)-1]
-}
-
-func (r *rig) restored(t *testing.T) *rig {
-	var saved bytes.Buffer
-	snapshot, next := r.Snapshot(), newRig(t, Options{})
-	_, err := snapshot.WriteTo(&saved)
-	snapshot.Release()
-	require.NoError(t, err)
-	require.NoError(t, next.Restore(&saved))
-	return next
 }
 
 func TestRules1KnowNothingOfTheNewBudgets(t *testing.T) {

@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -12,14 +11,9 @@ import (
 )
 
 func TestClaimsAndTheirLineSurviveASnapshot(t *testing.T) {
-	r, restored := newRig(t, Options{}), newRig(t, Options{})
+	r := newRig(t, Options{})
 	r.under(t, rules.V2, "GUARD.SET p: AUTO MAXLOADS 1; GET p:loading; GET p:next; GET p:last")
-	var saved bytes.Buffer
-	snapshot := r.Snapshot()
-	_, err := snapshot.WriteTo(&saved)
-	snapshot.Release()
-	require.NoError(t, err)
-	require.NoError(t, restored.Restore(&saved))
+	restored := r.restored(t)
 
 	read := func(key string) (commands.Next, cachestore.Cause) {
 		session := restored.NewSession(nil)

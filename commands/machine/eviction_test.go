@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"fmt"
 	"strings"
 	"testing"
@@ -78,19 +77,12 @@ func TestWhatIsACopy(t *testing.T) {
 		"GUARD.SET k AUTO; SETEX k 60 v | PING":  true,
 		"HSET k f v; EXPIRE k 60 | EXPIRE k 120": false,
 	} {
-		r, restored := newRig(t, Options{MaxMemory: 1 << 20}), newRig(t, Options{})
+		r := newRig(t, Options{MaxMemory: 1 << 20})
 		old, recent, _ := strings.Cut(history, "|")
 		r.under(t, rules.V1, old)
 		require.NotRegexp(t, "^-", r.under(t, rules.V2, recent), history)
 		assert.Equal(t, want, r.holdsACopy(), history)
-
-		var saved bytes.Buffer
-		snapshot := r.Snapshot()
-		_, err := snapshot.WriteTo(&saved)
-		snapshot.Release()
-		require.NoError(t, err)
-		require.NoError(t, restored.Restore(&saved))
-		assert.Equal(t, want, restored.holdsACopy(), "restored: %s", history)
+		assert.Equal(t, want, r.restored(t).holdsACopy(), "restored: %s", history)
 	}
 }
 

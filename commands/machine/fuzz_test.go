@@ -63,15 +63,6 @@ func (r *rig) play(program string) {
 	}
 }
 
-func (r *rig) saved(t testing.TB) []byte {
-	var saved bytes.Buffer
-	snapshot := r.Snapshot()
-	defer snapshot.Release()
-	_, err := snapshot.WriteTo(&saved)
-	require.NoError(t, err)
-	return saved.Bytes()
-}
-
 // requireRestorable fails on a state that would stop a node at its next start.
 func (r *rig) requireRestorable(t *testing.T) {
 	twin := newRig(t, Options{})

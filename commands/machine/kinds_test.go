@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,13 +32,8 @@ func TestANewKindNeedsOnlyItsRow(t *testing.T) {
 	db.Put(key, &cachestore.Item{Kind: value.Kind(), Object: value}, "count")
 	require.Equal(t, "t", source.store.TakeChanges()[0].Class())
 
-	var saved bytes.Buffer
-	snapshot := source.Snapshot()
-	_, err := snapshot.WriteTo(&saved)
-	snapshot.Release()
-	require.NoError(t, err)
 	r := newRig(t, Options{MaxMemory: 1 << 20, Evict: cachestore.EvictAny})
-	require.NoError(t, r.Restore(&saved))
+	r.restoreFrom(source)
 	r.View(func(db *cachestore.Txn) {
 		it, _ := db.Get(key)
 		require.Equal(t, value, it.Object)

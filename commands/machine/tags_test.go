@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"bytes"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -37,16 +36,6 @@ func (r *rig) idle(d time.Duration) {
 
 func (r *rig) token(key string) string {
 	return tokenPattern.FindStringSubmatch(r.do("GETORLOCK", key))[1]
-}
-
-// restoreFrom gives the rig a snapshot of another.
-func (r *rig) restoreFrom(other *rig) {
-	var saved bytes.Buffer
-	snapshot := other.Snapshot()
-	_, err := snapshot.WriteTo(&saved)
-	snapshot.Release()
-	require.NoError(r.t, err)
-	require.NoError(r.t, r.Restore(&saved))
 }
 
 // One machine has so many other keys on each tag that it only marks the tag. The other runs

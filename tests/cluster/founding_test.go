@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"errors"
-	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -20,12 +19,9 @@ func requireIdle(t *testing.T, n *harness.Node) string {
 	t.Helper()
 	requireError(t, "CLUSTERDOWN", n.Dial().Do("GET", "k"))
 	requireError(t, "CLUSTERDOWN", n.Dial().Do("SET", "lock", "x", "NX"))
-	response, err := http.Get("http://" + n.HTTPAddr + "/readyz")
-	require.NoError(t, err)
-	defer response.Body.Close()
-	require.Equal(t, http.StatusServiceUnavailable, response.StatusCode)
-	body, _ := io.ReadAll(response.Body)
-	return string(body)
+	status, body := harness.Get(t, http.DefaultClient, "http://"+n.HTTPAddr+"/readyz")
+	require.Equal(t, http.StatusServiceUnavailable, status)
+	return body
 }
 
 func wipe(t *testing.T, nodes ...*harness.Node) {

@@ -3,7 +3,6 @@ package monitoring
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"regexp"
 	"testing"
@@ -16,22 +15,7 @@ import (
 // fetch sends a GET, after any edits to it.
 func fetch(t *testing.T, addr, path string, edits ...func(*http.Request)) (int, string) {
 	t.Helper()
-	return fetchWith(t, http.DefaultClient, "http://"+addr+path, edits...)
-}
-
-func fetchWith(t *testing.T, client *http.Client, url string, edits ...func(*http.Request)) (int, string) {
-	t.Helper()
-	req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-	require.NoError(t, err)
-	for _, edit := range edits {
-		edit(req)
-	}
-	resp, err := client.Do(req)
-	require.NoError(t, err)
-	defer resp.Body.Close()
-	body, err := io.ReadAll(resp.Body)
-	require.NoError(t, err)
-	return resp.StatusCode, string(body)
+	return harness.Get(t, http.DefaultClient, "http://"+addr+path, edits...)
 }
 
 func status(t *testing.T, addr, path string, edits ...func(*http.Request)) int {
@@ -121,7 +105,7 @@ func TestTLSCoversTheHTTPPort(t *testing.T) {
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: cert.Client.Clone(), ForceAttemptHTTP2: true}}
 	defer client.CloseIdleConnections()
 	for path, want := range map[string]string{"/healthz": "ok", "/readyz": "ok", "/": "<html", "/live.json": "Verdict", "/metrics": "corral_"} {
-		code, body := fetchWith(t, client, site+path, withPassword("sesame"))
+		code, body := harness.Get(t, client, site+path, withPassword("sesame"))
 		require.Equal(t, http.StatusOK, code, path)
 		require.Contains(t, body, want, path)
 
@@ -130,7 +114,7 @@ func TestTLSCoversTheHTTPPort(t *testing.T) {
 		require.NotContains(t, body, want, path)
 	}
 	for _, path := range privatePaths() {
-		code, _ := fetchWith(t, client, site+path)
+		code, _ := harness.Get(t, client, site+path)
 		require.Equal(t, http.StatusUnauthorized, code, path)
 	}
 }

@@ -3,7 +3,6 @@ package users
 
 import (
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -89,15 +88,9 @@ func requireClosed(t *testing.T, conn *harness.Conn) {
 // get asks the HTTP port, as a user unless that is "".
 func get(t *testing.T, client *http.Client, url, user, password string) (status int, body string) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-	require.NoError(t, err)
-	if user != "" {
-		request.SetBasicAuth(user, password)
-	}
-	response, err := client.Do(request)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
-	require.NoError(t, err)
-	return response.StatusCode, string(text)
+	return harness.Get(t, client, url, func(request *http.Request) {
+		if user != "" {
+			request.SetBasicAuth(user, password)
+		}
+	})
 }
