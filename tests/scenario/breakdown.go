@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -73,11 +74,13 @@ func HotKey(t harness.T, conns []*harness.Conn, key string, ttl, duration time.D
 	Together(t, conns, func(_ int, conn *harness.Conn) error {
 		for ; time.Now().Before(end); time.Sleep(ttl / 50) {
 			outcome, err := fetch.Served(conn, key, origin)
-			if err != nil {
+			// A refresh that outlasts the value loses its lock, and the next reader's load may overtake it.
+			overtaken := outcome.Status == "REFRESH" && errors.Is(err, errRefused)
+			if err != nil && !overtaken {
 				return err
 			}
 			reads.Add(1)
-			if outcome.Status == "LOAD" || outcome.Requests > 1 {
+			if overtaken || outcome.Status == "LOAD" || outcome.Requests > 1 {
 				misses.Add(1)
 			}
 		}

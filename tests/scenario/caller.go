@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/corral-cache/corral/tests/harness"
 )
+
+var errRefused = errors.New("the fill was refused")
 
 // An Outcome is how a caller came by its value.
 type Outcome struct {
@@ -70,7 +73,7 @@ func (c Caller) load(conn *harness.Conn, key string, origin *Origin, outcome Out
 	outcome.Value = value
 	stored, err := conn.Call("FILL", key, outcome.Token, value, cmp.Or(c.TTL, time.Hour))
 	if err == nil && stored.Int() != 1 {
-		err = fmt.Errorf("the fill of %s was refused", key)
+		err = fmt.Errorf("%s: %w", key, errRefused)
 	}
 	return outcome, err
 }
