@@ -182,14 +182,14 @@ func (s *Store) SetOffset(millis int64) { s.offset = millis }
 func (s *Store) Used() int64 { return s.tables.Total() + s.fences.IndexSize() }
 
 // A Census counts what a database holds, expired or not.
-type Census struct{ Keys, Expiring, Markers, Loads, Guards, Watches int }
+type Census struct{ Keys, Expiring, Markers, Loads, Guards int }
 
 // Census counts what a database holds.
 func (s *Store) Census(db int) Census {
 	t := &s.dbs[db].tables
 	return Census{
 		Keys: t[valueSpace].Len(), Expiring: t[valueSpace].Expiring(), Markers: t[markerSpace].Len(),
-		Loads: t[loadSpace].Len(), Guards: t[guardSpace].Len(), Watches: t[watchSpace].Len(),
+		Loads: t[loadSpace].Len(), Guards: t[guardSpace].Len(),
 	}
 }
 

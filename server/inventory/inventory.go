@@ -50,7 +50,6 @@ type Filter struct {
 	Missing         bool
 	Reason          bloomstore.Reason
 	Items, Capacity int64
-	Bytes           int64
 	Scales          bool
 }
 
@@ -108,7 +107,7 @@ func describe(db *cachestore.Txn, name []byte) Filter {
 	}
 	return Filter{
 		DB: db.Index(), Name: string(name), Reason: f.Incomplete(),
-		Items: f.Count(), Capacity: f.Capacity(), Bytes: f.Size(), Scales: f.Spec().Expansion != 0,
+		Items: f.Count(), Capacity: f.Capacity(), Scales: f.Spec().Expansion != 0,
 	}
 }
 
