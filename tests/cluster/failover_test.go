@@ -1,8 +1,8 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +72,7 @@ func TestLockOutlivesItsLeader(t *testing.T) {
 	token := scenario.Grant(t, leader.Dial(), "k", "LOCK", "1h")
 	leader.Kill()
 	for _, n := range c.Up() {
+		n.WaitReady()
 		n.Dial().Expect("[RETRY nil nil]", "GETORLOCK", "k")
 	}
 	conn := c.Up()[0].Dial()
@@ -79,27 +80,71 @@ func TestLockOutlivesItsLeader(t *testing.T) {
 	require.Greater(t, number(t, scenario.Grant(t, conn, "next")), number(t, token))
 }
 
+// On a busy machine an election may take so long that a node is without quorum, and rightly
+// sends its waiters away. Only then is the round played again.
 func TestWaitersOutliveTheLeader(t *testing.T) {
 	c := start(t)
-	leader := c.Leader()
-	token := scenario.Grant(t, leader.Dial(), "k", "LOCK", "1h")
-	park := func(n *harness.Node, count int) []*harness.Conn {
-		conns, parked := harness.DialMany(t, count, n.Addr), n.Count("blocked_clients")
-		for _, conn := range conns {
-			conn.Send("GETORLOCK", "k", "WAIT", "60s")
+	for round := range busyTries {
+		before := quorumLosses(c)
+		hadQuorum := func() bool { return quorumLosses(c) == before }
+		replies := waitThroughFailover(t, c, fmt.Sprint("k", round), hadQuorum)
+		if hadQuorum() {
+			require.Equal(t, map[string]int{"[HIT row nil]": 1000}, replies)
+			return
 		}
-		n.WaitInfo("blocked_clients", parked+int64(count))
-		return conns
+		c.Start()
 	}
-	followers := c.Followers()
-	waiters := append(park(followers[0], 333), park(followers[1], 333)...)
+	t.Fatalf("each of %d failovers left a node without quorum", busyTries)
+}
+
+// busyTries bounds the tries at something that a busy machine may spoil.
+const busyTries = 10
+
+// quorumLosses counts the times that the nodes have said that they are without quorum.
+func quorumLosses(c *harness.Cluster) (count int) {
+	for _, n := range c.Nodes {
+		count += strings.Count(n.Log(), "without quorum")
+	}
+	return count
+}
+
+// waitThroughFailover kills the leader while callers wait for a key, fills that, and counts
+// their replies. It gives up once hadQuorum is false.
+func waitThroughFailover(t *testing.T, c *harness.Cluster, key string, hadQuorum func() bool) map[string]int {
+	leader, followers := c.Leader(), c.Followers()
+	token := scenario.Grant(t, leader.Dial(), key, "LOCK", "1h")
+	parked := map[*harness.Node][]*harness.Conn{}
+	park := func(n *harness.Node, count int) {
+		for _, conn := range harness.DialMany(t, count, n.Addr) {
+			conn.Send("GETORLOCK", key, "WAIT", "60s")
+			parked[n] = append(parked[n], conn)
+		}
+		harness.Eventually(t, "the callers to park", func() error {
+			if got := n.Count("blocked_clients"); got != int64(len(parked[n])) && hadQuorum() {
+				return fmt.Errorf("%d of %d have", got, len(parked[n]))
+			}
+			return nil
+		})
+	}
+	park(followers[0], 333)
+	park(followers[1], 333)
 	park(leader, 334)
 	leader.Kill()
 	// The leader's own come back elsewhere, while there is no leader yet.
-	waiters = append(waiters, park(followers[0], 334)...)
+	park(followers[0], 334)
 
-	followers[1].Dial().Expect("1", "FILL", "k", token, "row", "1h")
-	require.Equal(t, map[string]int{"[HIT row nil]": 1000}, scenario.Tally(waiters))
+	waiters := slices.Concat(parked[followers[0]], parked[followers[1]])
+	defer func() {
+		for _, conn := range waiters {
+			conn.Close()
+		}
+	}()
+	filled := followers[1].Dial().Do("FILL", key, token, "row", "1h")
+	if !hadQuorum() {
+		return nil
+	}
+	require.Equal(t, "1", filled.String())
+	return scenario.Tally(waiters)
 }
 
 func TestLargestWriteThroughAFollower(t *testing.T) {
@@ -108,18 +153,27 @@ func TestLargestWriteThroughAFollower(t *testing.T) {
 	if harness.Raced {
 		size = 4 << 20
 	}
-	term, load := c.Leader().Count("raft_term"), scenario.Count(t, c.Addrs(), 6, 1)
+	term := func() int64 {
+		c.Start() // which waits until all are ready
+		return c.Leader().Count("raft_term")
+	}
+	firstTerm, load := term(), scenario.Count(t, c.Addrs(), 6, 1)
 	value, follower := strings.Repeat("v", size), c.Followers()[0]
-	var failures []error
-	harness.Eventually(t, "the write", func() error {
-		_, err := follower.Dial().Call("MSET", "first", value, "second", value)
-		failures = append(failures, err)
-		return err
-	})
-	failures = append(failures, load.Stop().Errors...)
-	// An overloaded machine can cause an election, which ends a write this slow.
-	if c.Start(); c.Leader().Count("raft_term") == term {
-		require.NoError(t, errors.Join(failures...))
+	// An overloaded machine can cause an election, which ends a write this slow. So the tries
+	// are counted and not timed, and each waits until the cluster has got over the last.
+	for try := 1; ; try++ {
+		conn := follower.Dial()
+		conn.Timeout = 5 * harness.Patience
+		_, err := conn.Call("MSET", "first", value, "second", value)
+		if err == nil {
+			break
+		}
+		require.NotEqual(t, firstTerm, term(), "with no election: %v", err)
+		require.Less(t, try, busyTries, "the last try: %v", err)
+	}
+	failures := load.Stop().Errors
+	if term() == firstTerm {
+		require.Empty(t, failures)
 	}
 	for _, n := range c.Nodes {
 		n.Dial().Expect(fmt.Sprint(size), "STRLEN", "second")
