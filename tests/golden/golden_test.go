@@ -98,7 +98,7 @@ func TestEveryGoldenLogReplaysAsItWasRecorded(t *testing.T) {
 		record(t)
 	}
 	for version := rules.V1; version <= rules.Latest; version++ {
-		for _, w := range workloads {
+		for _, w := range workloadsOf(version) {
 			t.Run(fmt.Sprint("rules-", version, "/", w.name), func(t *testing.T) {
 				t.Parallel()
 				r := load(t, version, w.name)

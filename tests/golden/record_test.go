@@ -81,15 +81,28 @@ func anys(words []string) (args []any) {
 	return args
 }
 
+// rulesOf returns the rules on which a program starts a new node.
+func rulesOf(t *testing.T, program string) rules.Version {
+	node := harness.StartNode(t, harness.Options{Program: program})
+	defer node.Kill()
+	version := rules.V1
+	if _, number, found := strings.Cut(node.Dial().Do("INFO", "corral").Text, "\nrules:"); found {
+		_, err := fmt.Sscan(number, &version)
+		require.NoError(t, err)
+	}
+	return version
+}
+
 // record runs each workload against a node, which is then killed and read.
 func record(t *testing.T) {
-	for _, w := range workloads {
-		node := harness.StartNode(t, harness.Options{Program: *program, Flags: []string{"--maxmemory", w.maxMemory}})
-		c := &client{Conn: node.Dial(), t: t, rules: rules.V1, used: map[string]bool{}}
-		if _, number, found := strings.Cut(c.Do("INFO", "corral").Text, "\nrules:"); found {
-			_, err := fmt.Sscan(number, &c.rules)
-			require.NoError(t, err)
+	version := rulesOf(t, *program)
+	for _, w := range workloadsOf(version) {
+		flags := []string{"--maxmemory", w.maxMemory}
+		if version >= rules.V2 {
+			flags = append(flags, "--aclfile", harness.WriteFile(t, aclFile()))
 		}
+		node := harness.StartNode(t, harness.Options{Program: *program, Flags: flags})
+		c := &client{Conn: node.Dial(), t: t, rules: version, used: map[string]bool{}}
 		// A node that cannot write a snapshot keeps all of its log.
 		require.NoError(t, os.RemoveAll(filepath.Join(node.Dir, "snapshots")))
 		w.run(c)

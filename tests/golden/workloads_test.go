@@ -18,15 +18,24 @@ import (
 // replies, sizes and counts in a database that nothing else touches.
 const notesDB = 15
 
-var workloads = []struct {
+type workload struct {
 	name, maxMemory string
+	since           rules.Version // the first rules that can log it
 	run             func(*client)
-}{
-	{"redis", "1GiB", redisCommands},
-	{"loads", "1GiB", loadCommands},
-	{"prices", "1GiB", prices},
-	{"limits", "1GiB", limits},
-	{"memory", "2MiB", fullMemory},
+}
+
+var workloads = []workload{
+	{"redis", "1GiB", rules.V1, redisCommands},
+	{"loads", "1GiB", rules.V1, loadCommands},
+	{"prices", "1GiB", rules.V1, prices},
+	{"limits", "1GiB", rules.V1, limits},
+	{"memory", "2MiB", rules.V1, fullMemory},
+	{"rights", "1GiB", rules.V2, limitedUsers},
+}
+
+// workloadsOf returns those that a version of the rules has a log of.
+func workloadsOf(version rules.Version) []workload {
+	return slices.DeleteFunc(slices.Clone(workloads), func(w workload) bool { return w.since > version })
 }
 
 // noteValue is Lua that appends a short hash of v to the note with this name.
