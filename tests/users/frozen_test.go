@@ -4,6 +4,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,5 @@ func TestTheRightsOfScriptsCommandsStayAsTheyAre(t *testing.T) {
 	if *update {
 		require.NoError(t, os.WriteFile(path, []byte(strings.Join(lines, "")), 0o644))
 	}
-	for line := range strings.Lines(read(t, path)) {
-		assert.Contains(t, lines, line)
-	}
+	assert.ElementsMatch(t, slices.Collect(strings.Lines(read(t, path))), lines, "a new command is added with -update")
 }
