@@ -104,11 +104,13 @@ func record(t *testing.T) {
 		node := harness.StartNode(t, harness.Options{Program: *program, Flags: flags})
 		c := &client{Conn: node.Dial(), t: t, rules: version, used: map[string]bool{}}
 		// A node that cannot write a snapshot keeps all of its log.
-		require.NoError(t, os.RemoveAll(filepath.Join(node.Dir, "snapshots")))
+		snapshots := filepath.Join(node.Dir, "snapshots")
+		require.NoError(t, os.RemoveAll(snapshots))
 		w.run(c)
 		// A backup shortens the log, so most of that is read before.
 		node.Kill()
 		log := readLog(t, node.Dir, nil)
+		require.NoError(t, os.Mkdir(snapshots, 0o700))
 		node.Restart()
 		backup := filepath.Join(t.TempDir(), "backup")
 		harness.Run(t, *program, "backup", backup, "--addr", node.Addr)

@@ -20,6 +20,7 @@ var users = []struct{ name, rules string }{
 // aclFile adds to each user's rules what it takes to note a reply.
 func aclFile() string {
 	var file strings.Builder
+	file.WriteString("user default on nopass ~* &* +@all\n")
 	for _, user := range users {
 		fmt.Fprintf(&file, "user %s on >sesame %s +eval +select +append ~replies*\n", user.name, user.rules)
 	}
