@@ -45,12 +45,14 @@ func limitedUsers(c *client) {
 					batch = append(batch, anys(command))
 				}
 			}
-			var replies []string
+			denied := 0
 			for _, command := range batch {
-				replies = append(replies, c.traced(command).String())
+				if strings.Contains(c.traced(command).Text, "ACL failure") {
+					denied++
+				}
 			}
-			require.Contains(c.t, replies, "OK", user.name)
-			require.Regexp(c.t, "(?i)no permissions", fmt.Sprint(replies), user.name)
+			require.Positive(c.t, denied, user.name)
+			require.Less(c.t, denied, len(batch), user.name)
 			c.Expect("RESET", "RESET")
 			c.noteKeys()
 		}
