@@ -60,7 +60,7 @@ type origin struct {
 
 // Apply applies one committed entry.
 func (f *fsm) Apply(log *raft.Log) any {
-	f.storage.log.Settle()
+	f.storage.log.Settle(log.Index)
 	f.applying.Store(log.Index)
 	f.backlog.Add(int64(len(log.Data)) + replication.EntryWeight)
 	var served []*writes.Waiter

@@ -15,8 +15,8 @@ import (
 	"github.com/corral-cache/corral/raftstore/writes"
 )
 
-// window is how many fragments of one entry may be uncommitted.
-const window = 8
+// maxRound is how much of its own writes a leader logs behind the first entry of a round.
+const maxRound = 4 << 20
 
 // A leader logs all nodes' writes, and its own decisions, while this node leads.
 type leader struct {
@@ -30,10 +30,10 @@ type leader struct {
 
 	inbox    writes.Inbox
 	throttle throttle
-	tasks    chan func(*cluster.Term) // to be run between two entries
+	tasks    chan func(*cluster.Term) // to be run between two rounds
 }
 
-// run logs one entry at a time, so that upkeep always judges from a state that
+// run logs one round at a time, so that upkeep always judges from a state that
 // holds every earlier entry. It returns when the leadership is lost.
 func (l *leader) run(term *cluster.Term, times *timekeeper) {
 	defer l.inbox.Discard() // their senders turn to the next leader
@@ -75,7 +75,8 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 		}
 	}
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
-	if own := l.outbox.Next(); own != nil {
+	own, behind := l.outbox.Next()
+	if own != nil {
 		batches = append(batches, own)
 	}
 	forwarded := l.inbox.Take()
@@ -83,7 +84,12 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 		batches = append(batches, batch)
 	}
 	stamp := times.stamp(l.machine.Rules())
-	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: l.fsm.memory()}
+	behind = min(behind, maxRound)
+	// A new offset must be applied before the next stamp, and a throttle needs small steps.
+	if stamp.Offset != l.machine.Clock().Offset() || behind > 0 && term.Leadership.Stragglers().Any {
+		behind = 0
+	}
+	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: l.fsm.memory(), Incoming: behind}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
@@ -93,7 +99,10 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	} else if len(batches) == 1 && stamp.Offset == l.machine.Clock().Offset() {
 		return nil
 	}
-	err := l.commit(term, entry.EncodeWrites(stamp, batches...))
+	r := round{raft: l.view.Raft, ctx: term.Ctx}
+	r.log(entry.EncodeWrites(stamp, batches...))
+	l.logMore(&r, times, behind)
+	err := r.wait()
 	for from := range forwarded {
 		term.Leadership.Expect(from, l.fsm.applied.Load())
 	}
@@ -101,6 +110,23 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 		signal.Sleep(term.Ctx, pause)
 	}
 	return err
+}
+
+// logMore adds about size bytes of this node's writes to a round, whose upkeep has made room for them.
+func (l *leader) logMore(r *round, times *timekeeper, size int) {
+	for size > 0 && r.err == nil {
+		batch := l.outbox.More(size)
+		if batch == nil {
+			return
+		}
+		offset := l.machine.Clock().Offset()
+		stamp := times.stamp(l.machine.Rules())
+		r.log(entry.EncodeWrites(stamp, batch))
+		size -= batch.Len()
+		if stamp.Offset != offset {
+			return
+		}
+	}
 }
 
 // commitStamp logs an entry without writes, which brings the machines to the rules of
@@ -111,25 +137,9 @@ func (l *leader) commitStamp(term *cluster.Term, times *timekeeper) error {
 
 // commit logs an entry, and returns once it is applied here.
 func (l *leader) commit(term *cluster.Term, data entry.Rope) error {
-	pending := make([]raft.Future, 0, window)
-	for fragment := range entry.Split(data) {
-		if len(pending) == window {
-			if err := pending[0].Error(); err != nil {
-				return err
-			}
-			pending = pending[1:]
-		}
-		if err := term.Ctx.Err(); err != nil {
-			return err
-		}
-		pending = append(pending, l.view.Raft.Apply(fragment, 0))
-	}
-	for _, future := range pending {
-		if err := future.Error(); err != nil {
-			return err
-		}
-	}
-	return nil
+	r := round{raft: l.view.Raft, ctx: term.Ctx}
+	r.log(data)
+	return r.wait()
 }
 
 // record logs a member's description of itself, if that has changed. The

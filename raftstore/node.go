@@ -197,7 +197,7 @@ func (n *Node) startRaft() (err error) {
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, math.MaxUint64
 	config.NoSnapshotRestoreOnStart = true
 
-	log, err := n.storage.log.ForRaft(func() bool { return n.view.Term().Leads() && len(n.view.Servers()) > 1 })
+	log, err := n.storage.log.ForRaft(func() (leads, alone bool) { return n.view.Term().Leads(), len(n.view.Servers()) == 1 })
 	if err != nil {
 		return err
 	}

@@ -287,10 +287,14 @@ func TestWritesGoOnThroughTransfersAndSnapshots(t *testing.T) {
 	ctx, stop := context.WithCancel(t.Context())
 	var writers errgroup.Group
 	defer func() { stop(); _ = writers.Wait() }()
-	for i, n := range c {
+	for i, n := range slices.Concat(c, c, c) {
 		writers.Go(func() error {
-			// Large enough to travel in fragments, so that snapshots fall between them.
+			// One writer on each node needs fragments, so that snapshots fall between them. The
+			// others fill a batch each, so that a leader has several entries on their way.
 			key, padding := fmt.Sprint("k", i), strings.Repeat("x", 2*entry.MaxSize)
+			if i >= len(c) {
+				padding = padding[:entry.MaxSize/2]
+			}
 			for count := 1; ctx.Err() == nil; count++ {
 				_, errSet := n.try("SET", "padding", padding)
 				reply, err := n.try("INCR", key)

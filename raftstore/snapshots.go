@@ -20,14 +20,6 @@ import (
 	"github.com/corral-cache/corral/raftstore/snapstore"
 )
 
-// A snapshot is due by bytes when the log since the last cut outweighs both the last
-// snapshot and minBacklog. So these snapshots at most double what is written, and the
-// disk holds a few times the data.
-const minBacklog = 64 << 20
-
-// backlogLimit is the weight of the log at which a snapshot of that size is replaced.
-func backlogLimit(size int64) int64 { return max(minBacklog, size) }
-
 // A snapshot is due by work when the entries since the last one took minWork to
 // apply, which is what a restart would spend on them again. A large store waits a
 // second for each bytesPerWork of its size, so that it spends little of its time
@@ -77,7 +69,7 @@ func (s *snapshotter) run() {
 
 func (s *snapshotter) actIfDue(share float64) error {
 	weight := s.uncut.Load() + s.fsm.backlog.Load()
-	cut := float64(weight) >= share*float64(backlogLimit(s.storage.snapshots.Latest().Size)) || s.hasShrunk()
+	cut := float64(weight) >= share*float64(s.trimmer.limit()) || s.hasShrunk()
 	migrate := s.storage.log.NeedsMigration() && s.recovery.isOver()
 	if !cut && !migrate && !s.dueByWork(share) {
 		return nil

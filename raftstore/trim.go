@@ -8,6 +8,8 @@ import (
 )
 
 const (
+	// minBacklog is the least log that makes a snapshot due by its weight.
+	minBacklog = 64 << 20
 	// trailing is how many entries before a snapshot are always kept, for the followers that keep up.
 	trailing = 2 * replication.MaxEntries
 	// For a follower that is catching up, a leader keeps up to maxHeld times the log that
@@ -29,12 +31,27 @@ type trimmer struct {
 	held  int64 // the weight by which the log is longer than that
 }
 
+// limit is the weight of the log since the last cut at which a snapshot is due. That is the
+// last snapshot's size, so snapshots at most double what is written. A lone node keeps no log
+// for followers, and uses that part of the disk to take half as many.
+func (t *trimmer) limit() int64 {
+	limit := max(minBacklog, t.storage.snapshots.Latest().Size)
+	if t.isAlone() {
+		return 2 * limit
+	}
+	return limit
+}
+
+func (t *trimmer) isAlone() bool { return len(t.view.Servers()) == 1 }
+
 // cut follows a snapshot. It is told the weight of the log since the last cut.
 func (t *trimmer) cut(weight int64) error {
 	keep, latest := t.cutAt, t.storage.snapshots.Latest()
 	t.cutAt = latest.Index
-	limit := backlogLimit(latest.Size)
-	if weight > limit*3/2 { // as after FLUSHALL: the snapshot is the cheaper one to send
+	limit := t.limit()
+	t.storage.log.ExpectGrowth(limit)
+	// After FLUSHALL, for one, the snapshot is cheaper to send than the log.
+	if t.isAlone() || weight > limit*3/2 {
 		keep = max(keep, before(latest.Index, trailing))
 	}
 	keep = t.holdForStragglers(keep, weight, limit)

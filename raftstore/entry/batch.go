@@ -20,7 +20,7 @@ func EncodeBatch(buffer []byte, origin, seq uint64, writes []machine.Write) Rope
 	buffer = binary.LittleEndian.AppendUint64(buffer, seq)
 	data := Rope{binary.LittleEndian.AppendUint32(buffer, uint32(len(writes)))}
 	for _, w := range writes {
-		var length [4]byte
+		var length [PayloadHeader]byte
 		payload := w.Encoded().Payload
 		binary.LittleEndian.PutUint32(length[:], uint32(len(payload)))
 		data = data.Append(length[:]).Append(payload)
@@ -30,12 +30,12 @@ func EncodeBatch(buffer []byte, origin, seq uint64, writes []machine.Write) Rope
 
 // cutBatch decodes the batch at the start of data, and returns what follows it.
 func cutBatch(data []byte) (batch Batch, rest []byte, err error) {
-	if len(data) < batchHeader {
+	if len(data) < BatchHeader {
 		return Batch{}, nil, errMalformed
 	}
-	rest = data[batchHeader:]
+	rest = data[BatchHeader:]
 	for range binary.LittleEndian.Uint32(data[16:]) {
-		if len(rest) < 4 || uint64(binary.LittleEndian.Uint32(rest)) > uint64(len(rest)-4) {
+		if len(rest) < PayloadHeader || uint64(binary.LittleEndian.Uint32(rest)) > uint64(len(rest)-PayloadHeader) {
 			return Batch{}, nil, errMalformed
 		}
 		_, rest = cutPayload(rest)
@@ -43,13 +43,13 @@ func cutBatch(data []byte) (batch Batch, rest []byte, err error) {
 	return Batch{
 		Origin:   binary.LittleEndian.Uint64(data),
 		Seq:      binary.LittleEndian.Uint64(data[8:]),
-		payloads: data[batchHeader : len(data)-len(rest)],
+		payloads: data[BatchHeader : len(data)-len(rest)],
 	}, rest, nil
 }
 
 func cutPayload(data []byte) (payload, rest []byte) {
-	end := 4 + int(binary.LittleEndian.Uint32(data))
-	return data[4:end:end], data[end:]
+	end := PayloadHeader + int(binary.LittleEndian.Uint32(data))
+	return data[PayloadHeader:end:end], data[end:]
 }
 
 // AppendWrites appends the batch's writes, without results, to dst.

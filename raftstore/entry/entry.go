@@ -35,7 +35,12 @@ const (
 	entryHeader = 2
 	stampSize   = 16
 	offsetSize  = 8
-	batchHeader = 20
+)
+
+// These are the bytes before a batch's first write, and before each payload.
+const (
+	BatchHeader   = 20
+	PayloadHeader = 4
 )
 
 var errMalformed = errors.New("malformed log entry")

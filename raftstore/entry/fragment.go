@@ -1,6 +1,7 @@
 package entry
 
 import (
+	"bytes"
 	"encoding/binary"
 	"iter"
 	"math/rand/v2"
@@ -18,12 +19,12 @@ const fragmentHeader = entryHeader + 24
 // Split yields a copy of an entry, in fragments if it is larger than MaxSize.
 func Split(data Rope) iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		rest, total := slices.Clone(data), data.Len()
+		total := data.Len()
 		if total <= MaxSize {
-			yield(rest.cut(make([]byte, 0, total), total))
+			yield(bytes.Join(data, nil))
 			return
 		}
-		id := rand.Uint64()
+		rest, id := slices.Clone(data), rand.Uint64()
 		for offset := 0; offset < total; offset += MaxSize {
 			size := min(MaxSize, total-offset)
 			fragment := append(make([]byte, 0, fragmentHeader+size), byte(rules.V1), kindFragment)

@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 	"github.com/hashicorp/raft"
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -16,6 +17,31 @@ func entries(from, to, term uint64) (logs []*raft.Log) {
 		logs = append(logs, &raft.Log{Index: index, Term: term, Data: fmt.Appendf(nil, "entry %d of term %d", index, term)})
 	}
 	return logs
+}
+
+func TestAPowerCutLosesNothingThatWasSettledBesideLaterAppends(t *testing.T) {
+	useSmallSegments(t)
+	inEachLayout(t, func(t *testing.T, old bool) {
+		const last = 60
+		disk := vfs.NewCrashableMem()
+		s := open(t, disk, "log", old)
+		defer s.Close()
+		appended := make(chan uint64, 8)
+		go func() {
+			defer close(appended)
+			for index := uint64(1); index <= last; index++ {
+				assert.NoError(t, s.StoreLogsAhead(entries(index, index, 1)))
+				appended <- index
+			}
+		}()
+		for index := range appended {
+			s.Settle(index)
+			after, err := Open(disk.CrashClone(vfs.CrashCloneCfg{}), "log", fatal)
+			require.NoError(t, err)
+			require.NoError(t, after.GetLog(index, new(raft.Log)))
+			require.NoError(t, after.Close())
+		}
+	})
 }
 
 func TestAPowerCutLosesNothingThatWasSettled(t *testing.T) {
@@ -30,7 +56,7 @@ func TestAPowerCutLosesNothingThatWasSettled(t *testing.T) {
 			require.NoError(t, s.StoreLogsAhead(entries(from+2, from+2, term)))
 			settled := from + 1
 			if term%2 == 0 {
-				s.Settle()
+				s.Settle(from + 2)
 				settled++
 			}
 			require.NoError(t, s.DeleteRange(1, term))

@@ -99,7 +99,7 @@ func TestLibraryAsksForEntriesThatASnapshotSweptAway(t *testing.T) {
 		t.Cleanup(func() { require.NoError(t, s.Close()) })
 		var store plainraft.Store = s
 		if invents {
-			store = &raftLog{Store: s, replicating: func() bool { return false }}
+			store = &raftLog{Store: s, role: func() (leads, alone bool) { return false, false }}
 		}
 		n := plainraft.Start(t, store)
 		require.True(t, n.Append(raft.AppendEntriesRequest{Term: 1, PrevLogEntry: 1, PrevLogTerm: 1, Entries: plainraft.Entries(1, 2, 9)}))

@@ -44,8 +44,8 @@ func (s *Store) ensureLayout() (err error) {
 
 // NeedsMigration reports whether the log is in Pebble, and no longer has to be.
 func (s *Store) NeedsMigration() bool {
-	s.reading.RLock()
-	defer s.reading.RUnlock()
+	s.using.RLock()
+	defer s.using.RUnlock()
 	if s.current().last == 0 { // the layout may be being chosen
 		return false
 	}
@@ -65,10 +65,10 @@ func (s *Store) Migrate(from uint64) error {
 		return errors.Join(err, segments.close(), s.folder.remove(segmentFile))
 	}
 	s.must(segments.save(next))
-	s.reading.Lock()
+	s.using.Lock()
 	s.layout = segments
 	s.setState(next)
-	s.reading.Unlock()
+	s.using.Unlock()
 	s.must(s.mark.set(next.position()))
 	s.must(errors.Join(old.close(), s.folder.remove(pebbleFile)))
 	return nil

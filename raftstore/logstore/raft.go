@@ -12,7 +12,7 @@ import (
 // raftLog is the log as Raft sees it.
 type raftLog struct {
 	*Store
-	replicating func() bool
+	role Role
 	// dropped is the last index of a log that was emptied, until the next append.
 	dropped atomic.Uint64
 }
@@ -20,18 +20,26 @@ type raftLog struct {
 // CachedEntries is enough for the followers that keep up.
 const CachedEntries = 32
 
-// ForRaft returns the log for Raft to use. replicating reports whether this node leads others.
-func (s *Store) ForRaft(replicating func() bool) (raft.LogStore, error) {
-	return raft.NewLogCache(CachedEntries, &raftLog{Store: s, replicating: replicating})
+// A Role reports whether this node leads, and whether it is the only member.
+type Role func() (leads, alone bool)
+
+// ForRaft returns the log for Raft to use.
+func (s *Store) ForRaft(role Role) (raft.LogStore, error) {
+	return raft.NewLogCache(CachedEntries, &raftLog{Store: s, role: role})
 }
 
-// StoreLogs lets a leader sync beside its followers instead of before them. Raft
-// then counts the leader's copy too early, which is harmless: the leader applies
-// nothing until that is settled, and tells of no commit that it has not applied.
+// largeEntry is the size from which it is quicker to hand a sync to another goroutine,
+// and to write the next entry meanwhile.
+const largeEntry = 64 << 10
+
+// StoreLogs lets a leader sync beside its followers instead of before them, and beside
+// its next append. Raft then counts the leader's copy too early, which is harmless: the leader
+// applies nothing until that is settled, and tells of no commit that it has not applied.
 func (l *raftLog) StoreLogs(logs []*raft.Log) error {
 	l.dropped.Store(0)
 	// Raft acts on a configuration's commit by itself, and appends it on its own.
-	if logs[0].Type == raft.LogCommand && l.replicating() {
+	leads, alone := l.role()
+	if logs[0].Type == raft.LogCommand && leads && (!alone || len(logs[0].Data) >= largeEntry) {
 		return l.StoreLogsAhead(logs)
 	}
 	return l.Store.StoreLogs(logs)

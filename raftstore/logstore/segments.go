@@ -15,7 +15,7 @@ import (
 // segmentSize is the size from which a segment takes no more entries.
 var segmentSize int64 = 16 << 20
 
-// minSpares is how many files are kept for later segments, if the log itself has fewer.
+// minSpares is how many files are kept for later segments, however little growth is expected.
 const minSpares = 4
 
 var segmentFile = regexp.MustCompile(`^entries-[0-9a-f]+\.log$`)
@@ -24,8 +24,10 @@ var segmentFile = regexp.MustCompile(`^entries-[0-9a-f]+\.log$`)
 // a restart, or when the log's end is dropped, the next entry begins a new one.
 type segments struct {
 	folder folder
-	tail   *tail    // nil while no segment takes entries
 	spares []string // files that the contents do not name
+
+	syncing sync.Mutex // held to change the tail, and by sync
+	tail    *tail      // nil while no segment takes entries
 
 	mu       sync.Mutex // held to change the list of segments or their offsets, and by read
 	contents contents
@@ -103,7 +105,9 @@ func (l *segments) begin(first uint64) (err error) {
 	if len(l.spares) > 0 {
 		s.File, l.spares = l.spares[0], l.spares[1:]
 	}
+	l.syncing.Lock()
 	l.tail, err = openTail(l.folder, s)
+	l.syncing.Unlock()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.contents.Segments = append(l.contents.Segments, s)
@@ -120,6 +124,8 @@ func (l *segments) write(logs []*raft.Log) error {
 }
 
 func (l *segments) sync() error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
 	if l.tail == nil {
 		return nil
 	}
@@ -145,7 +151,7 @@ func (l *segments) save(next state) error {
 	if err := l.commit(); err != nil {
 		return err
 	}
-	return l.trimSpares()
+	return l.trimSpares(max(minSpares, int(next.growth/segmentSize)))
 }
 
 // keep changes the contents to a state.
@@ -160,10 +166,9 @@ func (l *segments) keep(next state) {
 	}
 }
 
-// trimSpares keeps as many spares as the log has segments, since it will grow by about as much again.
-func (l *segments) trimSpares() error {
+func (l *segments) trimSpares(kept int) error {
 	err := l.findSpares()
-	for err == nil && len(l.spares) > max(minSpares, len(l.contents.Segments)) {
+	for err == nil && len(l.spares) > kept {
 		err = l.folder.fs.Remove(l.folder.path(l.spares[0]))
 		l.spares = l.spares[1:]
 	}
@@ -210,6 +215,8 @@ func (l *segments) find(index uint64) (*segment, []int64) {
 
 // close ends the last segment.
 func (l *segments) close() error {
+	l.syncing.Lock()
+	defer l.syncing.Unlock()
 	if l.tail == nil {
 		return nil
 	}

@@ -181,6 +181,11 @@ func TestFilesAreUsedAgainAndFewStaySpare(t *testing.T) {
 	require.Len(t, kept, 1+minSpares)
 	fill(37, minSpares)
 	require.Equal(t, kept, files())
+
+	fill(37+3*minSpares, 8)
+	s.ExpectGrowth(10 * segmentSize)
+	require.NoError(t, s.DeleteRange(1, 70))
+	require.Len(t, files(), 1+10)
 }
 
 func TestLostContentsOrAnOldCopyOfThemIsNoticed(t *testing.T) {

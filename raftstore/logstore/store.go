@@ -5,7 +5,7 @@
 // that release has it (pebble.go), until it is migrated (migrate.go).
 //
 // It bends hashicorp/raft in raft.go. library_test.go checks what each bend rests on.
-//   - A leader's append returns before its sync, so that all nodes sync at the same time.
+//   - A leader's append can return before its sync, so that other work goes on meanwhile.
 //   - GetLog invents the entries that a snapshot swept away, since Raft still asks for them.
 //   - A vote's term and candidate are committed together, though Raft writes them apart.
 package logstore
@@ -27,13 +27,14 @@ type state struct {
 	first, last uint64            // the log's ends, both 0 while it is empty
 	edits       uint64            // see position
 	records     map[string][]byte // the term and the vote; never changed in place
+	growth      int64             // see ExpectGrowth; it is not stored
 }
 
 func (s state) holds(index uint64) bool { return s.first > 0 && s.first <= index && index <= s.last }
 
 func (s state) position() position { return position{s.edits, s.last} }
 
-// A layout is one way to keep a log in files. Only read may be called beside its other methods.
+// A layout is one way to keep a log in files. Only read and sync may be called beside its other methods.
 type layout interface {
 	append(logs []*raft.Log) error
 	// sync makes all that was appended durable.
@@ -60,8 +61,8 @@ type Store struct {
 
 	voteTerm atomic.Uint64 // of the vote that is being recorded
 
-	writing sync.Mutex   // held through every write and sync
-	reading sync.RWMutex // held for a read, and exclusively to replace the layout
+	writing sync.Mutex   // held through every write
+	using   sync.RWMutex // held for a read or a sync, and exclusively to replace the layout
 	layout  layout       // nil until the first write of a new store
 
 	mu    sync.Mutex
@@ -139,8 +140,8 @@ func (s *Store) GetLog(index uint64, log *raft.Log) error {
 }
 
 func (s *Store) read(index uint64, log *raft.Log) error {
-	s.reading.RLock()
-	defer s.reading.RUnlock()
+	s.using.RLock()
+	defer s.using.RUnlock()
 	if !s.current().holds(index) {
 		return raft.ErrLogNotFound
 	}
@@ -162,12 +163,12 @@ func (s *Store) StoreLogs(logs []*raft.Log) error {
 // StoreLogsAhead appends entries and starts their sync, which Settle waits for.
 func (s *Store) StoreLogsAhead(logs []*raft.Log) error {
 	s.append(logs)
-	s.disk.request()
+	s.disk.request(logs[0].Index)
 	return nil
 }
 
-// Settle returns once every entry appended before the call is durable.
-func (s *Store) Settle() { s.disk.wait() }
+// Settle returns once the entries up to index, which have been appended, are durable.
+func (s *Store) Settle(index uint64) { s.disk.wait(index) }
 
 func (s *Store) append(logs []*raft.Log) {
 	s.writing.Lock()
@@ -184,11 +185,23 @@ func (s *Store) append(logs []*raft.Log) {
 	s.setState(next)
 }
 
+// sync lets appends go on meanwhile. The next one covers all of those.
 func (s *Store) sync() {
+	s.using.RLock()
+	defer s.using.RUnlock()
+	reached := s.current().position()
+	s.must(s.layout.sync())
+	s.must(s.mark.set(reached))
+}
+
+// ExpectGrowth says how many bytes are likely to be appended from one deletion to the next.
+// A deletion keeps that much in spare files, which are quicker to write than new ones.
+func (s *Store) ExpectGrowth(size int64) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	s.must(s.layout.sync())
-	s.must(s.mark.set(s.current().position()))
+	next := s.current()
+	next.growth = size
+	s.setState(next)
 }
 
 // DeleteRange removes the entries from one index to another, both included.

@@ -77,7 +77,7 @@ func TestSettleWaitsForTheSync(t *testing.T) {
 	defer s.Close()
 	for i := range uint64(20) {
 		require.NoError(t, s.StoreLogsAhead([]*raft.Log{{Index: i + 1}}))
-		s.Settle()
+		s.Settle(i + 1)
 		syncs, _ := s.Syncs()
 		require.Equal(t, i+1, syncs)
 	}

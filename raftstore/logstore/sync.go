@@ -1,6 +1,7 @@
 package logstore
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -9,11 +10,11 @@ import (
 // A syncer runs syncs beside the appends that asked for them, and keeps the
 // disk's statistics.
 type syncer struct {
-	mu              sync.Mutex
-	changed         sync.Cond
-	requested, done uint64
-	stopped         bool
-	running         sync.WaitGroup
+	mu       sync.Mutex
+	changed  sync.Cond
+	unsynced []uint64 // the first index of each append that waits for its sync
+	stopped  bool
+	running  sync.WaitGroup
 
 	count, nanos atomic.Int64
 	began        atomic.Pointer[time.Time] // of the sync in progress
@@ -29,31 +30,31 @@ func startSyncer(flush func()) *syncer {
 func (s *syncer) run(flush func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for !s.stopped || s.done < s.requested {
-		covered := s.requested
-		if s.done == covered {
+	for !s.stopped || len(s.unsynced) > 0 {
+		covered := len(s.unsynced)
+		if covered == 0 {
 			s.changed.Wait()
 			continue
 		}
 		s.mu.Unlock()
 		s.timed(flush)
 		s.mu.Lock()
-		s.done = covered
+		s.unsynced = slices.Delete(s.unsynced, 0, covered)
 		s.changed.Broadcast()
 	}
 }
 
-func (s *syncer) request() {
+func (s *syncer) request(index uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.requested++
+	s.unsynced = append(s.unsynced, index)
 	s.changed.Broadcast()
 }
 
-func (s *syncer) wait() {
+func (s *syncer) wait(index uint64) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for needed := s.requested; s.done < needed; {
+	for len(s.unsynced) > 0 && slices.Min(s.unsynced) <= index {
 		s.changed.Wait()
 	}
 }

@@ -18,7 +18,7 @@ func (o *Outbox) Forward(view *cluster.View, term *cluster.Term) {
 	defer link.Close()
 	reached := time.Now() // the last time that nothing was waiting to be taken
 	for sent := uint64(0); term.Ctx.Err() == nil; {
-		b := o.next(sent)
+		b := o.next(sent, followersBatch)
 		if b == nil {
 			select {
 			case <-o.Work:

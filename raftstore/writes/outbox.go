@@ -9,7 +9,6 @@ package writes
 import (
 	"math"
 	"math/rand/v2"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -17,34 +16,38 @@ import (
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
 	"github.com/corral-cache/corral/commands/signal"
+	"github.com/corral-cache/corral/commands/spare"
 	"github.com/corral-cache/corral/raftstore/entry"
 )
 
-// fullBatch is the size at which a batch takes no further write.
-const fullBatch = entry.PieceSize
+// These bound a batch of more than one write. The leader logs several of its own in a row,
+// and each leaves room for the rest of an entry, so that it need not be cut into fragments.
+const (
+	leadersBatch   = entry.MaxSize - 8<<10
+	followersBatch = entry.PieceSize - entry.BatchHeader
+)
 
-// An Outbox holds a node's writes until they are applied there. One batch is on
-// its way at a time, and whatever arrives meanwhile makes up the next.
+// An Outbox holds a node's writes until they are applied there. Whatever arrives
+// while batches are on their way makes up the next ones.
 //
 // Only the goroutine that removes a Waiter from the outbox, under the lock, may
 // finish it. So a write that has been given up on is never touched again.
 type Outbox struct {
 	Origin uint64        // names this run of this node in its batches, and is never 0
 	Work   signal.Wakeup // wakes the goroutine that sends or logs batches
-	spare  sync.Pool     // of *Waiter
+	idle   sync.Pool     // of *Waiter
 
 	mu      sync.Mutex
 	queue   []*Waiter
-	current *batch
-	seq     uint64
+	batches []*batch  // on their way, oldest first
+	seq     uint64    // of the newest batch
+	packed  time.Time // when that was made
 	closed  bool
-	buffer  []byte
+	spent   [][]byte // the buffers of batches that have been removed
 	writes  []machine.Write
+	crowd   crowd
 
-	writers int // how many there were at the last commit
-	awaited int // the length of queue at which filled is sent
-	filled  signal.Wakeup
-	linger  linger
+	linger linger
 }
 
 // A Waiter is a write whose caller is waiting for it.
@@ -55,23 +58,32 @@ type Waiter struct {
 	done    chan error
 }
 
+// size is what the write takes in a batch.
+func (w *Waiter) size() int {
+	if len(w.write.Payload) == 0 {
+		return 0
+	}
+	return entry.PayloadHeader + len(w.write.Payload)
+}
+
 type batch struct {
 	seq     uint64
-	data    entry.Rope // valid until the next batch is made
+	data    entry.Rope // valid until the batch is removed and another is made
+	behind  int        // the size of the writes that did not fit
 	waiters []*Waiter
 	sends   int // how many of its sends may have reached a leader
 }
 
 // NewOutbox returns an empty outbox.
 func NewOutbox() *Outbox {
-	o := &Outbox{Origin: 1 + rand.Uint64N(math.MaxUint64), Work: signal.NewWakeup(), filled: signal.NewWakeup()}
-	o.spare.New = func() any { return &Waiter{done: make(chan error, 1)} }
+	o := &Outbox{Origin: 1 + rand.Uint64N(math.MaxUint64), Work: signal.NewWakeup(), crowd: crowd{gathered: signal.NewWakeup()}}
+	o.idle.New = func() any { return &Waiter{done: make(chan error, 1)} }
 	return o
 }
 
 // Submit returns once the write has been applied or given up on.
 func (o *Outbox) Submit(write machine.Write, arrived time.Time) error {
-	w := o.spare.Get().(*Waiter)
+	w := o.idle.Get().(*Waiter)
 	w.write, w.arrived = write, arrived
 	o.mu.Lock()
 	if o.closed {
@@ -79,10 +91,8 @@ func (o *Outbox) Submit(write machine.Write, arrived time.Time) error {
 		return commands.ErrClusterDown
 	}
 	o.queue = append(o.queue, w)
-	first := o.current == nil && len(o.queue) == 1
-	if len(o.queue) == o.awaited {
-		o.filled.Send()
-	}
+	first := len(o.batches) == 0 && len(o.queue) == 1
+	o.crowd.arrived(len(o.queue), w.size())
 	o.mu.Unlock()
 	if first {
 		o.Work.Send()
@@ -92,7 +102,7 @@ func (o *Outbox) Submit(write machine.Write, arrived time.Time) error {
 	}
 	err := <-w.done
 	w.write = machine.Write{}
-	o.spare.Put(w)
+	o.idle.Put(w)
 	return err
 }
 
@@ -127,45 +137,86 @@ func (o *Outbox) Applied(waiters []*Waiter) {
 	o.Work.Send()
 }
 
-// Next returns the leader's own batch, or nil.
-func (o *Outbox) Next() entry.Rope {
-	if b := o.next(0); b != nil {
-		return b.data
+// Next returns the first of the leader's own batches for one round, or nil. If that is
+// full, behind is the size of the writes that it has left for More.
+func (o *Outbox) Next() (data entry.Rope, behind int) {
+	if b := o.next(0, leadersBatch); b != nil {
+		return b.data, b.behind
 	}
-	return nil
+	return nil, 0
 }
 
-// next returns the batch to send, or nil if there is none but the one numbered
-// sent. From then on the batch may have been applied, unless it is recalled.
-func (o *Outbox) next(sent uint64) *batch {
-	o.linger.wait(o.awaitWriters())
+// More returns another batch, to be logged behind those that are on their way, or nil.
+// It is no larger than limit, unless a single write is.
+func (o *Outbox) More(limit int) entry.Rope {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.current == nil && len(o.queue) > 0 {
-		o.current = o.pack()
-	}
-	if o.current == nil || o.current.seq == sent {
+	if len(o.queue) == 0 {
 		return nil
 	}
-	o.current.sends++
-	return o.current
+	b := o.pack(min(limit, leadersBatch))
+	b.sends++
+	return b.data
 }
 
-func (o *Outbox) pack() *batch {
-	taken := 0
-	for size := 0; taken < len(o.queue) && size < fullBatch; taken++ {
-		if w := o.queue[taken]; len(w.write.Payload) > 0 {
+// next returns the oldest batch, or nil if there is none or that is the one numbered
+// sent. From then on the batch may have been applied, unless it is recalled.
+func (o *Outbox) next(sent uint64, limit int) *batch {
+	o.linger.wait(o.awaitCrowd())
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.crowd.forget()
+	if len(o.batches) == 0 && len(o.queue) > 0 {
+		o.pack(limit)
+	}
+	if len(o.batches) == 0 || o.batches[0].seq == sent {
+		return nil
+	}
+	b := o.batches[0]
+	if b.sends > 0 {
+		b.behind = 0 // the batches behind it must be sent again first
+	}
+	b.sends++
+	return b
+}
+
+func (o *Outbox) awaitCrowd() signal.Wakeup {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.crowd.await(len(o.queue), o.queued())
+}
+
+// pack makes a batch of the oldest writes.
+func (o *Outbox) pack(limit int) *batch {
+	taken, size := 0, 0
+	for ; taken < len(o.queue) && (size == 0 || size+o.queue[taken].size() <= limit); taken++ {
+		if w := o.queue[taken]; w.size() > 0 {
 			w.slot, o.writes = len(o.writes), append(o.writes, w.write)
-			size += len(w.write.Payload)
+			size += w.size()
 		}
 	}
+	// Only now is it certain that the goroutine which sends batches is done with these.
+	for _, buffer := range o.spent {
+		spare.Give(buffer)
+	}
 	o.seq++
+	o.packed = time.Now()
 	b := &batch{seq: o.seq, waiters: slices.Clone(o.queue[:taken])}
-	b.data = entry.EncodeBatch(o.buffer, o.Origin, o.seq, o.writes)
-	o.buffer = b.data[0]
+	b.data = entry.EncodeBatch(spare.Take(min(size+entry.BatchHeader, entry.PieceSize)), o.Origin, o.seq, o.writes)
 	clear(o.writes)
-	o.queue, o.writes = slices.Delete(o.queue, 0, taken), o.writes[:0]
+	clear(o.spent)
+	o.queue, o.writes, o.spent = slices.Delete(o.queue, 0, taken), o.writes[:0], o.spent[:0]
+	b.behind = o.queued()
+	o.batches = append(o.batches, b)
 	return b
+}
+
+// queued is the size of the writes that are in no batch yet.
+func (o *Outbox) queued() (size int) {
+	for _, w := range o.queue {
+		size += w.size()
+	}
+	return size
 }
 
 // recall takes back a send that certainly did not reach a leader.
@@ -173,8 +224,8 @@ func (o *Outbox) recall(b *batch) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	b.sends--
-	if b.sends == 0 && o.current == b {
-		o.queue, o.current = append(b.waiters, o.queue...), nil
+	if b.sends == 0 {
+		o.queue = append(o.takeUpTo(b.seq), o.queue...)
 	}
 }
 
@@ -183,35 +234,53 @@ func (o *Outbox) recall(b *batch) {
 func (o *Outbox) Claim(seq uint64, writes []machine.Write) []*Waiter {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.current == nil || o.current.seq != seq {
-		return nil
+	// An older batch that is still here was lost in a change of leader. No node will
+	// apply it behind this one, so its writes can go into a new batch.
+	if lost := o.takeUpTo(seq - 1); len(lost) > 0 {
+		o.queue = append(lost, o.queue...)
+		o.Work.Send()
 	}
-	for _, w := range o.current.waiters {
-		if len(w.write.Payload) > 0 {
+	waiters := o.takeUpTo(seq)
+	for _, w := range waiters {
+		if w.size() > 0 {
 			writes[w.slot].Result = w.write.Result
 		}
 	}
-	o.writers = len(o.current.waiters) + len(o.queue)
-	return o.takeCurrent()
-}
-
-func (o *Outbox) takeCurrent() []*Waiter {
-	waiters := o.current.waiters
-	o.current = nil
-	if len(o.queue) > 0 {
-		o.Work.Send()
-	}
+	o.crowd.committed(len(waiters)+len(o.queue), time.Since(o.packed))
 	return waiters
 }
 
+// takeUpTo removes the batches up to seq, and returns their waiters.
+func (o *Outbox) takeUpTo(seq uint64) (waiters []*Waiter) {
+	o.removeBatches(func(b *batch) bool {
+		if b.seq <= seq {
+			waiters = append(waiters, b.waiters...)
+		}
+		return b.seq <= seq
+	})
+	return waiters
+}
+
+func (o *Outbox) removeBatches(isDone func(*batch) bool) {
+	before := len(o.batches)
+	o.batches = slices.DeleteFunc(o.batches, func(b *batch) bool {
+		done := isDone(b)
+		if done {
+			o.spent = append(o.spent, b.data[0])
+		}
+		return done
+	})
+	if len(o.batches) < before && len(o.batches)+len(o.queue) > 0 {
+		o.Work.Send()
+	}
+}
+
 // Restored must be called after a snapshot that holds the batches up to seq is installed.
-// If the current batch is among them, it was applied but its replies are lost.
+// Those that are still here may have been applied, but their replies are lost.
 func (o *Outbox) Restored(seq uint64) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.current != nil && o.current.seq <= seq {
-		Finish(o.takeCurrent(), commands.ErrUncertain)
-	}
+	Finish(o.takeUpTo(seq), commands.ErrUncertain)
 }
 
 // Abandon fails the writes that arrived before cutoff.
@@ -228,12 +297,10 @@ func (o *Outbox) Abandon(cutoff time.Time) {
 		})
 	}
 	o.queue = fail(o.queue, commands.ErrClusterDown)
-	if b := o.current; b != nil {
+	o.removeBatches(func(b *batch) bool {
 		b.waiters = fail(b.waiters, commands.ErrUncertain)
-		if len(b.waiters) == 0 {
-			o.takeCurrent()
-		}
-	}
+		return len(b.waiters) == 0
+	})
 }
 
 // Close fails every write, now and from now on.
@@ -242,55 +309,4 @@ func (o *Outbox) Close() {
 	o.closed = true
 	o.mu.Unlock()
 	o.Abandon(time.Now().Add(time.Hour))
-}
-
-// A commit costs far more than a write, and writers that have just been answered
-// are mostly back within microseconds. So where several were writing, the next
-// batch waits a moment for them. Each time that fails, it is tried half as often.
-const (
-	minWriters = 4
-	maxLinger  = time.Millisecond
-	maxHoldOff = 64 // batches
-)
-
-// A linger is that wait. It belongs to the one goroutine that sends an outbox's batches.
-type linger struct {
-	timer         *time.Timer
-	skip, holdOff int
-}
-
-// wait returns when it is time to make the next batch.
-func (l *linger) wait(full signal.Wakeup) {
-	if full != nil && l.skip > 0 {
-		full, l.skip = nil, l.skip-1
-	}
-	if full == nil {
-		runtime.Gosched() // writers that are ready to run go first
-		return
-	}
-	if l.timer == nil {
-		l.timer = time.NewTimer(maxLinger)
-	}
-	l.timer.Reset(maxLinger)
-	select {
-	case <-full:
-		l.timer.Stop()
-		l.holdOff /= 2
-	case <-l.timer.C:
-		l.skip, l.holdOff = l.holdOff, min(2*l.holdOff+1, maxHoldOff)
-	}
-}
-
-// awaitWriters returns a wakeup that is sent once the writers of the last commit are
-// back, or nil if there are none to wait for.
-func (o *Outbox) awaitWriters() signal.Wakeup {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	o.awaited, o.writers = o.writers, 0
-	if o.awaited < minWriters || len(o.queue) >= o.awaited {
-		o.awaited = 0
-		return nil
-	}
-	o.filled.Reset()
-	return o.filled
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/corral-cache/corral/commands"
 	"github.com/corral-cache/corral/commands/machine"
+	"github.com/corral-cache/corral/raftstore/entry"
 )
 
 // post submits a write that arrived some time ago, and returns where its outcome comes.
@@ -32,10 +33,10 @@ func TestErrorsSayWhetherAWriteMayHaveHappened(t *testing.T) {
 		want    error
 	}{
 		"never sent":           {func(*Outbox) {}, commands.ErrClusterDown},
-		"refused":              {func(o *Outbox) { o.recall(o.next(0)) }, commands.ErrClusterDown},
-		"sent":                 {func(o *Outbox) { o.next(0) }, commands.ErrUncertain},
-		"sent, then refused":   {func(o *Outbox) { o.next(0); o.recall(o.next(0)) }, commands.ErrUncertain},
-		"inside of a snapshot": {func(o *Outbox) { o.Restored(o.next(0).seq); require.Nil(t, o.next(0)) }, commands.ErrUncertain},
+		"refused":              {func(o *Outbox) { o.recall(o.next(0, followersBatch)) }, commands.ErrClusterDown},
+		"sent":                 {func(o *Outbox) { o.next(0, followersBatch) }, commands.ErrUncertain},
+		"sent, then refused":   {func(o *Outbox) { o.next(0, followersBatch); o.recall(o.next(0, followersBatch)) }, commands.ErrUncertain},
+		"inside of a snapshot": {func(o *Outbox) { o.Restored(o.next(0, followersBatch).seq); require.Nil(t, o.next(0, followersBatch)) }, commands.ErrUncertain},
 	} {
 		o := NewOutbox()
 		done := post(o, nil, 0)
@@ -49,7 +50,7 @@ func TestAbandonedWriteIsLeftAlone(t *testing.T) {
 	o := NewOutbox()
 	var early, late machine.Result
 	first, second := post(o, &early, time.Hour), post(o, &late, 0)
-	b := o.next(0)
+	b := o.next(0, followersBatch)
 	o.Abandon(time.Now().Add(-30 * time.Minute))
 	require.ErrorIs(t, <-first, commands.ErrUncertain)
 	o.Restored(b.seq - 1)
@@ -59,4 +60,65 @@ func TestAbandonedWriteIsLeftAlone(t *testing.T) {
 	require.NoError(t, <-second)
 	require.Nil(t, writes[0].Result)
 	require.Same(t, &late, writes[1].Result)
+}
+
+// packThree has the leader log three writes, each in a batch of its own.
+func packThree(t *testing.T, o *Outbox) (results [3]*machine.Result, outcomes [3]<-chan error) {
+	for i := range results {
+		results[i] = new(machine.Result)
+		outcomes[i] = post(o, results[i], 0)
+	}
+	require.Equal(t, 2*(entry.PayloadHeader+1), o.next(0, 1).behind)
+	require.NotNil(t, o.More(1))
+	require.NotNil(t, o.More(1))
+	require.Nil(t, o.More(1))
+	return results, outcomes
+}
+
+// apply does what the log's reader does with a batch, and returns the results that it would fill.
+func apply(o *Outbox, seq uint64, count int) (results []*machine.Result) {
+	writes := make([]machine.Write, count)
+	o.Applied(o.Claim(seq, writes))
+	for _, w := range writes {
+		results = append(results, w.Result)
+	}
+	return results
+}
+
+func TestBatchesGoToANewLeaderOneAtATimeAndInOrder(t *testing.T) {
+	o := NewOutbox()
+	results, outcomes := packThree(t, o)
+	for i := range uint64(3) {
+		b := o.next(i, followersBatch)
+		require.Equal(t, i+1, b.seq)
+		require.Zero(t, b.behind)
+		require.Nil(t, o.next(b.seq, followersBatch))
+		require.Same(t, results[i], apply(o, b.seq, 1)[0])
+		require.NoError(t, <-outcomes[i])
+	}
+}
+
+func TestTheWritesOfOvertakenBatchesAreLoggedAgain(t *testing.T) {
+	o := NewOutbox()
+	results, outcomes := packThree(t, o)
+	require.Same(t, results[2], apply(o, 3, 1)[0])
+	require.NoError(t, <-outcomes[2])
+
+	b := o.next(0, followersBatch)
+	require.EqualValues(t, 4, b.seq)
+	again := apply(o, b.seq, 2)
+	for i := range again {
+		require.Same(t, results[i], again[i])
+		require.NoError(t, <-outcomes[i])
+	}
+}
+
+func TestASnapshotMakesUncertainOnlyTheBatchesThatItCovers(t *testing.T) {
+	o := NewOutbox()
+	_, outcomes := packThree(t, o)
+	o.Restored(2)
+	require.ErrorIs(t, <-outcomes[0], commands.ErrUncertain)
+	require.ErrorIs(t, <-outcomes[1], commands.ErrUncertain)
+	apply(o, 3, 1)
+	require.NoError(t, <-outcomes[2])
 }

@@ -18,11 +18,13 @@ import (
 // tests' own build, through go build's overlay, and may use package rig.
 type patch struct{ file, old, new string }
 
-// hooks give the tests a node's wall clock, and put a proxy on each of its dials.
+// hooks give the tests a node's wall clock, and put a proxy on each of its dials. They also
+// make a leader's batches so small that it has several entries on their way, as with large values.
 func hooks() []patch {
 	return []patch{
 		{"commands/machine/clock.go", "at.UnixMicro()", "rig.Skew(at).UnixMicro()"},
 		{"raftstore/peer/handshake.go", `"tcp", ours.Wants.Addr)`, `"tcp", rig.Route(ours.Wants.Addr))`},
+		{"raftstore/writes/outbox.go", "entry.MaxSize - 8<<10", "80"},
 	}
 }
 
