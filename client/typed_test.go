@@ -32,7 +32,7 @@ func TestAnOldVersionThatWinsEveryLoadFailsNoCaller(t *testing.T) {
 	node, conn := startNode(t)
 	rdb := node.Client()
 	rdb.AddHook(tap(func(redis.Cmder) {
-		_, err := node.Ask("SET", "k", "old format")
+		_, err := node.Call("SET", "k", "old format")
 		assert.NoError(t, err)
 	}))
 	conn.Do("SET", "k", "old format")

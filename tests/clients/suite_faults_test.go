@@ -50,7 +50,7 @@ func (t *trial) fullMemory() {
 	value := strings.Repeat("v", 24<<10)
 	t.answerWith(func(keys []string) clients.Row {
 		for size := 16 << 20; size >= 8<<10; size /= 2 { // each is stored if it fits
-			_, _ = t.node.Ask("SETRANGE", size, size, "x")
+			_, _ = t.node.Call("SETRANGE", size, size, "x")
 		}
 		return clients.Found(keys, value)
 	})

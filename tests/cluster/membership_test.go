@@ -50,6 +50,7 @@ func TestOneNodeGrowsIntoThree(t *testing.T) {
 	require.Empty(t, load.Stop().Errors)
 
 	first.Kill()
+	c.Nodes[1].WaitReady()
 	conn := c.Nodes[1].Dial()
 	conn.Expect("v", "GET", "k")
 	load.Verify(conn)

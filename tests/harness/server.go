@@ -109,8 +109,11 @@ func (s *Server) Client() *redis.Client {
 
 // Connect is Dial for a server that may be down: it soon gives up, and so does
 // the connection. The caller closes it.
-func (s *Server) Connect() (*Conn, error) {
-	conn, err := dial(s.t, s.Addr, probeTimeout)
+func (s *Server) Connect() (*Conn, error) { return s.ConnectWithin(probeTimeout) }
+
+// ConnectWithin is Connect with another timeout.
+func (s *Server) ConnectWithin(timeout time.Duration) (*Conn, error) {
+	conn, err := dial(s.t, s.Addr, timeout)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +126,13 @@ func (s *Server) Connect() (*Conn, error) {
 
 // Ask sends one command on a connection of its own, and soon gives up. An error
 // reply is an error. It suits polling a server that may be down.
-func (s *Server) Ask(args ...any) (Reply, error) {
-	conn, err := s.Connect()
+func (s *Server) Ask(args ...any) (Reply, error) { return s.askWithin(probeTimeout, args) }
+
+// Call is Ask for a question that is put only once, so it waits for Patience.
+func (s *Server) Call(args ...any) (Reply, error) { return s.askWithin(Patience, args) }
+
+func (s *Server) askWithin(timeout time.Duration, args []any) (Reply, error) {
+	conn, err := s.ConnectWithin(timeout)
 	if err != nil {
 		return Reply{}, err
 	}

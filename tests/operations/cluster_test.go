@@ -50,6 +50,7 @@ func TestGrowTransferAndShrink(t *testing.T) {
 	succeed(t, at(added[1], "cluster", "remove", first.PeerAddr)...)
 	first.Kill()
 	waitVoters(t, added[1], 2)
+	added[1].WaitReady()
 	added[1].Dial().Expect("1000", "DBSIZE")
 }
 

@@ -69,7 +69,7 @@ func TestSentinelDescribesTheCluster(t *testing.T) {
 
 	// Some libraries try the next Sentinel only if they cannot connect to this one.
 	for _, greeting := range [][]any{{"HELLO", 3}, {"CLIENT", "SETINFO", "LIB-NAME", "Lettuce"}} {
-		_, err := sentinel(leader).Ask(greeting...)
+		_, err := sentinel(leader).Call(greeting...)
 		require.ErrorIs(t, err, io.EOF, greeting)
 	}
 }

@@ -107,7 +107,7 @@ func TestFirstReleaseCannotJoinARaisedCluster(t *testing.T) {
 		leader = c.Nodes[1]
 	}
 	const why = "runs Corral v0.1.0, which knows the rules up to 1: upgrade it"
-	_, err := leader.Ask("RAFT", "ADD", n.PeerAddr)
+	_, err := leader.Call("RAFT", "ADD", n.PeerAddr)
 	require.ErrorContains(t, err, why)
 	c.Leader().WaitLog(why)
 

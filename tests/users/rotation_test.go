@@ -61,14 +61,14 @@ func (l login) at(node *harness.Node) *harness.Server {
 
 // write counts on one lasting connection and on ever new ones, until ctx ends.
 func write(ctx context.Context, node *harness.Node, current *atomic.Pointer[login], acknowledged *atomic.Int64) error {
-	lasting, err := current.Load().at(node).Connect()
+	lasting, err := current.Load().at(node).ConnectWithin(harness.Patience)
 	if err != nil {
 		return err
 	}
 	defer lasting.Close()
-	for lasting.Timeout = harness.Patience; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+	for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 		_, err := lasting.Call("INCR", "n")
-		_, newErr := current.Load().at(node).Ask("INCR", "n")
+		_, newErr := current.Load().at(node).Call("INCR", "n")
 		if err := errors.Join(err, newErr); err != nil {
 			return err
 		}
