@@ -47,13 +47,14 @@ func (c *conn) wait() int {
 
 // behindWaiters returns as many of a run of writes as can be logged now, without taking an
 // element from a waiter. A pop behind another command must wait for the next run, since that
-// command may be a push.
+// command may be a push. Repeats of one command do share a run, or a queue's pipeline of
+// scripts would cost a commit for each job.
 func behindWaiters(c *conn, reqs []commands.Request) []commands.Request {
 	if c.srv.waiting.Len() == 0 {
 		return reqs
 	}
 	n := 0
-	for n < len(reqs) && giveWay(c, &reqs[n]) {
+	for n < len(reqs) && reqs[n].Cmd == reqs[0].Cmd && giveWay(c, &reqs[n]) {
 		n++
 	}
 	for n < len(reqs) && (n == 0 || !c.srv.waiting.IsRival(c.session.DB, &reqs[n])) {
@@ -62,7 +63,7 @@ func behindWaiters(c *conn, reqs []commands.Request) []commands.Request {
 	return reqs[:n]
 }
 
-// giveWay lets the waiters go first, if req is a pop on a key of theirs, and reports whether it is.
+// giveWay lets the waiters go first, if req may pop from a key of theirs, and reports whether it is.
 func giveWay(c *conn, req *commands.Request) bool {
 	room := c.srv.waiting
 	if room.Len() == 0 || !room.IsRival(c.session.DB, req) {

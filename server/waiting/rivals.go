@@ -7,36 +7,46 @@ import (
 	"github.com/corral-cache/corral/commands"
 )
 
-// A rival is a new pop on a key for which others are waiting already.
+// A rival is a new pop or script on a key for which others are waiting already.
 
-// poppedKind returns the kind of value that cmd takes elements from, or None.
-func poppedKind(cmd *commands.Command) object.Kind {
+// mayPop reports whether cmd can take elements from a value of this kind.
+func mayPop(cmd *commands.Command, kind object.Kind) bool {
 	switch cmd.Name {
 	case "lpop", "rpop", "lmpop", "lmove", "rpoplpush", "blpop", "brpop", "blmpop", "blmove", "brpoplpush":
-		return object.List
+		return kind == object.List
 	case "zpopmin", "zpopmax", "zmpop", "bzpopmin", "bzpopmax", "bzmpop":
-		return object.SortedSet
+		return kind == object.SortedSet
 	}
-	return object.None
+	return cmd.Name == "eval" || cmd.Name == "evalsha"
 }
 
 // rivalry reports whether req is a rival, and returns a channel for each of its keys whose
 // waiters have pops to send.
 func (r *Room) rivalry(db int, req *commands.Request) (isRival bool, cleared []chan struct{}) {
-	kind := poppedKind(req.Cmd)
-	if kind == object.None {
-		return false, nil
-	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for key := range req.Cmd.Keys.In(req.Args) {
-		l := r.lines[queueKey{dbKey{db, string(key)}, kind}]
-		isRival = isRival || l != nil
-		if l != nil && len(l.due) > 0 {
-			cleared = append(cleared, l.cleared)
+	for _, kind := range [...]object.Kind{object.List, object.SortedSet} {
+		if !mayPop(req.Cmd, kind) {
+			continue
+		}
+		for key := range req.Cmd.Keys.In(req.Args) {
+			waitedFor, due := r.lineAt(queueKey{dbKey{db, string(key)}, kind})
+			isRival = isRival || waitedFor
+			if due != nil {
+				cleared = append(cleared, due)
+			}
 		}
 	}
 	return isRival, cleared
+}
+
+// lineAt reports whether a line exists, and returns its channel if it has pops to send.
+func (r *Room) lineAt(name queueKey) (exists bool, cleared chan struct{}) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	l := r.lines[name]
+	if l != nil && len(l.due) > 0 {
+		return true, l.cleared
+	}
+	return l != nil, nil
 }
 
 // IsRival reports whether req could take an element that a waiter is to get.

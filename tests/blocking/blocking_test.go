@@ -53,6 +53,7 @@ func TestBlockingPops(t *testing.T) {
 				"each element is taken once":     contention,
 				"a crowd shares commits":         crowd,
 				"a later pop comes later":        laterPop,
+				"so does a later script":         laterScript,
 				"an unused promise is passed on": unusedPromise,
 			} {
 				t.Run(name, func(t *testing.T) {
@@ -111,6 +112,27 @@ func laterPop(s stage) {
 		producer.Expect("2", "ZADD", s.key, 1, "first", 2, "second")
 		rival.Expect("[[second 2]]", "EXEC")
 		require.Equal(s.t, "first", waiter.Next().Items[1].Text)
+	}
+}
+
+func laterScript(s stage) {
+	const script = "return redis.call(ARGV[1], KEYS[1], unpack(ARGV, 2))"
+	rival := harness.Dial(s.t, s.consumers.Addr)
+	for _, c := range []struct {
+		wait      string
+		push, pop []any
+	}{
+		{"BLPOP", []any{"RPUSH", s.key, "a"}, []any{"EVAL", script, 1, s.key, "LPOP"}},
+		{"BZPOPMIN", []any{"ZADD", s.key, 1, "a"}, []any{"EVAL", script, 1, s.key, "ZPOPMIN"}},
+		{"BLPOP", []any{"EVAL", script, 1, s.key, "RPUSH", "a"}, []any{"LPOP", s.key}},
+	} {
+		waiter := s.park(1, c.wait, s.key, 0)
+		require.Error(s.t, rival.Do("EVAL", "return redis.call('DEL', 'k')", 9, s.key).Err())
+		rival.Queue(c.push...)
+		rival.Send(c.pop...)
+		require.Equal(s.t, "1", rival.Next().String())
+		require.Contains(s.t, []string{"nil", "[]"}, rival.Next().String())
+		require.Equal(s.t, "a", waiter.Next().Items[1].Text)
 	}
 }
 
