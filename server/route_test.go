@@ -56,3 +56,16 @@ func TestANodeThatHasDroppedItsStateAnswersLoading(t *testing.T) {
 	require.NoError(t, srv.machine.Restore(&stored))
 	conn.Expect("v", "GET", "k")
 }
+
+// The read has passed the gate already, so only the machine can refuse it.
+func TestAHeldReadGetsLoadingOnceTheStateIsDropped(t *testing.T) {
+	srv := newServer(t, Config{MaxClients: 2, MaxWaiters: 1})
+	addr := listen(t, srv)
+	loader, held := harness.Dial(t, addr), harness.Dial(t, addr)
+	loader.Expect("OK", "GUARD.SET", "k:", "AUTO", "HOLD", "10s")
+	loader.Expect("nil", "GET", "k:1")
+	held.Send("GET", "k:1")
+	loader.WaitInfo("blocked_clients", 1)
+	srv.machine.Drop()
+	require.Equal(t, "-"+string(errLoading), held.Next().String())
+}
