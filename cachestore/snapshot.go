@@ -150,7 +150,11 @@ func encodeItem(e *object.Encoder, key []byte, it *Item) {
 		e.Len(int(it.Window))
 		e.Len(int(it.Lead))
 	}
-	e.Bytes(it.Value)
+	if it.Object != nil {
+		it.Object.Encode(e)
+	} else {
+		e.Bytes(it.Value)
+	}
 }
 
 // Decode reads a snapshot into a new Store.

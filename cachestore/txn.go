@@ -214,6 +214,12 @@ func (t *Txn) Extend(key []byte, size int, event string) []byte {
 	return t.db.tables[valueSpace].Extend(key, size)
 }
 
+// WillChange must come between Extend and each change to the bytes that it returned, so
+// that a snapshot can keep what they were.
+func (t *Txn) WillChange(key []byte, from, to int) {
+	t.db.tables[valueSpace].WillChange(key, from, to)
+}
+
 // Delete removes key, its marker and its rebuild, and reports whether it held a
 // value. It fences the key either way.
 func (t *Txn) Delete(key []byte, event string) bool {

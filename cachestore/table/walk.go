@@ -14,6 +14,7 @@ type Walk struct {
 	t           *Table
 	page, block int
 	copied      Batch
+	frozen      map[*byte]*frozen // by the bytes of their boxes, until they have been read
 }
 
 // A Batch holds copies of some of the table's entries.
@@ -44,10 +45,14 @@ func (w *Walk) copy(rec record) {
 	w.copied.records = append(w.copied.records, rec[:rec.size()]...)
 	if rec.flags()&boxed != 0 {
 		b := w.t.boxes.at(rec.box())
-		b.own = false
 		saved := *b
-		if b.object != nil {
+		switch {
+		case b.object != nil:
 			saved.object = object.Freeze(b.object)
+		case b.own && len(b.bytes) >= minFrozen:
+			saved.object = w.freeze(rec, b)
+		default:
+			b.own = false
 		}
 		w.copied.boxes = append(w.copied.boxes, saved)
 	}
@@ -68,9 +73,10 @@ func (w *Walk) Next(b *Batch) (more bool) {
 			w.page, w.block = w.page+1, 0
 		}
 	}
+	w.thaw(b)
 	clear(b.boxes)
 	*b, w.copied = w.copied, Batch{b.records[:0], b.boxes[:0]}
-	if w.page < len(a.pages) {
+	if w.page < len(a.pages) || len(w.frozen) > 0 {
 		return true
 	}
 	w.t.walk = nil
@@ -80,7 +86,8 @@ func (w *Walk) Next(b *Batch) (more bool) {
 	return false
 }
 
-// All yields the batch's keys and items.
+// All yields the batch's keys and items. If a string has an Object, its Value may be changing,
+// and the Object must be encoded in its place.
 func (b *Batch) All() iter.Seq2[[]byte, *Item] {
 	return func(yield func([]byte, *Item) bool) {
 		var it Item

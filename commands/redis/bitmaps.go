@@ -79,6 +79,7 @@ func setBit(c *commands.Call) error {
 	}
 	value, err := extend(c, c.Args[1], &it, int64(offset/8+1), "setbit")
 	if err == nil && old != bit {
+		c.DB.WillChange(c.Args[1], offset/8, offset/8+1)
 		flipBit(value, offset)
 	}
 	return err

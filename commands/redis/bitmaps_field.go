@@ -151,9 +151,13 @@ func bitField(c *commands.Call) error {
 	for i := range ops {
 		op := &ops[i]
 		old, n := op.reply(c, it.Value)
-		if n != old && !opened {
+		if n == old {
+			continue
+		}
+		if !opened {
 			it.Value, opened = c.DB.Extend(c.Args[1], size, "setbit"), true
 		}
+		c.DB.WillChange(c.Args[1], op.offset/8, (op.offset+op.width+7)/8)
 		op.change(it.Value, old, n)
 	}
 	return nil

@@ -160,6 +160,7 @@ func overwrite(c *commands.Call, it *cachestore.Item, offset int64, part []byte,
 	if err != nil {
 		return err
 	}
+	c.DB.WillChange(c.Args[1], int(offset), int(offset)+len(part))
 	copy(value[offset:], part)
 	c.DB.Store().Checksum.Add(value[offset:][:len(part)])
 	c.Count(len(value))
