@@ -82,6 +82,12 @@ func (s *Store) overCeiling() bool {
 	return limit != 0 && s.Used() > limit+limit/8+16<<20
 }
 
+// AwaitsEviction reports whether there is no Room only because eviction has yet to catch up
+// with what a transaction, a script or a stored result has added.
+func (s *Store) AwaitsEviction() bool {
+	return s.overCeiling() && s.rules >= rules.V2 && s.Unevictable() < s.Settings.MaxMemory
+}
+
 // Room is how many bytes a write may add, counting on the eviction of all that
 // may be evicted.
 func (s *Store) Room() int64 {

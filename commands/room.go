@@ -1,15 +1,14 @@
 package commands
 
-import "github.com/corral-cache/corral/cachestore/rules"
-
 // MakeRoom comes before the first change of a command that allocates far more than it carries.
 // If keys must be evicted first, it ends the command and its pipeline's turn, and the server
-// sends them again. A transaction or a script cannot stop, so eviction follows those.
+// sends them again. A transaction or a script cannot stop, so eviction follows those,
+// and later writes wait for it.
 func (c *Call) MakeRoom(size int64) error {
 	if c.Atomic || !c.DB.Store().Reserve(size) {
 		return nil
 	}
-	c.replied += rules.TurnReplies + 1
+	c.EndTurn()
 	return c.Stop(Waits)
 }
 

@@ -17,6 +17,9 @@ func (c *Call) BeginTurn() {
 	}
 }
 
+// EndTurn stops a pipeline after the present command.
+func (c *Call) EndTurn() { c.replied += rules.TurnReplies + 1 }
+
 // TurnIsOver reports whether a pipeline has to let others in.
 func (c *Call) TurnIsOver() bool {
 	return !c.Atomic && (c.DB.Steps > rules.TurnSteps || c.replied > rules.TurnReplies)

@@ -40,6 +40,7 @@ const (
 	//     EACH. Keys under one ID share a place, and a load INSIDE another can borrow one.
 	//   - A ttl can be FOREVER, and a fill that is refused for its arguments gives its token up.
 	//   - A command that allocates far more than it carries waits until keys are evicted for it.
+	//     Writes that find the store far over its limit are logged again, and get no OOM.
 	//   - A payload can start with its caller's rights, which limit scripts and lists of keys.
 	//   - There are DELIFEQ, GETORLOCK's WITHTAGS, BF.SCANDUMP, BF.LOADCHUNK, TRAITS.GET and TRAITS.SET.
 	//   - There are the FEED commands, and a filter whose feed is behind rules nothing out.

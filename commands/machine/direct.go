@@ -78,6 +78,9 @@ func (d *Direct) apply(w Write) {
 // Write applies w.
 func (d *Direct) Write(w Write, _ time.Time) error {
 	d.apply(w)
+	for w.Result != nil && w.Result.Postponed {
+		d.apply(w)
+	}
 	return nil
 }
 

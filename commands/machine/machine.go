@@ -3,6 +3,7 @@
 package machine
 
 import (
+	"bytes"
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
@@ -157,11 +158,16 @@ func (m *Machine) Apply(stamp Stamp, writes []Write) error {
 // postpones reports whether w is left for a later entry, since its batch has had its turn.
 // It would not do to let readers in between two writes: a read must wait for the whole
 // entry, once that is committed.
+//
+// A client's write is also left while eviction catches up, in place of an OOM.
 func (m *Machine) postpones(w Write) bool {
 	if w.OpensBatch {
 		m.writer.spent = 0
 	}
 	over := m.writer.spent > rules.BatchSteps && m.store.Rules() >= rules.V2
+	if m.store.AwaitsEviction() && !bytes.HasPrefix(w.Payload, []byte{upkeepPayload}) {
+		over = true
+	}
 	if w.Result != nil {
 		w.Result.Postponed = over
 	}
@@ -288,8 +294,12 @@ func (m *Machine) applyCommand(req *commands.Request, result *Result) {
 	} else {
 		result.Outcomes = append(result.Outcomes, Outcome{End: len(c.Buf), Waits: next == commands.Waits, Began: began})
 	}
-	if !c.Atomic {
-		m.publish()
+	if c.Atomic {
+		return
+	}
+	m.publish()
+	if m.store.AwaitsEviction() {
+		c.EndTurn()
 	}
 }
 

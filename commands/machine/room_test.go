@@ -59,6 +59,30 @@ func TestRoomIsMadeBeforeALargeAllocation(t *testing.T) {
 	}
 }
 
+// So many keys must go that one entry cannot evict them all.
+func TestWritesWaitUntilEvictionHasCaughtUp(t *testing.T) {
+	const limit = 48 << 20
+	r := newRig(t, Options{MaxMemory: limit})
+	driver := NewDirect(r.Machine, DirectOptions{})
+	defer driver.Close()
+	send := func(reqs ...commands.Request) (replies string) {
+		for len(reqs) > 0 {
+			w := r.session.Pack(reqs)
+			require.NoError(t, driver.Write(w, r.now))
+			replies += string(w.Result.Replies)
+			reqs = reqs[len(w.Result.Outcomes):]
+		}
+		return replies
+	}
+	long := strings.Repeat("k", 4000)
+	for i := range limit / len(long) {
+		send(r.request("SETLOGICAL", fmt.Sprint(long, i), "v", "1h"))
+	}
+	grow := r.request("EVAL", "return redis.call('SETRANGE', 'large', 4e7, 'x')", "0")
+	script := r.request("EVAL", "return redis.call('INCR', 'n')", "0")
+	require.Equal(t, ":40000001\r\n:1\r\n+OK\r\n", send(grow, script, r.request("SET", "k", "v")))
+}
+
 func TestNothingIsEvictedForWhatCannotFit(t *testing.T) {
 	r := fullOfCopies(t, 8<<20, "PING")
 	require.Contains(t, r.untilAnswered("BF.REBUILD BEGIN f 0.01 10000000"), "-OOM")
