@@ -106,8 +106,10 @@ func (t *Txn) Publish(event string, channel, message []byte) {
 
 // changed follows every change to a value.
 func (s *Store) changed(db int, key []byte, kind object.Kind, event string) {
-	s.Checksum.Add(key)
-	s.Checksum.addNumber(uint64(s.Used()))
+	if s.Checksum.on {
+		s.Checksum.Add(key)
+		s.Checksum.addNumber(uint64(s.Used()))
+	}
 	s.dbs[db].tables[watchSpace].Delete(key)
 	if event != "" {
 		s.changes.add(db, key, kind, event)

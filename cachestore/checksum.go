@@ -33,9 +33,11 @@ func (c *Checksum) Sum() uint64 { return c.sum }
 // Add sums up bytes that must be the same on every node.
 func (c *Checksum) Add(b []byte) {
 	if c.on {
-		c.addNumber(xxh3.Hash(b))
+		c.add(b)
 	}
 }
+
+func (c *Checksum) add(b []byte) { c.addNumber(xxh3.Hash(b)) }
 
 func (c *Checksum) addNumber(n uint64) {
 	const goldenRatio = 0x9e3779b97f4a7c15
@@ -45,9 +47,12 @@ func (c *Checksum) addNumber(n uint64) {
 }
 
 func (c *Checksum) addItem(it *Item) {
-	if !c.on {
-		return
+	if c.on {
+		c.sumItem(it)
 	}
+}
+
+func (c *Checksum) sumItem(it *Item) {
 	c.Add(it.Value)
 	if it.Label != nil {
 		c.Add(it.Label)

@@ -72,6 +72,12 @@ func (cs Claims) release(key []byte) {
 
 // forget follows the storing of a value or a marker, which ends the key's round.
 func (cs Claims) forget(key []byte) {
+	if cs.t.db.tables[claimSpace].Len() > 0 {
+		cs.remove(key)
+	}
+}
+
+func (cs Claims) remove(key []byte) {
 	if _, found := cs.get(key); found {
 		cs.release(key)
 		name := cs.name(key)

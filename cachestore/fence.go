@@ -47,9 +47,17 @@ func (t *Txn) EndCommand(succeeded bool) {
 // fence ends key's lock, tokens and claim, and reports whether it dropped a marker.
 func (t *Txn) fence(key []byte) bool {
 	t.owesFence = false
+	if t.db.isCalm() {
+		return false
+	}
 	t.Loads().fence(key)
 	t.Claims().release(key)
 	return t.db.tables[markerSpace].Delete(key) != object.None
+}
+
+// isCalm reports whether no key has anything to fence, which spares a plain write three lookups.
+func (db *database) isCalm() bool {
+	return db.tables[loadSpace].Len()|db.tables[claimSpace].Len()|db.tables[markerSpace].Len() == 0
 }
 
 func (l Loads) fence(key []byte) {
@@ -78,6 +86,12 @@ func (t *Txn) fenceAndNotify(key []byte) {
 // finishPlain takes a write of key for the success of the GETs that KeptValues sent to reload it,
 // since they have no token to report with.
 func (l Loads) finishPlain(key []byte) {
+	if l.t.db.tables[loadSpace].Len() > 0 {
+		l.finishPlainGrants(key)
+	}
+}
+
+func (l Loads) finishPlainGrants(key []byte) {
 	if load := l.of(key); load != nil {
 		for _, g := range load.Grants {
 			if g.Plain {

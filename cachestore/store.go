@@ -196,8 +196,9 @@ func (s *Store) Census(db int) Census {
 // sum adds up one space's count and bytes over all databases.
 func (s *Store) sum(space Space) (count int, bytes int64) {
 	for i := range s.dbs {
-		t := s.dbs[i].tables[space]
-		count, bytes = count+t.Len(), bytes+t.Usage().Total()
+		if t := s.dbs[i].tables[space]; t.Len() > 0 {
+			count, bytes = count+t.Len(), bytes+t.Usage().Total()
+		}
 	}
 	return count, bytes
 }

@@ -144,9 +144,9 @@ func (a *arena) free(r ref) {
 }
 
 // watch makes eviction find a record that has changed, and the next sweep after its deadline.
-func (a *arena) watch(r ref, rec record) {
+func (a *arena) watch(r ref, rec record, tier Tier) {
 	p, block := a.page(r), r.offset()/blockSize
-	p.noteTier(rec)
+	p.noteTier(rec, tier)
 	if deadline := rec.deadline(); deadline != 0 {
 		p.earliest[block] = min(p.earliest[block], deadline)
 	}

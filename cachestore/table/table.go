@@ -172,8 +172,8 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	if old == nil || old[classAt] != class {
 		at, from, old = t.place(key, class)
 	}
-	if label := t.label(old); label != nil || it.Label != nil {
-		t.retag(t.Hash(key), label, it.Label)
+	if it.Label != nil || old != nil && old.flags()&Tagged != 0 {
+		t.retag(t.Hash(key), t.label(old), it.Label)
 	}
 	reads := byte(0)
 	if old != nil {
@@ -189,8 +189,7 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	rec := t.arena.at(at)
 	rec.write(key, value, it, flags)
 	rec[readsAt] = reads
-	t.arena.watch(at, rec)
-	t.tally(rec, 1)
+	t.arena.watch(at, rec, t.tally(rec, 1))
 	return was, deadline
 }
 
@@ -226,6 +225,11 @@ func (t *Table) Delete(key []byte) object.Kind {
 	if t.count == 0 {
 		return object.None
 	}
+	return t.remove(key)
+}
+
+// remove is apart from Delete, so that the compiler inlines the case of an empty table.
+func (t *Table) remove(key []byte) object.Kind {
 	hash := t.Hash(key)
 	rec, i := t.find(hash, key)
 	if rec == nil {
@@ -250,13 +254,18 @@ func (t *Table) forget(rec record) {
 	}
 }
 
-func (t *Table) tally(rec record, sign int) {
+// tally adds a record to the table's sums, or takes it away, and returns its tier.
+func (t *Table) tally(rec record, sign int) Tier {
 	t.count += sign
-	t.labelBytes += int64(sign * len(t.label(rec)))
+	if rec.flags()&Tagged != 0 {
+		t.labelBytes += int64(sign * len(t.label(rec)))
+	}
 	if rec.deadline() != 0 {
 		t.expiring += sign
 	}
-	t.account(rec.tier(), int64(sign)*Entry{t, rec}.Size())
+	tier := rec.tier()
+	t.account(tier, int64(sign)*Entry{t, rec}.Size())
+	return tier
 }
 
 func (t *Table) account(tier Tier, size int64) {
@@ -300,8 +309,7 @@ func (t *Table) Amend(key []byte, deadline int64, flags Flags) {
 	t.tally(rec, -1)
 	le.PutUint64(rec, uint64(deadline))
 	rec[flagsAt] = byte(rec.flags()&^ItemFlags | flags)
-	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), rec)
-	t.tally(rec, 1)
+	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), rec, t.tally(rec, 1))
 }
 
 // Extend pads the string under key with zeros to at least size bytes, and
@@ -353,7 +361,7 @@ func (t *Table) move(from, to ref) {
 	_, i := t.find(hash, rec.key())
 	copy(t.arena.at(to), rec[:rec.size()])
 	t.index.shard(hash).slots[i] = tagOf(hash) | uint64(to)
-	t.arena.watch(to, rec)
+	t.arena.watch(to, rec, rec.tier())
 	if rec.flags()&boxed != 0 {
 		t.boxes.at(rec.box()).owner = to
 	}

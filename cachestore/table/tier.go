@@ -95,8 +95,7 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 				if preference, ok := of(rec.key()); ok && preference != rec.preference() {
 					t.tally(rec, -1)
 					rec.setKind(rec.kind(), preference)
-					t.tally(rec, 1)
-					p.noteTier(rec)
+					p.noteTier(rec, t.tally(rec, 1))
 				}
 			}
 		}
@@ -104,8 +103,7 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 }
 
 // noteTier makes Near look at one of the page's records.
-func (p *page) noteTier(rec record) {
-	tier := rec.tier()
+func (p *page) noteTier(rec record, tier Tier) {
 	p.stripTiers[p.offsetOf(rec)/stripSize] |= 1 << tier
 	p.tiers |= 1 << tier
 }
