@@ -29,7 +29,10 @@ func TestDemoUnderAnOrdinaryDescriptorLimit(t *testing.T) {
 
 	loads, _ := figures("GET then SET")
 	assert.Greater(t, loads, 1)
-	loads, requests := figures("SETNX mutex polling")
+	loads, requests := figures("the same AUTO guard")
+	assert.Equal(t, 1, loads)
+	assert.Equal(t, callers+1, requests, "a GET from each, and one SET")
+	loads, requests = figures("SETNX mutex polling")
 	assert.Equal(t, 1, loads)
 	assert.Greater(t, requests, callers+1)
 	loads, requests = figures("GETORLOCK")

@@ -19,6 +19,7 @@ const (
 	originConnections = 100
 	products          = 100_000
 	filter            = "products"
+	guarded           = "the same, AUTO guard" // the trial whose keys are under a guard
 	rowFormat         = "  %-22s %12s %10s %10s %10s\n"
 )
 
@@ -42,7 +43,7 @@ func scenes(connections int) []scene {
 	return []scene{{
 		title:   "Breakdown: %s callers miss one hot key together. A query takes %v.",
 		callers: callers, reads: callers, id: func(int) int { return 42 }, delay: 200 * time.Millisecond,
-		trials: []trial{{"GET, then SET", getAndSet}, {"SETNX mutex, polling", mutex}, {"GETORLOCK", unfiltered}},
+		trials: []trial{{"GET, then SET", getAndSet}, {guarded, getAndSet}, {"SETNX mutex, polling", mutex}, {"GETORLOCK", unfiltered}},
 	}, {
 		title:   "Penetration: %s reads ask for ids that do not exist. A query takes %v.",
 		callers: min(callers, originConnections), reads: 10_000, id: func(n int) int { return products + n }, delay: 10 * time.Millisecond,
@@ -56,6 +57,9 @@ func Run(ctx context.Context, addr string, connections int, out io.Writer) error
 	client := redis.NewClient(&redis.Options{Addr: addr, PoolSize: herd})
 	defer client.Close()
 	if err := loadFilter(ctx, client); err != nil {
+		return err
+	}
+	if err := client.Do(ctx, "GUARD.SET", guarded+":", "AUTO", "HOLD", longestWait).Err(); err != nil {
 		return err
 	}
 	fmt.Fprintf(out, "A node is running on %s. Behind it, a stand-in database holds %s products\nand runs %d queries at a time.\n",

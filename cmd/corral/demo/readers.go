@@ -12,6 +12,8 @@ import (
 const (
 	ttl   = 60 // seconds
 	pause = 50 * time.Millisecond
+	// longestWait allows for a busy machine, and is below the client's timeout.
+	longestWait = "4s"
 )
 
 // A caller is one application thread, with a connection to itself.
@@ -67,7 +69,7 @@ func filtered(ctx context.Context, c *caller, key string, id int) (string, error
 
 func getOrLock(ctx context.Context, c *caller, key string, id int, options ...any) (string, error) {
 	for ; ; time.Sleep(pause) {
-		reply, err := c.do(ctx, append([]any{"GETORLOCK", key, "WAIT", "4s"}, options...)...).Slice()
+		reply, err := c.do(ctx, append([]any{"GETORLOCK", key, "WAIT", longestWait}, options...)...).Slice()
 		if err != nil {
 			return "", err
 		}
