@@ -39,6 +39,13 @@ func (c *Checksum) Add(b []byte) {
 
 func (c *Checksum) add(b []byte) { c.addNumber(xxh3.Hash(b)) }
 
+func (c *Checksum) hash(b []byte) uint64 {
+	if !c.on {
+		return 0
+	}
+	return xxh3.Hash(b)
+}
+
 func (c *Checksum) addNumber(n uint64) {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	if c.on {
@@ -46,14 +53,14 @@ func (c *Checksum) addNumber(n uint64) {
 	}
 }
 
-func (c *Checksum) addItem(it *Item) {
+func (c *Checksum) addItem(it *Item, valueHash uint64) {
 	if c.on {
-		c.sumItem(it)
+		c.sumItem(it, valueHash)
 	}
 }
 
-func (c *Checksum) sumItem(it *Item) {
-	c.Add(it.Value)
+func (c *Checksum) sumItem(it *Item, valueHash uint64) {
+	c.addNumber(valueHash)
 	if it.Label != nil {
 		c.Add(it.Label)
 	}
