@@ -20,7 +20,7 @@ const (
 	Guard
 
 	// MaxKind is the highest number that a table can store.
-	MaxKind Kind = 63
+	MaxKind Kind = 31
 )
 
 // A Value is a mutable structure that is stored under a key.

@@ -15,7 +15,7 @@ import (
 // freed goes back to the system.
 type arena struct {
 	pages   []*page // by number; nil where one was unmapped
-	classes [classCount]class
+	classes []class // nil until the first record
 	holed   []uint8 // the classes that have had a hole since compaction
 }
 
@@ -100,6 +100,9 @@ func (a *arena) position(r ref) int {
 }
 
 func (a *arena) alloc(c uint8) ref {
+	if a.classes == nil {
+		a.classes = make([]class, classCount)
+	}
 	cl := &a.classes[c]
 	if last := len(cl.holes) - 1; last >= 0 {
 		r := cl.holes[last]

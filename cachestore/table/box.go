@@ -12,9 +12,31 @@ type box struct {
 	object object.Value
 	size   int64 // of either, as last counted
 	owner  ref   // the record that holds the box's number
-	// own is set while the bytes may be changed in place. Otherwise a Walk or a reply
-	// may hold them too, and they are copied first.
-	own bool
+	// shared is set once a Walk or a reply may hold the bytes too. From then on they must
+	// not change.
+	shared bool
+	// edited is set while the string is being changed in place, as by APPEND. It is then not
+	// lent to replies, since the next change would have to copy all of it.
+	edited bool
+}
+
+// share may run beside readers, which all write the same thing.
+//
+//go:norace
+func (b *box) share() {
+	if !b.shared {
+		b.shared = true
+	}
+}
+
+// refill returns a copy of value, in the box's own memory if that fits it well and nobody else
+// holds it. So overwriting a long string need leave no garbage.
+func (b *box) refill(value []byte) []byte {
+	held := b.shared || b.edited // a Walk may have frozen a string that is being edited
+	if held || cap(b.bytes) < len(value) || cap(b.bytes) > len(value)+len(value)/8 {
+		return slices.Clone(value)
+	}
+	return append(b.bytes[:0], value...)
 }
 
 func (b *box) measure() {
@@ -55,7 +77,8 @@ func (bs *boxes) remove(n uint32, records *arena) {
 	last := bs.at(bs.count)
 	if n != bs.count {
 		*bs.at(n) = *last
-		le.PutUint32(records.at(last.owner).value(), n)
+		owner := records.at(last.owner)
+		le.PutUint32(owner[owner.valueAt():], n)
 	}
 	*last = box{}
 	k := int(bs.count / boxesPerChunk)

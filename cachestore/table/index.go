@@ -14,6 +14,10 @@ import (
 // a cursor that means the same on every node.
 type index [1 << shardBits]shard
 
+// noIndex stands in for the index of every table that has never held a key, and is never
+// written. A store has hundreds of those, and each collection would have to read their shards.
+var noIndex index
+
 type shard struct {
 	slots []uint64 // ends with a group of vacant slots
 	homes uint32   // how many of them are some hash's home

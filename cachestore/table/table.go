@@ -18,7 +18,7 @@ import (
 // A Table maps keys to items. It knows their deadlines but not the time, so an
 // expired item is there until it is deleted.
 type Table struct {
-	index index
+	index *index
 	arena arena
 	boxes boxes
 	seed  uint64
@@ -52,7 +52,7 @@ type Group struct {
 
 // New returns an empty table. Tables with the same seed and keys scan alike.
 func New(seed uint64, group *Group) *Table {
-	t := &Table{seed: seed, group: group}
+	t := &Table{index: &noIndex, seed: seed, group: group}
 	group.tables = append(group.tables, t)
 	return t
 }
@@ -80,7 +80,7 @@ func (t *Table) Usage() *Usage { return &t.usage }
 
 // OffHeap is the bytes of the records, of which Go's runtime knows nothing.
 func (t *Table) OffHeap() (bytes int64) {
-	for c := 0; t.count > 0 && c < classCount; c++ {
+	for c := range t.arena.classes {
 		bytes += int64(t.arena.classes[c].count * classSize(uint8(c)))
 	}
 	return bytes
@@ -139,10 +139,18 @@ func (t *Table) GetNear(h Hint, key []byte, it *Item, use bool) bool {
 	return true
 }
 
-// Lasts reports whether the Value under key, unlike others, is good for ever.
+// Lasts reports whether the Value under key, unlike others, is good for ever. Asking is
+// what makes it so.
 func (t *Table) Lasts(key []byte) bool {
 	rec := t.lookup(key)
-	return rec != nil && rec.flags()&boxed != 0 && !t.boxes.at(rec.box()).own
+	if rec == nil || rec.flags()&boxed == 0 {
+		return false
+	}
+	b := t.boxes.at(rec.box())
+	if !b.edited {
+		b.share()
+	}
+	return !b.edited
 }
 
 // Put stores a copy of it, whose Object it takes over, and returns the kind and
@@ -163,10 +171,9 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	var long []byte
 	var number [4]byte // of the box, which is known once the old one has gone
 	if it.Object != nil || len(value) > maxInline {
-		long = slices.Clone(value)
-		value, flags = number[:], flags|boxed
+		long, value, flags = value, number[:], flags|boxed
 	}
-	class := classOf(recordSize(len(key), len(value), flags))
+	class := classFor(key, value, it, flags)
 
 	at, from, old := h.at, h.at, t.hinted(h, key)
 	if old == nil || old[classAt] != class {
@@ -175,16 +182,17 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 	if it.Label != nil || old != nil && old.flags()&Tagged != 0 {
 		t.retag(t.Hash(key), t.label(old), it.Label)
 	}
-	reads := byte(0)
+	var reads byte
+	var oldBox box
 	if old != nil {
 		was, deadline, reads = old.kind(), old.deadline(), old[readsAt]
-		t.forget(old)
+		oldBox = t.forget(old)
 		if from != at {
 			t.free(from)
 		}
 	}
 	if flags&boxed != 0 {
-		le.PutUint32(number[:], t.boxes.add(box{bytes: long, object: it.Object, owner: at}))
+		le.PutUint32(number[:], t.boxes.add(box{bytes: oldBox.refill(long), object: it.Object, owner: at}))
 	}
 	rec := t.arena.at(at)
 	rec.write(key, value, it, flags)
@@ -196,6 +204,9 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 // place points key's slot at a record of the class, and returns that, with where
 // the key was and its record there, if it had one.
 func (t *Table) place(key []byte, class uint8) (at, from ref, old record) {
+	if t.index == &noIndex {
+		t.index = new(index)
+	}
 	hash := t.Hash(key)
 	s := t.index.shard(hash)
 	old, i := t.find(hash, key)
@@ -245,13 +256,16 @@ func (t *Table) remove(key []byte) object.Kind {
 	return was
 }
 
-// forget undoes all that a record added but for its slot and its space.
-func (t *Table) forget(rec record) {
+// forget undoes all that a record added but for its slot and its space. It returns the
+// record's box, if it had one.
+func (t *Table) forget(rec record) (dropped box) {
 	t.preserve(rec)
 	t.tally(rec, -1)
 	if rec.flags()&boxed != 0 {
+		dropped = *t.boxes.at(rec.box())
 		t.boxes.remove(rec.box(), &t.arena)
 	}
+	return dropped
 }
 
 // tally adds a record to the table's sums, or takes it away, and returns its tier.
@@ -301,15 +315,37 @@ func (t *Table) measure(rec record) {
 }
 
 // Amend sets the deadline and the flags of key, which must be there. The Timed flag must
-// stay as it is.
+// stay as it is. The key's Value may move, as in Put.
 func (t *Table) Amend(key []byte, deadline int64, flags Flags) {
 	hash := t.Hash(key)
 	rec, i := t.find(hash, key)
 	t.preserve(rec)
 	t.tally(rec, -1)
-	le.PutUint64(rec, uint64(deadline))
+	at := ref(t.index.shard(hash).slots[i] & refMask)
 	rec[flagsAt] = byte(rec.flags()&^ItemFlags | flags)
-	t.arena.watch(ref(t.index.shard(hash).slots[i]&refMask), rec, t.tally(rec, 1))
+	if !rec.folded() {
+		le.PutUint64(rec, uint64(deadline))
+	} else if deadline != rec.deadline() {
+		at = t.unfold(key, rec, deadline)
+		rec = t.arena.at(at)
+	}
+	t.arena.watch(at, rec, t.tally(rec, 1))
+}
+
+// unfold gives a folded record another deadline. It then needs room to say how long it is
+// fresh, so it may move.
+func (t *Table) unfold(key []byte, old record, deadline int64) ref {
+	var it Item
+	old.read(&it)
+	it.Deadline, it.Preference = deadline, old.preference()
+	at, from, _ := t.place(key, classFor(key, it.Value, &it, old.flags()))
+	rec := t.arena.at(at)
+	rec.write(key, it.Value, &it, old.flags())
+	rec[readsAt] = old[readsAt]
+	if from != at {
+		t.free(from)
+	}
+	return at
 }
 
 // Extend pads the string under key with zeros to at least size bytes, and
@@ -324,9 +360,10 @@ func (t *Table) Extend(key []byte, size int) []byte {
 	}
 	if rec.flags()&boxed != 0 {
 		b := t.boxes.at(rec.box())
-		if !b.own {
-			b.bytes, b.own = slices.Clone(b.bytes), true
+		if b.shared {
+			b.bytes = slices.Clone(b.bytes)
 		}
+		b.shared, b.edited = false, true
 		b.bytes = padded(b.bytes, start+size)
 		t.measure(rec)
 		return b.bytes[start:]

@@ -14,7 +14,7 @@ import (
 )
 
 func TestEverySizeFitsTheSmallestClassThatHoldsIt(t *testing.T) {
-	for size := headerSize; size <= recordSize(MaxKey, maxInline, Timed); size++ {
+	for size := headerSize; size <= headerSize+MaxKey+timingSize+maxInline; size++ {
 		c := classOf(size)
 		if c >= classCount || classSize(c) < size || classSize(c-1) >= size || classSize(c)%8 != 0 {
 			t.Fatalf("size %d got class %d, of %d bytes", size, c, classSize(c))
@@ -40,6 +40,11 @@ func randomItem(r *rand.Rand) Item {
 	it := Item{Kind: object.String, Value: bytes.Repeat([]byte{byte(r.Uint32())}, r.IntN(size)), Deadline: r.Int64N(100)}
 	if r.IntN(3) == 0 {
 		it.Flags, it.FreshUntil, it.Window, it.Lead = Timed, r.Int64(), r.Int64N(Forever), r.Int64N(maxLead)
+	}
+	if it.Flags == Timed && r.IntN(3) > 0 { // it folds, or only just fails to
+		it.Deadline = []int64{it.Deadline, it.Deadline, maxFoldedDeadline, maxFoldedDeadline + 1}[r.IntN(4)]
+		it.FreshUntil, it.Window = it.Deadline, r.Int64N(5)/4
+		it.Lead = []int64{0, 100, maxFoldedLead, maxFoldedLead + 1}[r.IntN(4)]
 	}
 	return copyOf(it)
 }
@@ -133,6 +138,73 @@ func TestDeletingGivesPagesBack(t *testing.T) {
 	table.group.Compact()
 	require.Len(t, slices.DeleteFunc(slices.Clone(table.arena.pages), func(p *page) bool { return p == nil }), 1)
 	require.Len(t, contents(table), 1000)
+}
+
+func TestAValueWithNoStaleWindowTakesNoRoomForItsTiming(t *testing.T) {
+	table := New(1, new(Group))
+	defer table.Release()
+	table.OnRetag(func(uint64, []byte, []byte) {})
+	const deadline = 1_800_000_000_000
+	key := []byte("product:000000000001")
+	it := Item{Kind: object.String, Flags: Timed, Value: make([]byte, 92), Label: []byte("a tag."), Deadline: deadline, FreshUntil: deadline, Lead: 100}
+	table.Put(key, &it)
+	table.Prefer(func([]byte) (Preference, bool) { return EvictNever, true })
+	require.EqualValues(t, 136, table.OffHeap())
+	require.Equal(t, it, contents(table)[string(key)])
+	counted := *table.Usage()
+
+	entry, _ := table.Entry(key)
+	entry.AddReads(3)
+	it.Deadline = 0
+	table.Amend(key, it.Deadline, it.Flags)
+	table.group.Compact()
+	require.EqualValues(t, 136+timingSize, table.OffHeap())
+	require.Equal(t, it, contents(table)[string(key)])
+	require.Equal(t, counted, *table.Usage(), "it counts for the same, in the same tier")
+	entry, _ = table.Entry(key)
+	require.Equal(t, 3, entry.Reads())
+}
+
+func TestALongStringIsOverwrittenInPlaceUnlessItIsHeld(t *testing.T) {
+	table, key := New(1, new(Group)), []byte("k")
+	defer table.Release()
+	long := func(letter byte) []byte { return bytes.Repeat([]byte{letter}, 100_000) }
+	put := func(letter byte) { table.Put(key, &Item{Kind: object.String, Value: long(letter)}) }
+	held := func() []byte {
+		entry, _ := table.Entry(key)
+		return entry.Item().Value
+	}
+	put('a')
+	first := held()
+	put('b')
+	require.Same(t, &first[0], &held()[0])
+
+	for _, overwrite := range []func(){func() { put('z') }, func() { table.Extend(key, 1)[0] = 'z' }} {
+		put('c')
+		require.True(t, table.Lasts(key))
+		lent := held()
+		overwrite()
+		require.Equal(t, long('c'), lent)
+
+		put('d')
+		walk, batch := table.Walk(), new(Batch)
+		overwrite()
+		more := walk.Next(batch)
+		for _, saved := range batch.All() {
+			require.Equal(t, long('d'), saved.Value)
+		}
+		require.Len(t, batch.boxes, 1)
+		for more {
+			more = walk.Next(batch)
+		}
+	}
+
+	edited := table.Extend(key, 1)
+	put('f')
+	require.NotSame(t, &edited[0], &held()[0], "a Walk may have frozen it")
+
+	table.Put(key, &Item{Kind: object.String, Value: long('e')[:maxInline+1]})
+	require.Less(t, cap(held()), 2*maxInline, "a shorter string gives the memory up")
 }
 
 func TestManyClassesKeepLittleIdleMemory(t *testing.T) {

@@ -94,7 +94,7 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 			for rec := range t.arena.block(p, block) {
 				if preference, ok := of(rec.key()); ok && preference != rec.preference() {
 					t.tally(rec, -1)
-					rec.setKind(rec.kind(), preference)
+					rec.setPreference(preference)
 					p.noteTier(rec, t.tally(rec, 1))
 				}
 			}

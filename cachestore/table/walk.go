@@ -49,10 +49,10 @@ func (w *Walk) copy(rec record) {
 		switch {
 		case b.object != nil:
 			saved.object = object.Freeze(b.object)
-		case b.own && len(b.bytes) >= minFrozen:
+		case b.edited && len(b.bytes) >= minFrozen:
 			saved.object = w.freeze(rec, b)
 		default:
-			b.own = false
+			b.shared, b.edited = true, false
 		}
 		w.copied.boxes = append(w.copied.boxes, saved)
 	}
