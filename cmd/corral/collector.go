@@ -14,6 +14,10 @@ import (
 const (
 	paceEvery    = 25 * time.Millisecond
 	leastGarbage = 8 << 20
+
+	// A lull is a time of this length in which the heap hands out no more than so many bytes.
+	lullLength = 500 * time.Millisecond
+	lullBytes  = 1 << 20
 )
 
 // A pacer keeps garbage within the margin over the memory limit. Go would let the
@@ -23,6 +27,7 @@ type pacer struct {
 	percent    int
 	trimmed    int64 // the least footprint since the last trim
 	mostOnHeap int64 // the highest storedOnHeap since then
+	lulls      lulls
 }
 
 // A memoryUse is the bytes that the store and the process hold at one moment.
@@ -33,6 +38,7 @@ type memoryUse struct {
 	gaps          int64 // between the heap's objects, which only objects of the same size can use
 	pointerHeap   int64 // the part of the heap that a collection must read
 	footprint     int64 // what Go holds, and the records outside its heap
+	allocated     int64 // all that the heap has ever handed out
 }
 
 func paceCollector(ctx context.Context, machine *machine.Machine) {
@@ -44,6 +50,9 @@ func paceCollector(ctx context.Context, machine *machine.Machine) {
 		use := p.measure()
 		p.pace(use)
 		p.trim(use)
+		if p.lulls.endsBurst(use, time.Now()) {
+			debug.FreeOSMemory()
+		}
 	}
 }
 
@@ -56,12 +65,13 @@ func (p *pacer) measure() (use memoryUse) {
 	samples := []metrics.Sample{
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"},
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
-		{Name: "/memory/classes/heap/unused:bytes"},
+		{Name: "/memory/classes/heap/unused:bytes"}, {Name: "/gc/heap/allocs:bytes"},
 	}
 	metrics.Read(samples)
 	use.liveHeap, use.pointerHeap = int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
 	use.footprint += int64(samples[2].Value.Uint64() - samples[3].Value.Uint64())
 	use.gaps = int64(samples[4].Value.Uint64())
+	use.allocated = int64(samples[5].Value.Uint64())
 	return use
 }
 
@@ -69,7 +79,7 @@ func (p *pacer) measure() (use memoryUse) {
 // have no pointers, so a collection hardly reads them, and they allow little garbage.
 func (p *pacer) pace(use memoryUse) {
 	room, live := max(use.limit-use.stored, 0)/2+use.limit/8, max(use.liveHeap, 4<<20)
-	earned := min(live, 4*use.pointerHeap+live/8)
+	earned := min(live, 4*use.pointerHeap+live/32)
 	// Setting it stops the world, so small changes are let pass.
 	if want := int(100 * max(min(earned, room), leastGarbage) / live); want < p.percent*4/5 || want > p.percent*5/4 {
 		p.percent = want
@@ -98,4 +108,24 @@ func (p *pacer) trim(use memoryUse) {
 		debug.FreeOSMemory()
 	}
 	p.trimmed = p.measure().footprint
+}
+
+// lulls finds the moments at which a burst of writes has ended. Hits allocate nothing, so the
+// burst's garbage would stay until Go's own collection, two minutes later.
+type lulls struct {
+	since       time.Time // when the present lull, if it is one, began
+	allocated   int64     // by then
+	beforeBurst int64     // what had been allocated when the previous burst ended
+}
+
+// endsBurst reports a lull once, if enough came before it to pay for a collection.
+func (l *lulls) endsBurst(use memoryUse, now time.Time) bool {
+	if use.allocated-l.allocated > lullBytes {
+		l.since, l.allocated = now, use.allocated
+	}
+	if now.Sub(l.since) < lullLength || use.allocated-l.beforeBurst < max(leastGarbage, 4*use.pointerHeap) {
+		return false
+	}
+	l.beforeBurst = use.allocated
+	return true
 }
