@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -14,7 +15,7 @@ import (
 // a Redis rewrites its log is not counted.
 func benchOverwriteRSS(b *bench) {
 	b.duration *= 3
-	t := b.table("Values", "Server", "Median RSS", "Highest RSS", "Highest, over the best peer's", "CPU per SET", "SETs/s")
+	t := b.table("Values", "Server", "Median RSS", "Highest RSS", "Highest, over the best peer's", "The program's file", "CPU per SET", "SETs/s")
 	for _, size := range []int{100_000, 10_000} {
 		for _, durable := range []bool{false, true} {
 			name := humanize.Bytes(uint64(size)) + pick(durable, ", durable", ", in memory")
@@ -24,25 +25,35 @@ func benchOverwriteRSS(b *bench) {
 			b.scope(func(b *bench) {
 				targets, keys := pick(durable, b.durable, b.inMemory)(), b.realKeyspace(size)
 				take := replay(record(keys.uniform(keys.set), 1, nil))
-				var results []result
-				var samples [][]int64
-				var peaks []int64
+				var all []overwritten
 				for _, server := range targets {
 					keys.store(server)
-					stop := watchRSS(server.Server)
-					results = append(results, b.measure(server, take, pipelined(1)))
-					seen := stop()
-					samples, peaks = append(samples, seen), append(peaks, slices.Max(seen))
+					all = append(all, b.overwrite(server, take))
 					server.Kill()
 				}
-				for i, server := range targets {
-					over := pick(server.baseline, "", fmt.Sprintf("%+d MiB", (peaks[i]-slices.Min(peaks[1:]))>>20))
-					t.row(name, server.name, mebibytes(quantile(samples[i], 0.5)), mebibytes(peaks[i]), over,
-						time.Duration(results[i].cpu*float64(time.Second)), int(results[i].rate))
+				best := slices.MinFunc(all[1:], func(x, y overwritten) int { return cmp.Compare(x.highest, y.highest) })
+				for i, o := range all {
+					over := pick(targets[i].baseline, "", fmt.Sprintf("%+d MiB", (o.highest-best.highest)>>20))
+					t.row(name, targets[i].name, mebibytes(o.median), mebibytes(o.highest), over, mebibytes(o.file),
+						time.Duration(o.cpu*float64(time.Second)), int(o.rate))
 				}
 			})
 		}
 	}
+}
+
+// overwritten is how a server fared in one run.
+type overwritten struct {
+	result
+	median, highest int64 // of its resident memory
+	file            int64 // the part of that which is its program, and which the system can take back
+}
+
+func (b *bench) overwrite(server target, take turn) overwritten {
+	stop := watchRSS(server.Server)
+	measured := b.measure(server, take, pipelined(1))
+	samples := stop()
+	return overwritten{measured, quantile(samples, 0.5), slices.Max(samples), server.RSS() - server.OwnRSS()}
 }
 
 // watchRSS samples a server's resident memory until it is stopped.

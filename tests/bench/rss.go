@@ -13,6 +13,9 @@ import (
 func benchRSS(b *bench) {
 	t := b.table("Keys", "Corral, SET", "Corral, FILL", "Corral, durable SET", "Redis 8", "Valkey 9")
 	for _, count := range []int{b.size(700_000), b.size(1_000_000), b.size(3_000_000)} {
+		if !b.wants(sentence("%v", count)) {
+			continue
+		}
 		b.scope(func(b *bench) {
 			keys := newKeyspace(count, 100)
 			perKey := func(t target, write func(...target)) int {
