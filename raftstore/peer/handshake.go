@@ -113,7 +113,7 @@ func (n *Network) call(ctx context.Context, credentials *tls.Config, ours Greeti
 	if err != nil {
 		return nil, Greeting{}, err
 	}
-	conn := tls.Client(n.own(raw), credentials)
+	conn := tls.Client(&corkedConn{Conn: n.own(raw)}, credentials)
 	inTime := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	var theirs Greeting
 	err = send(conn, ours)

@@ -1,6 +1,7 @@
 package peer
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"strings"
@@ -38,7 +39,7 @@ func (s stream) Dial(dialable raft.ServerAddress, _ time.Duration) (net.Conn, er
 // A raftConn fails once its node has moved to higher rules than it was opened under. Raft
 // then dials again, so no entry or snapshot reaches a peer that has not agreed to its rules.
 type raftConn struct {
-	net.Conn
+	*tls.Conn
 	dir    *datadir.Dir
 	agreed rules.Version
 }
@@ -49,7 +50,7 @@ func (c raftConn) Write(p []byte) (int, error) {
 	if c.dir.Rules() > c.agreed {
 		return 0, errRaised
 	}
-	return c.Conn.Write(p)
+	return writeCorked(c.Conn, p)
 }
 
 func (s stream) Accept() (net.Conn, error) {
