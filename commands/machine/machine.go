@@ -15,6 +15,7 @@ import (
 	"github.com/corral-cache/corral/cachestore"
 	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
+	"github.com/corral-cache/corral/commands/lanes"
 	"github.com/corral-cache/corral/commands/redis"
 	"github.com/corral-cache/corral/commands/script"
 	"github.com/corral-cache/corral/commands/signal"
@@ -38,7 +39,7 @@ type Machine struct {
 	clock   Clock
 
 	mu       sync.RWMutex
-	lanes    lanes // taken by a reader that holds mu
+	lanes    lanes.Lanes[struct{}] // taken by a reader that holds mu
 	store    *cachestore.Store
 	observer Observer
 	writer   writer

@@ -48,7 +48,7 @@ func (s *Session) search(p *cachestore.Purge) (cachestore.PurgeStep, bool) {
 	if m.Loading() {
 		return cachestore.PurgeStep{}, false
 	}
-	defer m.lanes.enter().Unlock()
+	defer m.lanes.Enter().Unlock()
 	db.Open(m.store, s.DB)
 	return p.Next(db)
 }

@@ -77,7 +77,7 @@ func (s *Session) read(reqs []commands.Request, now time.Time, view commands.Vie
 	c.View, c.Atomic, c.ClockMicros = view, atomic, now.UnixMicro()
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	lane := m.lanes.enter()
+	lane := m.lanes.Enter()
 	defer lane.Unlock()
 	c.DB.Open(m.store, s.DB)
 	c.DB.Now = m.store.Now()

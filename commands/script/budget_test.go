@@ -151,11 +151,9 @@ func TestARunDependsOnlyOnItsSeed(t *testing.T) {
 		return {seen, deep(500), tostring(redis), tostring(0/0), collectgarbage('count'), redis.call('GET', 'k') == false}`
 	want, wantSteps, err := evaluate(NewEngine(), source, 1)
 	require.NoError(t, err)
-	used := NewEngine()
+	used := engineOfOneRunner()
 	for _, before := range []string{source, "redis.setresp(3) math.randomseed(5) KEYS[1] = tostring({}) error('x')", runaways["doubled varargs"]} {
-		for range cap(used.idle) {
-			_, _, _ = evaluate(used, before, 2)
-		}
+		_, _, _ = evaluate(used, before, 2)
 		got, steps, err := evaluate(used, source, 1)
 		require.NoError(t, err)
 		require.Equal(t, want, got)
@@ -165,16 +163,20 @@ func TestARunDependsOnlyOnItsSeed(t *testing.T) {
 	require.NotEqual(t, want, other)
 }
 
+func engineOfOneRunner() *Engine {
+	e := NewEngine()
+	e.runners = e.runners[:1]
+	return e
+}
+
 // A runner uses its first tables again.
 func TestATableStartsEmpty(t *testing.T) {
 	const fill = `for i = 1, 40 do local t = setmetatable({1, 2, x = 3}, {__index = math}) for j = 1, i do t[j], t['k' .. j] = j, j end end`
 	const look = `for i = 1, 40 do local t = {} t[2] = 1 assert(#t == 0 and next(t, 2) == nil and t.x == nil and t.pi == nil) end return 1`
-	e := NewEngine()
+	e := engineOfOneRunner()
 	for _, source := range []string{fill, look} {
-		for range cap(e.idle) {
-			_, _, err := evaluate(e, source, 0)
-			require.NoError(t, err)
-		}
+		_, _, err := evaluate(e, source, 0)
+		require.NoError(t, err)
 	}
 }
 

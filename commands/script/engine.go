@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/corral-cache/corral/commands/lanes"
 	"github.com/corral-cache/corral/commands/script/lua"
 	"github.com/corral-cache/corral/commands/script/stdlib"
 )
@@ -45,8 +46,8 @@ type Script struct {
 // affects no result.
 type Engine struct {
 	env *lua.Env
-	// idle has one runner for each core, which bounds the memory of all running scripts.
-	idle chan *runner
+	// There is one runner for each core, which bounds the memory of all running scripts.
+	runners lanes.Lanes[*runner]
 
 	mu       sync.RWMutex
 	compiled map[Digest]*Script
@@ -57,11 +58,11 @@ type Engine struct {
 func NewEngine() *Engine {
 	globals := stdlib.Globals()
 	globals["redis"] = redisLibrary().Freeze()
-	e := &Engine{env: lua.NewEnv(globals, "KEYS", "ARGV"), idle: make(chan *runner, runtime.GOMAXPROCS(0)), compiled: map[Digest]*Script{}}
-	for range cap(e.idle) {
+	e := &Engine{env: lua.NewEnv(globals, "KEYS", "ARGV"), runners: make(lanes.Lanes[*runner], runtime.GOMAXPROCS(0)), compiled: map[Digest]*Script{}}
+	for i := range e.runners {
 		r := &runner{State: e.env.NewState()}
 		r.Host = r
-		e.idle <- r
+		e.runners[i].Value = r
 	}
 	return e
 }

@@ -51,8 +51,10 @@ type runner struct {
 
 // Run runs a script and writes its reply. It returns the steps that it took.
 func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
-	r := <-e.idle
-	defer e.release(r)
+	lane := e.runners.Enter()
+	defer lane.Unlock()
+	r := lane.Value
+	defer r.release()
 	r.host, r.Seed, r.rules = req.Host, req.Seed, req.Rules
 	limits := req.Rules.Limits()
 	r.SetBudget(limits.ScriptSteps, limits.ScriptBytes(req.MaxMemory))
@@ -67,14 +69,13 @@ func (e *Engine) Run(s *Script, req Request) (steps int, err error) {
 	return min(r.Spent(), limits.ScriptSteps), err
 }
 
-func (e *Engine) release(r *runner) {
+func (r *runner) release() {
 	const kept = 1 << 16
 	r.Reset()
 	if cap(r.text)+cap(r.args) > kept {
 		r.text, r.args = nil, nil
 	}
 	r.host, r.hostErr, r.resp3, r.logged = nil, nil, false, 0
-	e.idle <- r
 }
 
 // failure words what stopped a script as Redis does.

@@ -233,7 +233,7 @@ type Stats struct {
 
 // Stats returns the present figures.
 func (h *Hub) Stats() Stats {
-	stats := Stats{Trackers: int(h.tracking.count.Load()), TrackedKeys: h.tracking.keys()}
+	stats := Stats{Trackers: int(h.tracking.count.Load()), TrackedKeys: h.tracking.readers.count()}
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	for kind, names := range h.subscribers {

@@ -8,25 +8,19 @@ import (
 	"github.com/corral-cache/corral/commands/resp"
 )
 
-const (
-	// Past maxTracked bytes, keys are invalidated at random to make room.
-	maxTracked      = 64 << 20
-	trackedOverhead = 176 // a key's place in the table
-	readerOverhead  = 24
-)
+// Past maxTracked bytes, keys are invalidated at random to make room.
+const maxTracked = 64 << 20
 
 type set[T comparable] map[T]struct{}
 
 // A trackingTable knows which clients may have cached which keys. As in Redis, it
 // does not tell databases apart. Its lock comes after the machine's.
 type trackingTable struct {
-	count atomic.Int64 // of trackers
+	count   atomic.Int64 // of trackers
+	readers readers      // its locks come after mu
 
 	mu       sync.Mutex
 	trackers set[*tracker]
-	// readers holds a key until it changes, even if its readers have gone.
-	readers map[string]set[*tracker]
-	size    int
 
 	prefixes      map[string]set[*tracker]
 	prefixLengths map[int]int // how many subscriptions there are of each length
@@ -49,7 +43,7 @@ func (t *trackingTable) start(c *Client) *tracker {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.count.Add(1) == 1 {
-		t.trackers, t.readers = set[*tracker]{}, map[string]set[*tracker]{}
+		t.trackers = set[*tracker]{}
 		t.prefixes, t.prefixLengths = map[string]set[*tracker]{}, map[int]int{}
 		t.noLoop = set[*Client]{}
 	}
@@ -99,7 +93,7 @@ func (t *trackingTable) stop(tr *tracker) {
 	tr.conn, tr.trackingOptions = nil, trackingOptions{}
 	delete(t.trackers, tr)
 	if t.count.Add(-1) == 0 {
-		t.readers, t.size = nil, 0
+		t.readers.clear()
 	}
 }
 
@@ -122,22 +116,12 @@ func leave[T comparable](groups map[string]set[T], name string, member T) {
 
 // read notes that tr's client has read key.
 func (t *trackingTable) read(tr *tracker, key []byte) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if _, known := t.readers[string(key)][tr]; known || tr.conn == nil {
-		return
+	for t.readers.size.Load() > maxTracked {
+		t.mu.Lock()
+		t.invalidate(t.readers.anyKey(), nil)
+		t.mu.Unlock()
 	}
-	for t.size > maxTracked {
-		for victim := range t.readers {
-			t.invalidate([]byte(victim), nil)
-			break
-		}
-	}
-	if t.readers[string(key)] == nil {
-		t.size += len(key) + trackedOverhead
-	}
-	t.size += readerOverhead
-	join(t.readers, string(key), tr)
+	t.readers.add(key, tr)
 }
 
 // Invalidate tells the clients what they must drop. The writer made the changes, if it
@@ -178,12 +162,10 @@ func (t *trackingTable) forgetAll(tr *tracker) {
 }
 
 func (t *trackingTable) invalidate(key []byte, author *Client) {
-	readers := t.readers[string(key)]
+	readers := t.readers.take(key)
 	if readers == nil {
 		return
 	}
-	delete(t.readers, string(key))
-	t.size -= len(key) + trackedOverhead + len(readers)*readerOverhead
 	tell(readers, author, newMessage(invalidation, 0, func(w *resp.Writer) {
 		w.Array(1)
 		w.Bulk(key)
@@ -191,7 +173,7 @@ func (t *trackingTable) invalidate(key []byte, author *Client) {
 }
 
 func (t *trackingTable) invalidateAll() {
-	t.readers, t.size = map[string]set[*tracker]{}, 0
+	t.readers.clear()
 	tell(t.trackers, nil, &message{kind: invalidation})
 }
 
@@ -226,11 +208,4 @@ func (t *trackingTable) listeners() (conns []*Client) {
 		}
 	}
 	return conns
-}
-
-// keys counts the keys that are tracked.
-func (t *trackingTable) keys() int {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return len(t.readers)
 }
