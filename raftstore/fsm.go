@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,9 @@ import (
 // node, so a running node is forgotten only if this many others start and write
 // while its batch is on the way.
 const maxOrigins = 1024
+
+// longEntry is the time after which applying an entry lets other goroutines run.
+const longEntry = 500 * time.Microsecond
 
 // fsm applies the log to the machine. Raft calls it from one goroutine.
 type fsm struct {
@@ -64,13 +68,20 @@ func (f *fsm) Apply(log *raft.Log) any {
 	f.applying.Store(log.Index)
 	f.backlog.Add(int64(len(log.Data)) + replication.EntryWeight)
 	var served []*writes.Waiter
+	var took time.Duration
 	if data, whole := f.partial.Add(log.Data); whole {
 		began := time.Now()
 		served = f.apply(log.Index, data)
-		f.work.Add(int64(time.Since(began)))
+		took = time.Since(began)
+		f.work.Add(int64(took))
 	}
 	f.advance(log.Index)
 	f.outbox.Applied(served)
+	if took > longEntry {
+		// The readers that this entry has woken are queued on this goroutine's processor.
+		// While the others are busy too, they would wait there for the next entries.
+		runtime.Gosched()
+	}
 	return nil
 }
 

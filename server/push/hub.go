@@ -53,8 +53,9 @@ type Hub struct {
 	census   *pubsub.Census
 	size     atomic.Int64
 	// These concern the present log entry.
-	effort  atomic.Int64
-	dropped bool // its subscribers have been closed; guarded by the machine's lock
+	effort    atomic.Int64
+	dropped   bool // its subscribers have been closed; guarded by the machine's lock
+	gathering gathering
 
 	mu          sync.Mutex
 	subscribers [topics]map[string]set[*Client]
@@ -166,46 +167,70 @@ func (c *Client) confirmSubscription(kind topic, what string, name *string) {
 	}))
 }
 
-// audience yields each group that hears a channel, and the items that come before
-// the channel's name in its messages.
-func (h *Hub) audience(kind topic, channel []byte) iter.Seq2[set[*Client], []string] {
-	return func(yield func(set[*Client], []string) bool) {
+// audience yields each group that hears a channel.
+func (h *Hub) audience(kind topic, channel []byte) iter.Seq2[subscription, set[*Client]] {
+	return func(yield func(subscription, set[*Client]) bool) {
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		group := h.subscribers[kind][string(channel)]
-		if group != nil && !yield(group, []string{verb(kind, "message")}) || kind == shardChannels {
+		if group != nil && !yield(subscription{kind, string(channel)}, group) || kind == shardChannels {
 			return
 		}
 		for name := range h.patterns.Matching(channel, &h.effort) {
-			if !yield(h.subscribers[patterns][name], []string{"pmessage", name}) {
+			if !yield(subscription{patterns, name}, h.subscribers[patterns][name]) {
 				return
 			}
 		}
 	}
 }
 
+// lead returns the items that come before the channel's name in a group's messages.
+func (s subscription) lead() []string {
+	if s.kind == patterns {
+		return []string{"pmessage", s.name}
+	}
+	return []string{verb(s.kind, "message")}
+}
+
 // overEffort reports whether the rest of the entry's messages are to be left out.
 // The command cannot be refused in their place, since other nodes have other subscribers.
 func (h *Hub) overEffort() bool { return h.effort.Load() > maxEffort }
 
-// Publish posts a message. It copies the text once, however many patterns match.
-func (h *Hub) Publish(kind topic, channel, text []byte) { h.publish(kind, channel, text, nil) }
+// Publish posts a message that is not from the log.
+func (h *Hub) Publish(kind topic, channel, text []byte) {
+	h.address(kind, channel, text, func(_ subscription, group set[*Client], p *message) { postTo(group, p, nil) })
+}
 
-// publish keeps a message that is about a key from those who may not read it.
-func (h *Hub) publish(kind topic, channel, text []byte, about *cachestore.Change) {
+// publish posts or gathers one of the present entry's messages. One that is about a key, which
+// is then not nil, is kept from those who may not read it.
+func (h *Hub) publish(kind topic, channel, text, key []byte) {
+	h.address(kind, channel, text, func(to subscription, group set[*Client], p *message) {
+		if len(group) >= minPaced || h.gathering.messages != nil {
+			h.gathering.add(to, p, key)
+		} else {
+			postTo(group, p, key)
+		}
+	})
+}
+
+// address makes a message for each group. It copies the text once, however many patterns match.
+func (h *Hub) address(kind topic, channel, text []byte, send func(subscription, set[*Client], *message)) {
 	var shared resp.Writer
-	for group, lead := range h.audience(kind, channel) {
+	for to, group := range h.audience(kind, channel) {
 		if shared.Buf == nil {
 			shared.Bulk(channel)
 			shared.Bulk(text)
 		}
-		p := &message{lead: lead, items: 2, body: shared.Buf}
-		for c := range group {
-			if about == nil || c.Sees(about.Key) {
-				c.post(p)
-			}
-		}
+		send(to, group, &message{lead: to.lead(), items: 2, body: shared.Buf})
 		h.effort.Add(int64(len(group)))
+	}
+}
+
+func postTo(group set[*Client], p *message, key []byte) {
+	for c := range group {
+		if key == nil || c.Sees(key) {
+			c.post(p)
+		}
 	}
 }
 
@@ -219,7 +244,7 @@ func (h *Hub) Receivers(event string, channel []byte) int {
 	if h.overEffort() {
 		return n
 	}
-	for group := range h.audience(kind, channel) {
+	for _, group := range h.audience(kind, channel) {
 		n += len(group)
 	}
 	return n

@@ -26,7 +26,13 @@ type message struct {
 	items int      // how many follow those
 	body  []byte   // these, encoded
 	paced bool     // it has so many receivers that the pacer wakes them
+
+	parts     []*message // of a bundle
+	partsSize int
 }
+
+// size is what a message counts for in a mailbox.
+func (p *message) size() int { return len(p.body) + p.partsSize + pushOverhead }
 
 type messageKind uint8
 
@@ -35,6 +41,7 @@ const (
 	onlyRESP3
 	invalidation // the body is the keys; none stands for all
 	traced       // the body is lines of MONITOR, with no header
+	bundled      // it has only parts
 )
 
 func newMessage(kind messageKind, items int, write func(*resp.Writer)) *message {
@@ -68,7 +75,7 @@ func (c *Client) post(p *message) bool {
 	if box.closed {
 		return false
 	}
-	box.pushes, box.size = append(box.pushes, p), box.size+len(p.body)+pushOverhead
+	box.pushes, box.size = append(box.pushes, p), box.size+p.size()
 	switch first := box.count.Add(1) == 1; {
 	case first && p.paced:
 		c.hub.pacer.add(c)
@@ -93,13 +100,19 @@ func (c *Client) CloseMailbox() {
 	c.mailbox.closed = true
 }
 
+func (box *mailbox) unread() int {
+	box.mu.Lock()
+	defer box.mu.Unlock()
+	return box.size
+}
+
 // take removes the first n pushes, and reports whether any are left.
 func (box *mailbox) take(n int) (taken []*message, more bool) {
 	box.mu.Lock()
 	defer box.mu.Unlock()
 	taken, box.pushes = box.pushes[:n], append([]*message(nil), box.pushes[n:]...)
 	for _, p := range taken {
-		box.size -= len(p.body) + pushOverhead
+		box.size -= p.size()
 	}
 	return taken, box.count.Add(int32(-n)) > 0
 }
@@ -124,20 +137,27 @@ func (c *Client) DeliverFirst(n int) {
 		c.Gone, c.Closing = true, true
 		c.dropSlow()
 	}
-	for _, p := range pushes {
-		c.writePush(p)
-		if c.Out.Len() >= wire.FlushSize {
-			c.Flush()
-		}
-	}
+	c.writePushes(pushes)
 	if c.Replies != wire.RepliesOn {
 		c.Flush() // CLIENT REPLY takes back what is left in the buffer
 	}
 	c.delivered.Send()
 }
 
+func (c *Client) writePushes(pushes []*message) {
+	for _, p := range pushes {
+		c.writePush(p)
+		if c.Out.Len() >= wire.FlushSize {
+			c.Flush()
+		}
+	}
+}
+
 func (c *Client) writePush(p *message) {
 	switch {
+	case p.kind == bundled:
+		c.writePushes(p.parts)
+		return
 	case p.kind == traced:
 		c.Out.Buf = append(c.Out.Buf, p.body...)
 		return

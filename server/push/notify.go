@@ -46,9 +46,9 @@ func (h *Hub) Changed(changes []cachestore.Change, keys *cachestore.Txn) {
 			h.dropSubscribers()
 			return
 		case change.Event == cachestore.PublishEvent:
-			h.Publish(channels, change.Key, change.Message)
+			h.publish(channels, change.Key, change.Message, nil)
 		case change.Event == cachestore.ShardPublishEvent:
-			h.Publish(shardChannels, change.Key, change.Message)
+			h.publish(shardChannels, change.Key, change.Message, nil)
 		case letters != "":
 			h.notify(change, letters)
 		}
@@ -59,10 +59,14 @@ func (h *Hub) notify(change cachestore.Change, letters string) {
 	if class := change.Class(); class == "" || !strings.ContainsAny(letters, class+"A") {
 		return
 	}
+	key := change.Key
+	if key == nil {
+		key = []byte{} // the empty key is a key too
+	}
 	if strings.Contains(letters, "K") {
-		h.publish(channels, fmt.Appendf(nil, "__keyspace@%d__:%s", change.DB, change.Key), []byte(change.Event), &change)
+		h.publish(channels, fmt.Appendf(nil, "__keyspace@%d__:%s", change.DB, change.Key), []byte(change.Event), key)
 	}
 	if strings.Contains(letters, "E") {
-		h.publish(channels, fmt.Appendf(nil, "__keyevent@%d__:%s", change.DB, change.Event), change.Key, &change)
+		h.publish(channels, fmt.Appendf(nil, "__keyevent@%d__:%s", change.DB, change.Event), change.Key, key)
 	}
 }

@@ -29,6 +29,7 @@ type trackingTable struct {
 
 	// changed gathers the present entry's broadcasts. The machine's lock guards it.
 	changed map[audience]set[string]
+	spare   set[string] // is empty
 }
 
 // A tracker is one connection's CLIENT TRACKING, from ON to OFF. The connection
