@@ -15,9 +15,6 @@ import (
 	"github.com/corral-cache/corral/raftstore/writes"
 )
 
-// maxRound is how much of its own writes a leader logs behind the first entry of a round.
-const maxRound = 4 << 20
-
 // A leader logs all nodes' writes, and its own decisions, while this node leads.
 type leader struct {
 	view    *cluster.View
@@ -64,7 +61,7 @@ func (l *leader) run(term *cluster.Term, times *timekeeper) {
 	}
 }
 
-// propose logs all that is pending, if anything is.
+// propose logs one round, if anything is pending.
 func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	if err := term.Ctx.Err(); err != nil {
 		return err
@@ -75,21 +72,20 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 		}
 	}
 	batches := make([]entry.Rope, 1, 8) // the first is the upkeep
-	own, behind := l.outbox.Next()
-	if own != nil {
-		batches = append(batches, own)
+	own := l.outbox.BeginRound()
+	if own.First != nil {
+		batches = append(batches, own.First)
 	}
 	forwarded := l.inbox.Take()
 	for _, batch := range forwarded {
 		batches = append(batches, batch)
 	}
 	stamp := times.stamp(l.machine.Rules())
-	behind = min(behind, maxRound)
 	// A new offset must be applied before the next stamp, and a throttle needs small steps.
-	if stamp.Offset != l.machine.Clock().Offset() || behind > 0 && term.Leadership.Stragglers().Any {
-		behind = 0
+	if stamp.Offset != l.machine.Clock().Offset() || own.Left > 0 && term.Leadership.Stragglers().Any {
+		own.Left = 0
 	}
-	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: l.fsm.memory(), Incoming: behind}
+	facts := machine.Facts{Now: time.UnixMicro(stamp.Micros), Memory: l.fsm.memory(), Incoming: own.Left}
 	for _, batch := range batches {
 		facts.Incoming += batch.Len()
 	}
@@ -101,7 +97,7 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	}
 	r := round{raft: l.view.Raft, ctx: term.Ctx}
 	r.log(entry.EncodeWrites(stamp, batches...))
-	l.logMore(&r, times, behind)
+	l.logMore(&r, times, &own)
 	err := r.wait()
 	for from := range forwarded {
 		term.Leadership.Expect(from, l.fsm.applied.Load())
@@ -112,17 +108,16 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	return err
 }
 
-// logMore adds about size bytes of this node's writes to a round, whose upkeep has made room for them.
-func (l *leader) logMore(r *round, times *timekeeper, size int) {
-	for size > 0 && r.err == nil {
-		batch := l.outbox.More(size)
+// logMore adds the rest of this node's batches to a round, whose upkeep has made room for them.
+func (l *leader) logMore(r *round, times *timekeeper, own *writes.Round) {
+	for r.err == nil {
+		batch := own.More()
 		if batch == nil {
 			return
 		}
 		offset := l.machine.Clock().Offset()
 		stamp := times.stamp(l.machine.Rules())
 		r.log(entry.EncodeWrites(stamp, batch))
-		size -= batch.Len()
 		if stamp.Offset != offset {
 			return
 		}

@@ -10,7 +10,7 @@ import (
 const (
 	// writersShare is how fast the log may grow, beside the rate at which a follower catches up.
 	writersShare = 0.25
-	// The leader pauses once it owes minPause, and never for more than maxPause after one entry.
+	// The leader pauses once it owes minPause, and never for more than maxPause after one round.
 	minPause = time.Millisecond
 	maxPause = 100 * time.Millisecond
 )
@@ -24,7 +24,7 @@ type throttle struct {
 	owed     time.Duration
 }
 
-// pause returns how long the leader waits after an entry of that size.
+// pause returns how long the leader waits after a round of that size.
 func (t *throttle) pause(stragglers replication.Stragglers, size int) (pause time.Duration) {
 	rate := stragglers.Rate * writersShare
 	if disk := float64(t.diskRate.Load()); stragglers.Any && disk > 0 && (rate == 0 || disk < rate) {

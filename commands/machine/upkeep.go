@@ -46,7 +46,7 @@ type upkeep struct {
 }
 
 // Upkeep returns the payload to log ahead of the next writes, or nil. The leader
-// calls it from one goroutine, before each entry and now and then when idle.
+// calls it from one goroutine, before each round of entries and now and then when idle.
 func (m *Machine) Upkeep(f Facts) []byte {
 	m.mu.RLock()
 	defer m.mu.RUnlock()

@@ -185,7 +185,7 @@ func (s *Store) append(logs []*raft.Log) {
 	s.setState(next)
 }
 
-// sync lets appends go on meanwhile. The next one covers all of those.
+// sync makes the appends so far durable. Others may go on meanwhile.
 func (s *Store) sync() {
 	s.using.RLock()
 	defer s.using.RUnlock()

@@ -1,7 +1,7 @@
 // Package writes carries a node's writes to the leader, and their results back.
 //
 // A write waits in its node's Outbox, and travels to the leader's Inbox in a batch with
-// the others that are pending. The leader logs all nodes' batches in one entry. Each node
+// the others that are pending. The leader logs all nodes' batches in one round. Each node
 // takes the replies from its own copy of the machine. A batch is numbered, and is applied
 // once however often it is logged, so it is safe to send it again to the next leader.
 package writes
@@ -21,7 +21,7 @@ import (
 )
 
 // These bound a batch of more than one write. The leader logs several of its own in a row,
-// and each leaves room for the rest of an entry, so that it need not be cut into fragments.
+// and each leaves some room for upkeep, so that its entry is seldom cut into fragments.
 const (
 	leadersBatch   = entry.MaxSize - 8<<10
 	followersBatch = entry.PieceSize - entry.BatchHeader
@@ -69,7 +69,7 @@ func (w *Waiter) size() int {
 type batch struct {
 	seq     uint64
 	data    entry.Rope // valid until the batch is removed and another is made
-	behind  int        // the size of the writes that did not fit
+	full    bool       // it left writes in the queue
 	waiters []*Waiter
 	sends   int // how many of its sends may have reached a leader
 }
@@ -137,28 +137,6 @@ func (o *Outbox) Applied(waiters []*Waiter) {
 	o.Work.Send()
 }
 
-// Next returns the first of the leader's own batches for one round, or nil. If that is
-// full, behind is the size of the writes that it has left for More.
-func (o *Outbox) Next() (data entry.Rope, behind int) {
-	if b := o.next(0, leadersBatch); b != nil {
-		return b.data, b.behind
-	}
-	return nil, 0
-}
-
-// More returns another batch, to be logged behind those that are on their way, or nil.
-// It is no larger than limit, unless a single write is.
-func (o *Outbox) More(limit int) entry.Rope {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if len(o.queue) == 0 {
-		return nil
-	}
-	b := o.pack(min(limit, leadersBatch))
-	b.sends++
-	return b.data
-}
-
 // next returns the oldest batch, or nil if there is none or that is the one numbered
 // sent. From then on the batch may have been applied, unless it is recalled.
 func (o *Outbox) next(sent uint64, limit int) *batch {
@@ -167,30 +145,26 @@ func (o *Outbox) next(sent uint64, limit int) *batch {
 	defer o.mu.Unlock()
 	o.crowd.forget()
 	if len(o.batches) == 0 && len(o.queue) > 0 {
-		o.pack(limit)
+		o.pack(o.queue, limit)
 	}
 	if len(o.batches) == 0 || o.batches[0].seq == sent {
 		return nil
 	}
-	b := o.batches[0]
-	if b.sends > 0 {
-		b.behind = 0 // the batches behind it must be sent again first
-	}
-	b.sends++
-	return b
+	o.batches[0].sends++
+	return o.batches[0]
 }
 
 func (o *Outbox) awaitCrowd() signal.Wakeup {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.crowd.await(len(o.queue), o.queued())
+	return o.crowd.await(len(o.queue), sizeOf(o.queue))
 }
 
-// pack makes a batch of the oldest writes.
-func (o *Outbox) pack(limit int) *batch {
+// pack makes a batch of the first of some writes, which are the head of the queue.
+func (o *Outbox) pack(head []*Waiter, limit int) *batch {
 	taken, size := 0, 0
-	for ; taken < len(o.queue) && (size == 0 || size+o.queue[taken].size() <= limit); taken++ {
-		if w := o.queue[taken]; w.size() > 0 {
+	for ; taken < len(head) && (size == 0 || size+head[taken].size() <= limit); taken++ {
+		if w := head[taken]; w.size() > 0 {
 			w.slot, o.writes = len(o.writes), append(o.writes, w.write)
 			size += w.size()
 		}
@@ -201,19 +175,17 @@ func (o *Outbox) pack(limit int) *batch {
 	}
 	o.seq++
 	o.packed = time.Now()
-	b := &batch{seq: o.seq, waiters: slices.Clone(o.queue[:taken])}
+	b := &batch{seq: o.seq, waiters: slices.Clone(o.queue[:taken]), full: taken < len(o.queue)}
 	b.data = entry.EncodeBatch(spare.Take(min(size+entry.BatchHeader, entry.PieceSize)), o.Origin, o.seq, o.writes)
 	clear(o.writes)
 	clear(o.spent)
 	o.queue, o.writes, o.spent = slices.Delete(o.queue, 0, taken), o.writes[:0], o.spent[:0]
-	b.behind = o.queued()
 	o.batches = append(o.batches, b)
 	return b
 }
 
-// queued is the size of the writes that are in no batch yet.
-func (o *Outbox) queued() (size int) {
-	for _, w := range o.queue {
+func sizeOf(waiters []*Waiter) (size int) {
+	for _, w := range waiters {
 		size += w.size()
 	}
 	return size

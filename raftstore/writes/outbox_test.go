@@ -14,13 +14,17 @@ import (
 
 // post submits a write that arrived some time ago, and returns where its outcome comes.
 func post(o *Outbox, result *machine.Result, age time.Duration) <-chan error {
+	return postWrite(o, machine.Write{Payload: []byte("w"), Result: result}, age)
+}
+
+func postWrite(o *Outbox, w machine.Write, age time.Duration) <-chan error {
 	queued := func() int {
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		return len(o.queue)
 	}
 	before, done := queued(), make(chan error, 1)
-	go func() { done <- o.Submit(machine.Write{Payload: []byte("w"), Result: result}, time.Now().Add(-age)) }()
+	go func() { done <- o.Submit(w, time.Now().Add(-age)) }()
 	for queued() == before {
 		runtime.Gosched()
 	}
@@ -68,10 +72,11 @@ func packThree(t *testing.T, o *Outbox) (results [3]*machine.Result, outcomes [3
 		results[i] = new(machine.Result)
 		outcomes[i] = post(o, results[i], 0)
 	}
-	require.Equal(t, 2*(entry.PayloadHeader+1), o.next(0, 1).behind)
-	require.NotNil(t, o.More(1))
-	require.NotNil(t, o.More(1))
-	require.Nil(t, o.More(1))
+	r := o.beginRound(1)
+	require.Equal(t, 2*(entry.PayloadHeader+1), r.Left)
+	require.NotNil(t, r.more(1))
+	require.NotNil(t, r.more(1))
+	require.Nil(t, r.more(1))
 	return results, outcomes
 }
 
@@ -91,7 +96,6 @@ func TestBatchesGoToANewLeaderOneAtATimeAndInOrder(t *testing.T) {
 	for i := range uint64(3) {
 		b := o.next(i, followersBatch)
 		require.Equal(t, i+1, b.seq)
-		require.Zero(t, b.behind)
 		require.Nil(t, o.next(b.seq, followersBatch))
 		require.Same(t, results[i], apply(o, b.seq, 1)[0])
 		require.NoError(t, <-outcomes[i])
@@ -121,4 +125,40 @@ func TestASnapshotMakesUncertainOnlyTheBatchesThatItCovers(t *testing.T) {
 	require.ErrorIs(t, <-outcomes[1], commands.ErrUncertain)
 	apply(o, 3, 1)
 	require.NoError(t, <-outcomes[2])
+}
+
+func TestARoundEndsAtAWriteThatIsOrderedOrTooLarge(t *testing.T) {
+	plain := machine.Write{Payload: []byte("w")}
+	ordered := machine.Write{Payload: []byte("w"), Queued: func() {}}
+	large := machine.Write{Payload: make([]byte, maxRound)}
+	for name, c := range map[string]struct {
+		queue []machine.Write
+		more  int
+	}{
+		"plain writes":         {[]machine.Write{plain, plain, plain}, 2},
+		"an ordered one first": {[]machine.Write{ordered, plain, plain}, 0},
+		"an ordered one later": {[]machine.Write{plain, plain, ordered, plain}, 1},
+		"a large one first":    {[]machine.Write{large, plain}, 1},
+		"a large one later":    {[]machine.Write{plain, plain, large, plain}, 1},
+	} {
+		o := NewOutbox()
+		for _, w := range c.queue {
+			postWrite(o, w, 0)
+		}
+		r := o.beginRound(1)
+		require.Equal(t, c.more*(entry.PayloadHeader+1), r.Left, name)
+		for range c.more {
+			require.NotNil(t, r.more(1), name)
+		}
+		require.Nil(t, r.more(1), name)
+		o.Close()
+	}
+}
+
+func TestNoNewBatchIsLoggedBeforeThoseOfAnEarlierTerm(t *testing.T) {
+	o := NewOutbox()
+	defer o.Close()
+	packThree(t, o)
+	post(o, nil, 0)
+	require.Zero(t, o.beginRound(1).Left)
 }

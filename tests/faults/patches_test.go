@@ -24,7 +24,7 @@ func hooks() []patch {
 	return []patch{
 		{"commands/machine/clock.go", "at.UnixMicro()", "rig.Skew(at).UnixMicro()"},
 		{"raftstore/peer/handshake.go", `"tcp", ours.Wants.Addr)`, `"tcp", rig.Route(ours.Wants.Addr))`},
-		{"raftstore/writes/outbox.go", "entry.MaxSize - 8<<10", "80"},
+		{"raftstore/writes/outbox.go", "entry.MaxSize - 8<<10", "rig.LeadersBatch"},
 	}
 }
 

@@ -18,6 +18,9 @@ const (
 	BugVar = "RIG_BUG"
 )
 
+// LeadersBatch is the size of a batch that holds about two of the tests' writes.
+const LeadersBatch = 80
+
 // Skew returns what this node's wall clock shows at a true time.
 func Skew(at time.Time) time.Time {
 	text, _ := os.ReadFile(os.Getenv(ClockVar))
