@@ -29,14 +29,22 @@ func (b *box) share() {
 	}
 }
 
-// refill returns a copy of value, in the box's own memory if that fits it well and nobody else
-// holds it. So overwriting a long string need leave no garbage.
-func (b *box) refill(value []byte) []byte {
-	held := b.shared || b.edited // a Walk may have frozen a string that is being edited
-	if held || cap(b.bytes) < len(value) || cap(b.bytes) > len(value)+len(value)/8 {
+// spare returns the box's bytes, unless somebody else may hold them. A Walk may have frozen
+// a string that is being edited.
+func (b *box) spare() []byte {
+	if b.shared || b.edited {
+		return nil
+	}
+	return b.bytes
+}
+
+// cloneInto copies value into spare memory if that fits it well, so that overwriting a long
+// string leaves no garbage.
+func cloneInto(spare, value []byte) []byte {
+	if cap(spare) < len(value) || cap(spare) > len(value)+len(value)/8 {
 		return slices.Clone(value)
 	}
-	return append(b.bytes[:0], value...)
+	return append(spare[:0], value...)
 }
 
 func (b *box) measure() {

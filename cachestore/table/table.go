@@ -183,16 +183,16 @@ func (t *Table) PutNear(h Hint, key []byte, it *Item) (was object.Kind, deadline
 		t.retag(t.Hash(key), t.label(old), it.Label)
 	}
 	var reads byte
-	var oldBox box
+	var spare []byte
 	if old != nil {
 		was, deadline, reads = old.kind(), old.deadline(), old[readsAt]
-		oldBox = t.forget(old)
+		spare = t.forget(old)
 		if from != at {
 			t.free(from)
 		}
 	}
 	if flags&boxed != 0 {
-		le.PutUint32(number[:], t.boxes.add(box{bytes: oldBox.refill(long), object: it.Object, owner: at}))
+		le.PutUint32(number[:], t.boxes.add(box{bytes: cloneInto(spare, long), object: it.Object, owner: at}))
 	}
 	rec := t.arena.at(at)
 	rec.write(key, value, it, flags)
@@ -257,15 +257,15 @@ func (t *Table) remove(key []byte) object.Kind {
 }
 
 // forget undoes all that a record added but for its slot and its space. It returns the
-// record's box, if it had one.
-func (t *Table) forget(rec record) (dropped box) {
+// memory of a long string, if that can be used again.
+func (t *Table) forget(rec record) (spare []byte) {
 	t.preserve(rec)
 	t.tally(rec, -1)
 	if rec.flags()&boxed != 0 {
-		dropped = *t.boxes.at(rec.box())
+		spare = t.boxes.at(rec.box()).spare()
 		t.boxes.remove(rec.box(), &t.arena)
 	}
-	return dropped
+	return spare
 }
 
 // tally adds a record to the table's sums, or takes it away, and returns its tier.
