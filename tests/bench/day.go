@@ -16,7 +16,7 @@ import (
 
 // With this many keys for a cache of this size, about nine reads in ten are hits.
 const (
-	dayKeys   = 30_000
+	dayKeys   = 28_000
 	dayMemory = 200 << 20
 )
 
