@@ -207,6 +207,22 @@ func TestALongStringIsOverwrittenInPlaceUnlessItIsHeld(t *testing.T) {
 	require.Less(t, cap(held()), 2*maxInline, "a shorter string gives the memory up")
 }
 
+func TestAWalkHoldsFewLongStringsAtOnce(t *testing.T) {
+	const keys, size = 100, 100_000
+	table := New(1, new(Group))
+	defer table.Release()
+	for i := range keys {
+		table.Put(fmt.Append(nil, i), &Item{Kind: object.String, Value: make([]byte, size)})
+	}
+	var batch Batch
+	seen := 0
+	for walk, more := table.Walk(), true; more; seen += len(batch.boxes) {
+		more = walk.Next(&batch)
+		require.Less(t, len(batch.boxes)*size, maxHeld+size)
+	}
+	require.Equal(t, keys, seen)
+}
+
 func TestManyClassesKeepLittleIdleMemory(t *testing.T) {
 	var group Group
 	value := make([]byte, maxInline)

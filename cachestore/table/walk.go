@@ -21,9 +21,15 @@ type Walk struct {
 type Batch struct {
 	records []byte
 	boxes   []box
+	held    int // the bytes of its long strings, which it shares with the table
 }
 
-const walkStep = 64 << 10 // bytes copied under one hold of the lock
+const (
+	walkStep = 64 << 10 // bytes copied under one hold of the lock
+	// A batch ends once it holds so many bytes of long strings. Until it has been read, each of
+	// them that is overwritten takes memory twice.
+	maxHeld = 1 << 20
+)
 
 // Walk begins a walk, which must be run to its end before the next begins.
 // It counts as a change.
@@ -55,6 +61,7 @@ func (w *Walk) copy(rec record) {
 			b.shared, b.edited = true, false
 		}
 		w.copied.boxes = append(w.copied.boxes, saved)
+		w.copied.held += len(b.bytes)
 	}
 }
 
@@ -63,10 +70,8 @@ func (w *Walk) copy(rec record) {
 func (w *Walk) Next(b *Batch) (more bool) {
 	a := &w.t.arena
 	for blocks := 0; blocks < walkStep/blockSize && w.page < len(a.pages); blocks++ {
-		if p := a.pages[w.page]; p != nil {
-			for rec := range a.block(p, w.block) {
-				w.t.preserve(rec)
-			}
+		if p := a.pages[w.page]; p != nil && !w.copyBlock(p) {
+			break
 		}
 		w.block++
 		if w.block == pageSize/blockSize {
@@ -75,7 +80,7 @@ func (w *Walk) Next(b *Batch) (more bool) {
 	}
 	w.thaw(b)
 	clear(b.boxes)
-	*b, w.copied = w.copied, Batch{b.records[:0], b.boxes[:0]}
+	*b, w.copied = w.copied, Batch{records: b.records[:0], boxes: b.boxes[:0]}
 	if w.page < len(a.pages) || len(w.frozen) > 0 {
 		return true
 	}
@@ -84,6 +89,17 @@ func (w *Walk) Next(b *Batch) (more bool) {
 		go a.release()
 	}
 	return false
+}
+
+// copyBlock reports whether the batch had room for the rest of the present block.
+func (w *Walk) copyBlock(p *page) bool {
+	for rec := range w.t.arena.block(p, w.block) {
+		if w.copied.held >= maxHeld {
+			return false
+		}
+		w.t.preserve(rec)
+	}
+	return true
 }
 
 // All yields the batch's keys and items. If a string has an Object, its Value may be changing,
