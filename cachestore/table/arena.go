@@ -44,8 +44,8 @@ type hints struct {
 	// No record that starts in a strip is in a tier that is missing from the strip's entry
 	// here, or from the page's, so eviction passes quickly over what it may not take. Strips
 	// are short, so that this holds even where one record in a hundred may go.
-	stripTiers [stripsPerPage]Tiers
-	tiers      Tiers
+	strips [stripsPerPage]stripHint
+	tiers  Tiers
 }
 
 // A ref is a page's number and an offset in it, in units of 8 bytes.
@@ -149,7 +149,7 @@ func (a *arena) free(r ref) {
 // watch makes eviction find a record that has changed, and the next sweep after its deadline.
 func (a *arena) watch(r ref, rec record, tier Tier) {
 	p, block := a.page(r), r.offset()/blockSize
-	p.noteTier(rec, tier)
+	p.noteTier(r.offset(), tier)
 	if deadline := rec.deadline(); deadline != 0 {
 		p.earliest[block] = min(p.earliest[block], deadline)
 	}

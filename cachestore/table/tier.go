@@ -95,7 +95,7 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 				if preference, ok := of(rec.key()); ok && preference != rec.preference() {
 					t.tally(rec, -1)
 					rec.setPreference(preference)
-					p.noteTier(rec, t.tally(rec, 1))
+					p.noteTier(p.offsetOf(rec), t.tally(rec, 1))
 				}
 			}
 		}
@@ -103,8 +103,8 @@ func (t *Table) Prefer(of func(key []byte) (Preference, bool)) {
 }
 
 // noteTier makes Near look at one of the page's records.
-func (p *page) noteTier(rec record, tier Tier) {
-	p.stripTiers[p.offsetOf(rec)/stripSize] |= 1 << tier
+func (p *page) noteTier(offset int, tier Tier) {
+	p.strips[offset/stripSize].note(tier, offset)
 	p.tiers |= 1 << tier
 }
 
@@ -125,32 +125,14 @@ func (t *Table) Near(set Tiers, at *Place) iter.Seq[Entry] {
 				continue
 			}
 			for strip := at.offset / stripSize; strip < stripsPerPage; strip++ {
-				if p.stripTiers[strip]&set != 0 && !t.yieldStrip(p, strip, at, yield) {
+				if p.strips[strip].tiers&set != 0 && !t.yieldStrip(p, strip, set, at, yield) {
 					return
 				}
 			}
 			p.tiers = 0
-			for _, held := range &p.stripTiers {
-				p.tiers |= held
+			for _, hint := range &p.strips {
+				p.tiers |= hint.tiers
 			}
 		}
 	}
-}
-
-// yieldStrip yields what a strip has from the place on. If that is all of the strip, it
-// also forgets the tiers that have left it.
-func (t *Table) yieldStrip(p *page, strip int, at *Place, yield func(Entry) bool) bool {
-	start := max(strip*stripSize, at.offset)
-	var held Tiers
-	for rec := range t.arena.between(p, start, (strip+1)*stripSize) {
-		held |= 1 << rec.tier()
-		at.offset = p.offsetOf(rec) + 1
-		if !yield(Entry{t, rec}) {
-			return false
-		}
-	}
-	if start == strip*stripSize {
-		p.stripTiers[strip] = held
-	}
-	return true
 }
