@@ -80,21 +80,36 @@ func benchWorkers(b *bench) {
 	})
 }
 
+// The burst is measured without listeners too, since a read waits for the writes before it.
 func benchBroadcast(b *bench) {
-	const listeners = 200
-	keys := newKeyspace(b.size(300_000), 100)
-	b.eachServer(b.table("Server", "BCAST clients", "SETs", "Time", "Worst read"), func(b *bench, nodes []*harness.Node) []any {
-		for _, conn := range nodes[0].DialMany(b, listeners) {
-			conn.Do("HELLO", 3)
-			conn.Expect("OK", "CLIENT", "TRACKING", "ON", "BCAST")
-			b.drain(conn)
-		}
-		stop := b.watchReads(nodes[:1])
-		took := timed(func() { b.writeAll(nodes[len(nodes)-1], keys.keys, func(i int) []any { return keys.set(i).args }) })
-		worst := stop()[0]
-		require.EqualValues(b, listeners, nodes[0].Count("tracking_clients"))
-		return []any{listeners, keys.keys, took, worst}
-	})
+	t := b.table("Server", "Listeners", "SETs", "Time", "Worst read")
+	for _, audience := range []struct {
+		name            string
+		listeners, sets int
+		listen          []any
+	}{
+		{"200 with BCAST", 200, 300_000, []any{"CLIENT", "TRACKING", "ON", "BCAST"}},
+		{"200 for keyspace events", 200, 50_000, []any{"SUBSCRIBE", "__keyevent@0__:set"}},
+		{"None", 0, 300_000, nil},
+	} {
+		keys := newKeyspace(b.size(audience.sets), 100)
+		b.eachServer(t, func(b *bench, nodes []*harness.Node) []any {
+			if slices.Contains(audience.listen, "SUBSCRIBE") {
+				nodes[0].Dial().Expect("OK", "CONFIG", "SET", "notify-keyspace-events", "E$")
+			}
+			for _, conn := range nodes[0].DialMany(b, audience.listeners) {
+				conn.Do("HELLO", 3)
+				require.NoError(b, conn.Do(audience.listen...).Err())
+				b.drain(conn)
+			}
+			stop := b.watchReads(nodes[:1])
+			took := timed(func() { b.writeAll(nodes[len(nodes)-1], keys.keys, func(i int) []any { return keys.set(i).args }) })
+			time.Sleep(took / 2) // pushes are still going out
+			worst := stop()[0]
+			require.Greater(b, int(nodes[0].Count("connected_clients")), audience.listeners)
+			return []any{audience.name, keys.keys, took, worst}
+		})
+	}
 }
 
 // drain has another process read all that conn is sent. In this one, the timed reader would
