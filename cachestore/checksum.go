@@ -39,13 +39,6 @@ func (c *Checksum) Add(b []byte) {
 
 func (c *Checksum) add(b []byte) { c.addNumber(xxh3.Hash(b)) }
 
-func (c *Checksum) hash(b []byte) uint64 {
-	if !c.on {
-		return 0
-	}
-	return xxh3.Hash(b)
-}
-
 func (c *Checksum) addNumber(n uint64) {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	if c.on {
@@ -53,14 +46,14 @@ func (c *Checksum) addNumber(n uint64) {
 	}
 }
 
-func (c *Checksum) addItem(it *Item, valueHash uint64) {
+func (c *Checksum) addItem(it *Item) {
 	if c.on {
-		c.sumItem(it, valueHash)
+		c.sumItem(it)
 	}
 }
 
-func (c *Checksum) sumItem(it *Item, valueHash uint64) {
-	c.addNumber(valueHash)
+func (c *Checksum) sumItem(it *Item) {
+	c.Add(it.Value)
 	if it.Label != nil {
 		c.Add(it.Label)
 	}

@@ -49,7 +49,7 @@ func (cs Claims) put(key []byte, c claims.Claim) {
 	t, name := cs.t, cs.name(key)
 	it := Item{Kind: object.String, Value: c.Bytes(), Deadline: c.Deadline()}
 	t.Work(rules.EntrySteps)
-	t.store.Checksum.addItem(&it, t.store.Checksum.hash(it.Value))
+	t.store.Checksum.addItem(&it)
 	was, _ := t.db.tables[claimSpace].Put(name[:], &it)
 	if was == object.None && cs.overLimit() {
 		cs.dropOld(t.Hash(key))

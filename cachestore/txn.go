@@ -170,7 +170,7 @@ func (t *Txn) PutAsIs(key []byte, it *Item, tagNames [][]byte, event string) {
 func (t *Txn) put(key []byte, it *Item, event string) {
 	s, tab := t.store, t.db.tables[valueSpace]
 	it.Preference = t.db.preferences.MostSpecific(key)
-	valueHash := s.Checksum.hash(it.Value) // first, since it may be the key's own value, which the put moves
+	s.Checksum.addItem(it) // first, since its value and label may be the key's own, which the put moves
 	was, deadline := tab.PutNear(t.Hint, key, it)
 	t.Claims().forget(key)
 	switch {
@@ -186,7 +186,6 @@ func (t *Txn) put(key []byte, it *Item, event string) {
 	} else if was == object.Filter {
 		t.db.retire(key)
 	}
-	s.Checksum.addItem(it, valueHash)
 	s.changed(t.index, key, it.Kind, event)
 }
 
