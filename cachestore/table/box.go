@@ -41,7 +41,8 @@ func (b *box) spare() []byte {
 // cloneInto copies value into spare memory if that fits it well, so that overwriting a long
 // string leaves no garbage.
 func cloneInto(spare, value []byte) []byte {
-	if cap(spare) < len(value) || cap(spare) > len(value)+len(value)/8 {
+	const maxSlack = 8 << 10 // as much as the allocator rounds up, since it is not counted
+	if cap(spare) < len(value) || cap(spare) > len(value)+min(len(value)/8, maxSlack) {
 		return slices.Clone(value)
 	}
 	return append(spare[:0], value...)

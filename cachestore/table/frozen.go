@@ -10,9 +10,9 @@ import (
 const (
 	// minFrozen is the length from which a string is too long to be copied for one change.
 	minFrozen = 1 << 20
-	keptBlock = 64
+	keptBlock = 512
 	// frozenStep is how many bytes Encode reads while it holds the writer up.
-	frozenStep = 512 * keptBlock
+	frozenStep = 64 * keptBlock
 )
 
 // A frozen is a long string as a Walk found it, while the writer goes on changing it in place.
@@ -86,6 +86,7 @@ func (f *frozen) appendNext(out []byte) []byte {
 		size := min(keptBlock, end-f.read)
 		if block, isKept := f.kept[f.read]; isKept {
 			out = append(out, block[:size]...)
+			delete(f.kept, f.read)
 		} else {
 			out = append(out, f.live[f.read:][:size]...)
 		}

@@ -26,7 +26,8 @@ func TestNearMissesNoEntryOfItsTiers(t *testing.T) {
 			table.Delete(fmt.Appendf(nil, "key:%d", r.IntN(8000)))
 		}
 		group.Compact()
-		set, want, got := Tiers(1<<r.IntN(int(tiers))|1<<r.IntN(int(tiers))), map[string]int{}, map[string]int{}
+		one, other := r.IntN(int(tiers)), r.IntN(int(tiers))
+		set, want, got := Tiers(1<<one|1<<other), map[string]int{}, map[string]int{}
 		count := func(in map[string]int, e Entry) {
 			if set.Has(e.Tier()) {
 				in[string(e.Key())]++
