@@ -23,7 +23,11 @@ type subscription struct {
 type gathering struct {
 	messages []gathered
 	byGroup  map[subscription][]int // places in messages
+	size     int
 }
+
+// maxGathered is the size at which a gathering is posted before its entry ends.
+const maxGathered = 4 << 20
 
 type gathered struct {
 	*message
@@ -36,6 +40,7 @@ func (g *gathering) add(to subscription, p *message, key []byte) {
 	}
 	g.byGroup[to] = append(g.byGroup[to], len(g.messages))
 	g.messages = append(g.messages, gathered{p, bytes.Clone(key)})
+	g.size += p.size() + len(key)
 }
 
 // A hearing is what decides a subscriber's bundle.

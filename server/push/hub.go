@@ -211,6 +211,9 @@ func (h *Hub) publish(kind topic, channel, text, key []byte) {
 			postTo(group, p, key)
 		}
 	})
+	if h.gathering.size >= maxGathered {
+		h.postBundles()
+	}
 }
 
 // address makes a message for each group. It copies the text once, however many patterns match.

@@ -77,10 +77,10 @@ func (c *Client) post(p *message) bool {
 	}
 	box.pushes, box.size = append(box.pushes, p), box.size+p.size()
 	switch first := box.count.Add(1) == 1; {
-	case first && p.paced:
-		c.hub.pacer.add(c)
-	case first || box.size > maxPacedUnread:
+	case box.size > maxPacedUnread || first && !p.paced:
 		c.Wake()
+	case first:
+		c.hub.pacer.add(c)
 	}
 	return true
 }

@@ -3,6 +3,7 @@ package pushes
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -33,6 +34,26 @@ func TestACrowdOfSubscribersKeepsTheOrderAcrossChannels(t *testing.T) {
 			if i%everyNth[channel] == 0 {
 				require.Equal(t, fmt.Sprintf("[message %s %d]", channel, number), conn.Next().String())
 			}
+		}
+		conn.Expect("[pong ]", "PING")
+	}
+}
+
+func TestACrowdGetsATransactionsLargeMessagesInOrder(t *testing.T) {
+	const messages = 10
+	node, padding := harness.StartNode(t, harness.Options{Memory: true}), strings.Repeat("x", 512<<10)
+	writer, subscribers := node.Dial(), node.DialMany(t, 16)
+	for _, conn := range subscribers {
+		conn.Do("SUBSCRIBE", "all")
+	}
+	writer.Expect("OK", "MULTI")
+	for i := range messages {
+		writer.Expect("QUEUED", "PUBLISH", "all", fmt.Sprint(i, padding))
+	}
+	require.Len(t, writer.Do("EXEC").Items, messages)
+	for _, conn := range subscribers {
+		for i := range messages {
+			require.Equal(t, fmt.Sprint(i), strings.TrimSuffix(conn.Next().Items[2].Text, padding))
 		}
 		conn.Expect("[pong ]", "PING")
 	}
