@@ -3,7 +3,6 @@
 package machine
 
 import (
-	"bytes"
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
@@ -166,7 +165,7 @@ func (m *Machine) postpones(w Write) bool {
 		m.writer.spent = 0
 	}
 	over := m.writer.spent > rules.BatchSteps && m.store.Rules() >= rules.V2
-	if m.store.AwaitsEviction() && !bytes.HasPrefix(w.Payload, []byte{upkeepPayload}) {
+	if m.store.AwaitsEviction() && !w.steersEviction() {
 		over = true
 	}
 	if w.Result != nil {

@@ -40,6 +40,13 @@ func (w Write) Size() int {
 	return size
 }
 
+// steersEviction reports whether the Write evicts, or can change the limit or the policy.
+func (w Write) steersEviction() bool {
+	p := payload(w.Payload)
+	kind := p.byte()
+	return kind == upkeepPayload || kind == optionPayload
+}
+
 // Encoded returns the Write with all of it in Payload, for a log.
 func (w Write) Encoded() Write {
 	if len(w.requests) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/corral-cache/corral/cachestore/rules"
 	"github.com/corral-cache/corral/commands"
 )
 
@@ -81,6 +82,20 @@ func TestWritesWaitUntilEvictionHasCaughtUp(t *testing.T) {
 	grow := r.request("EVAL", "return redis.call('SETRANGE', 'large', 4e7, 'x')", "0")
 	script := r.request("EVAL", "return redis.call('INCR', 'n')", "0")
 	require.Equal(t, ":40000001\r\n:1\r\n+OK\r\n", send(grow, script, r.request("SET", "k", "v")))
+}
+
+func TestALimitThatIsTooLowCanBeRaisedWhileWritesWait(t *testing.T) {
+	r := newRig(t, Options{MaxMemory: 256 << 20})
+	for i := range 24 {
+		r.do("SETLOGICAL", fmt.Sprint("k", i), strings.Repeat("v", 1<<20), "1h")
+	}
+	r.store.Settings.MaxMemory = 1 << 20
+	isPostponed := func(w Write) bool {
+		r.apply(Stamp{Micros: r.now.UnixMicro(), Rules: rules.Latest}, []Write{w})
+		return w.Result.Postponed
+	}
+	require.True(t, isPostponed(r.session.Pack([]commands.Request{r.request("SET", "k", "v")})))
+	require.False(t, isPostponed(r.session.PackOption("maxmemory", "268435456")))
 }
 
 func TestNothingIsEvictedForWhatCannotFit(t *testing.T) {
