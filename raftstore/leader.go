@@ -3,6 +3,7 @@ package raftstore
 import (
 	"context"
 	"fmt"
+	"math/rand/v2"
 	"time"
 
 	"github.com/hashicorp/raft"
@@ -80,6 +81,8 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	for _, batch := range forwarded {
 		batches = append(batches, batch)
 	}
+	// Writes that come late in an entry may have to wait for eviction, so no node is always last.
+	rand.Shuffle(len(batches)-1, func(i, j int) { batches[1+i], batches[1+j] = batches[1+j], batches[1+i] })
 	stamp := times.stamp(l.machine.Rules())
 	// A new offset must be applied before the next stamp, and a throttle needs small steps.
 	if stamp.Offset != l.machine.Clock().Offset() || own.Left > 0 && term.Leadership.Stragglers().Any {

@@ -37,15 +37,16 @@ type Outbox struct {
 	Work   signal.Wakeup // wakes the goroutine that sends or logs batches
 	idle   sync.Pool     // of *Waiter
 
-	mu      sync.Mutex
-	queue   []*Waiter
-	batches []*batch  // on their way, oldest first
-	seq     uint64    // of the newest batch
-	packed  time.Time // when that was made
-	closed  bool
-	spent   [][]byte // the buffers of batches that have been removed
-	writes  []machine.Write
-	crowd   crowd
+	mu              sync.Mutex
+	queue           []*Waiter
+	batches         []*batch  // on their way, oldest first
+	seq             uint64    // of the newest batch
+	packed          time.Time // when that was made
+	closed          bool
+	applyingOrdered bool     // a write that must stay first may yet come back, so no batch is made
+	spent           [][]byte // the buffers of batches that have been removed
+	writes          []machine.Write
+	crowd           crowd
 
 	linger linger
 }
@@ -117,6 +118,7 @@ func Finish(waiters []*Waiter, err error) {
 // back to the head of the queue instead, in their order.
 func (o *Outbox) Applied(waiters []*Waiter) {
 	var postponed []*Waiter
+	ordered := slices.ContainsFunc(waiters, (*Waiter).isOrdered)
 	for _, w := range waiters {
 		if result := w.write.Result; result != nil && result.Postponed {
 			postponed = append(postponed, w)
@@ -124,11 +126,12 @@ func (o *Outbox) Applied(waiters []*Waiter) {
 			w.done <- nil
 		}
 	}
-	if len(postponed) == 0 {
+	if len(postponed) == 0 && !ordered {
 		return
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	o.applyingOrdered = false
 	if o.closed {
 		Finish(postponed, commands.ErrClusterDown)
 		return
@@ -144,7 +147,7 @@ func (o *Outbox) next(sent uint64, limit int) *batch {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	o.crowd.forget()
-	if len(o.batches) == 0 && len(o.queue) > 0 {
+	if len(o.batches) == 0 && len(o.queue) > 0 && !o.applyingOrdered {
 		o.pack(o.queue, limit)
 	}
 	if len(o.batches) == 0 || o.batches[0].seq == sent {
@@ -218,6 +221,7 @@ func (o *Outbox) Claim(seq uint64, writes []machine.Write) []*Waiter {
 			writes[w.slot].Result = w.write.Result
 		}
 	}
+	o.applyingOrdered = slices.ContainsFunc(waiters, (*Waiter).isOrdered)
 	o.crowd.committed(len(waiters)+len(o.queue), time.Since(o.packed))
 	return waiters
 }

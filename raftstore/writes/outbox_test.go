@@ -162,3 +162,21 @@ func TestNoNewBatchIsLoggedBeforeThoseOfAnEarlierTerm(t *testing.T) {
 	post(o, nil, 0)
 	require.Zero(t, o.beginRound(1).Left)
 }
+
+func TestAPostponedPopStaysBeforeALaterOne(t *testing.T) {
+	o := NewOutbox()
+	defer o.Close()
+	var pop, later machine.Result
+	postWrite(o, machine.Write{Payload: []byte("w"), Result: &pop, Queued: func() {}}, 0)
+	first := o.next(0, followersBatch).seq
+	post(o, &later, 0)
+	claimed := o.Claim(first, make([]machine.Write, 1))
+	require.Nil(t, o.next(first, followersBatch))
+
+	pop.Postponed = true
+	o.Applied(claimed)
+	pop.Postponed = false
+	again := apply(o, o.next(first, followersBatch).seq, 2)
+	require.Same(t, &pop, again[0])
+	require.Same(t, &later, again[1])
+}
