@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	minWriters = 4
+	// With fewer writers nobody waits. Writes that arrive at random would only be delayed.
+	minWriters      = 4
+	minQuickWriters = 16 // after a quickCommit
 	// worthCommit is the size at which writes cost more than their commit, and wait for no others.
 	worthCommit = 128 << 10
 	// A quickCommit takes no longer than it takes to answer the writers and hear from them again.
@@ -32,7 +34,7 @@ type crowd struct {
 // quick one, half of them are enough: those are then synced while the others are answered.
 func (c *crowd) committed(writers int, took time.Duration) {
 	switch {
-	case writers < minWriters:
+	case writers < minWriters, took < quickCommit && writers < minQuickWriters:
 		c.expected = 0
 	case took < quickCommit:
 		c.expected = writers / 2
