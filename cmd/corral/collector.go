@@ -28,6 +28,9 @@ type pacer struct {
 	trimmed    int64 // the least footprint since the last trim
 	mostOnHeap int64 // the highest storedOnHeap since then
 	lulls      lulls
+
+	cycles      uint64 // the collections so far
+	pointerHeap int64  // just after the last of them
 }
 
 // A memoryUse is the bytes that the store and the process hold at one moment.
@@ -66,9 +69,14 @@ func (p *pacer) measure() (use memoryUse) {
 		{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/total:bytes"},
 		{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
 		{Name: "/memory/classes/heap/unused:bytes"}, {Name: "/gc/heap/allocs:bytes"},
+		{Name: "/gc/cycles/total:gc-cycles"},
 	}
 	metrics.Read(samples)
-	use.liveHeap, use.pointerHeap = int64(samples[0].Value.Uint64()), int64(samples[1].Value.Uint64())
+	// Between collections Go counts garbage as heap to be read, and that would earn more garbage.
+	if cycles := samples[6].Value.Uint64(); cycles != p.cycles {
+		p.cycles, p.pointerHeap = cycles, int64(samples[1].Value.Uint64())
+	}
+	use.liveHeap, use.pointerHeap = int64(samples[0].Value.Uint64()), p.pointerHeap
 	use.footprint += int64(samples[2].Value.Uint64() - samples[3].Value.Uint64())
 	use.gaps = int64(samples[4].Value.Uint64())
 	use.allocated = int64(samples[5].Value.Uint64())
