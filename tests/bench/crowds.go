@@ -1,14 +1,17 @@
 package main
 
 import (
+	"bytes"
+	"errors"
+	"fmt"
 	"io"
 	"os/exec"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/corral-cache/corral/tests/harness"
 )
@@ -28,29 +31,55 @@ func (b *bench) eachServer(t table, measure func(b *bench, nodes []*harness.Node
 	}
 }
 
-// All ask before any reads.
+// All ask before any reads. A follower's clients are waiters for a load, and the others send GET.
 func benchHotValue(b *bench) {
-	const size = 5_000_000
-	clients := b.size(9000)
-	b.eachServer(b.table("Server", "GETs of 5 MB", "Time", "Resident memory"), func(b *bench, nodes []*harness.Node) []any {
-		node := nodes[0]
-		first := node.Dial()
-		first.Expect("OK", "SET", "hot", strings.Repeat("v", size))
-		reply, conns := []byte(first.Do("GET", "hot").Raw), node.DialMany(b, clients)
-		var peak int64
+	value := strings.Repeat("v", 5_000_000)
+	b.eachServer(b.table("Server", "Clients for 5 MB", "Time", "Resident memory"), func(b *bench, nodes []*harness.Node) []any {
+		node, waiting := nodes[0], len(nodes) > 1
+		first, conns := node.Dial(), node.DialMany(b, b.size(pick(waiting, 10_000, 9000)))
+		ask := []any{"GET", "hot"}
+		var token string
+		if waiting {
+			ask = []any{"GETORLOCK", "hot", "WAIT", "1m"}
+			token = first.Do("GETORLOCK", "hot", "LOCK", "1m").Items[2].Text
+		} else {
+			first.Expect("OK", "SET", "hot", value)
+		}
+		stop := watchRSS(node.Server)
 		took := timed(func() {
 			for _, conn := range conns {
-				conn.Send("GET", "hot")
+				conn.Send(ask...)
 			}
-			for _, conn := range conns {
-				require.NoError(b, conn.SetReadDeadline(time.Now().Add(time.Minute)))
-				_, err := io.ReadFull(conn.TCPConn, reply)
-				require.NoError(b, err)
-				peak = max(peak, node.RSS())
+			if waiting {
+				first.WaitInfo("blocked_clients", len(conns))
+				first.Expect("1", "FILL", "hot", token, value, ttl)
 			}
+			require.NoError(b, readAtOnce(conns, []byte(first.Do(ask...).Raw)))
 		})
-		return []any{clients, took, humanize.IBytes(uint64(peak))}
+		return []any{fmt.Sprint(len(conns), " with ", ask[0]), took, mebibytes(slices.Max(stop()))}
 	})
+}
+
+// readAtOnce has every connection read the same reply. One after another, they would leave
+// more unread than the kernel has memory for.
+func readAtOnce(conns []*harness.Conn, reply []byte) error {
+	var readers errgroup.Group
+	for _, conn := range conns {
+		readers.Go(func() error {
+			got := make([]byte, 64<<10)
+			for want := range slices.Chunk(reply, len(got)) {
+				_ = conn.SetReadDeadline(time.Now().Add(2 * time.Minute))
+				if _, err := io.ReadFull(conn.TCPConn, got[:len(want)]); err != nil {
+					return err
+				}
+				if !bytes.Equal(got[:len(want)], want) {
+					return errors.New("a reply is not the value")
+				}
+			}
+			return nil
+		})
+	}
+	return readers.Wait()
 }
 
 func benchWorkers(b *bench) {

@@ -40,7 +40,7 @@ func benchmarks() []benchmark {
 		{"abandoned", "A million locks that nobody gives back", benchAbandoned},
 		{"herd", "A herd on one missing key, with an origin of 200 ms", benchHerd},
 		{"packages", "Each client package on Corral, beside its framework's own store on Redis", benchPackages},
-		{"hot-value", "9,000 GETs at once of one value of 5 MB", benchHotValue},
+		{"hot-value", "9,000 GETs, or 10,000 waiters, for one value of 5 MB", benchHotValue},
 		{"workers", "10,000 workers in BLPOP, and one RPUSH", benchWorkers},
 		{"broadcast", "Reads beside 200 BCAST clients and a burst of SETs", benchBroadcast},
 		{"keys", "Reads beside one KEYS over two million keys", benchKeys},
