@@ -197,7 +197,7 @@ func (s *Seeker) enter(ctx context.Context, peers survey) error {
 	err := s.join(ctx, members)
 	// Founders are empty too, until the first of them has called the others. It calls them by
 	// their own ids, so only a missed call shows that this node stands where a disk was lost.
-	if err != nil && s.Network.MissedCalls.Latest() != nil && 2*len(peers.empty()) >= len(peers) {
+	if err != nil && s.Network.MissedCalls.Ever() && 2*len(peers.empty()) >= len(peers) {
 		return fmt.Errorf("%w; if half or more of its members have lost their disks, it cannot let this node in: %s", err, cureForLostDisks)
 	}
 	return err

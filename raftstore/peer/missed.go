@@ -35,6 +35,9 @@ func (m *MissedCalls) hear(caller, ours Greeting) {
 // Latest returns a recent missed call, or nil.
 func (m *MissedCalls) Latest() *MissedCall { return recent(m.any.Load()) }
 
+// Ever reports whether there has been one. A survivor stops calling a member that it is removing.
+func (m *MissedCalls) Ever() bool { return m.any.Load() != nil }
+
 // ByLeader returns a recent missed call by a cluster that has a leader, or nil.
 func (m *MissedCalls) ByLeader() *MissedCall { return recent(m.leader.Load()) }
 
