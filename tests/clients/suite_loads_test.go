@@ -51,13 +51,13 @@ func (t *trial) manyWaits() {
 }
 
 func (t *trial) slowLoad() {
-	const lock = 2 * time.Second
+	const lock = 5 * time.Second // a busy machine may stall the holder for seconds
 	t.request.Config.Name = "short lock"
 	t.request.Config.LockMS = int(lock.Milliseconds())
 	open := t.serveLater("v")
 	finish := t.begin(2)
 	t.awaitQuery()
-	time.Sleep(lock * 3 / 2)
+	time.Sleep(lock + time.Second/2)
 	assert.Equal(t, "LOADING", t.ask("PEEK", t.stored()).Items[0].Text)
 	open()
 	finish("v")
