@@ -48,7 +48,7 @@ func (c *Conn) send() bool {
 	defer c.Quotas.Outgoing.releasePieces(pieces)
 	plain, sent := c.stream == c.socket, 0
 	if plain {
-		sent = c.socket.Offer(pieces)
+		sent = c.socket.Offer(pieces, size)
 	}
 	for i, piece := range pieces {
 		rest := piece[min(sent, len(piece)):]

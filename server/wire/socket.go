@@ -116,7 +116,10 @@ func (s *socket) Write(b []byte) (int, error) {
 
 // Offer sends as much of the pieces as the kernel takes in one call, and returns how many
 // bytes that was. Each further call would cost as much as copying 100 kB.
-func (s *socket) Offer(pieces [][]byte) int {
+func (s *socket) Offer(pieces [][]byte, size int) int {
+	if size > backlogChunk {
+		defer largeSends.Enter().Unlock()
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	sent := 0
@@ -176,7 +179,7 @@ func (s *socket) send() {
 		chunk := unsent[:min(len(unsent), backlogChunk)]
 		if s.err == nil {
 			s.mu.Unlock()
-			_, err := s.Stream.Write(chunk)
+			err := s.writeChunk(chunk)
 			s.mu.Lock()
 			s.err = errors.Join(s.err, err)
 		}

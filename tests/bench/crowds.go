@@ -2,7 +2,6 @@ package main
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os/exec"
@@ -73,7 +72,7 @@ func readAtOnce(conns []*harness.Conn, reply []byte) error {
 					return err
 				}
 				if !bytes.Equal(got[:len(want)], want) {
-					return errors.New("a reply is not the value")
+					return fmt.Errorf("a reply has %.50q in place of %.50q", got, want)
 				}
 			}
 			return nil
