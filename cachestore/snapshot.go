@@ -168,6 +168,9 @@ func Decode(d *object.Decoder) (*Store, error) {
 		}
 		s.Checksum.sum, s.offset, s.micros = d.Uint(), d.Int(), d.Int()
 	}
+	if s.micros < 0 {
+		d.Failf("its time, %d, is negative", s.micros)
+	}
 	s.reset(d.Uint())
 	s.lastToken, s.Settings = d.Uint(), Settings{d.Int(), Policy(d.Len(int(LastPolicy)))}
 	for d.Bool() {
