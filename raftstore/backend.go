@@ -104,7 +104,8 @@ func (n *Node) Status() commands.Status {
 	case n.quorum.CaughtUp():
 		s.Confirmed = n.quorum.Readable.Time()
 	}
-	s.Ready = s.Quorum && !n.machine.Loading() && now.Sub(s.Confirmed) < commands.HoldTime && n.view.IsVoter(n.view.ID)
+	current := s.Quorum && !n.machine.Loading() && now.Sub(s.Confirmed) < commands.HoldTime
+	s.Ready = current && n.view.IsVoter(n.view.ID) && n.options.Census.HasStarted()
 	records := *n.fsm.members.Load()
 	for _, m := range n.view.Members(term) {
 		record := records[m.ID]

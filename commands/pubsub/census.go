@@ -35,6 +35,9 @@ const (
 	pollTime = 250 * time.Millisecond
 	// silence is how long a member may take to answer before it drops out of the counts.
 	silence = 1500 * time.Millisecond
+	// absence replaces silence once a call to the member has failed. That alone does not show
+	// it to be gone: it may have started since, and be keeping a copy of this node's counts.
+	absence = 2 * pollTime
 	// maxEffort bounds the matching of one log entry's messages against other members' patterns.
 	maxEffort = 1 << 23
 )
@@ -64,12 +67,22 @@ type Census struct {
 	own     counts
 	version uint64 // of own
 	members map[string]*member
+	started bool // see HasStarted
 }
 
 // A member is what a node knows of another, in both directions.
 type member struct {
 	replica replica
 	feed    feed
+	tried   bool // its counts have been copied whole, or a call to it has failed
+}
+
+// isGone reports whether the member has stopped polling this node.
+func (m *member) isGone() bool {
+	if m.replica.state == failed {
+		return time.Since(m.feed.heard) > absence
+	}
+	return time.Since(m.feed.heard) > silence
 }
 
 // Set records how many subscribers a name has on this node.
@@ -89,9 +102,16 @@ func (c *Census) AwaitShared() {
 	c.mu.Lock()
 	version := c.version
 	c.mu.Unlock()
-	c.await(func(m *member) bool {
-		return m.feed.received >= version || m.replica.state == failed || time.Since(m.feed.heard) > silence
-	})
+	c.await(func(m *member) bool { return m.feed.received >= version || m.isGone() })
+}
+
+// HasStarted reports whether this node has had its first copies of the members' counts. Until
+// then PUBLISH, which never waits for them, counts too few. Once it is true it stays so.
+func (c *Census) HasStarted() bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.started = c.started || c.all(func(m *member) bool { return m.tried })
+	return c.started
 }
 
 // AwaitCopies returns once this node has the counts of the members that are in
@@ -105,12 +125,7 @@ func (c *Census) await(done func(*member) bool) {
 	all := func() bool {
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		for _, m := range c.members {
-			if !done(m) {
-				return false
-			}
-		}
-		return true
+		return c.all(done)
 	}
 	if all() {
 		return
@@ -118,6 +133,15 @@ func (c *Census) await(done func(*member) bool) {
 	ctx, cancel := context.WithTimeout(context.Background(), silence)
 	defer cancel()
 	_ = c.progress.Until(ctx, all) // the counts are then as good as they can be
+}
+
+func (c *Census) all(holds func(*member) bool) bool {
+	for _, m := range c.members {
+		if !holds(m) {
+			return false
+		}
+	}
+	return true
 }
 
 // Count returns the subscribers to a name, on all nodes.

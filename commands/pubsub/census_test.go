@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/corral-cache/corral/commands/signal"
 )
 
 // A wire carries the polls of two censuses, unless it is cut or the call is unknown.
@@ -130,9 +132,8 @@ func TestARestartedMembersOldCountsAreDropped(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var old, restarted, a Census
 		var running atomic.Pointer[Census]
-		down := func(context.Context, Poll, *Update) error { return errStranger }
-		go old.Follow(t.Context(), "a", down)
-		go restarted.Follow(t.Context(), "a", down)
+		go old.Follow(t.Context(), "a", unreachable)
+		go restarted.Follow(t.Context(), "a", unreachable)
 		old.Set(Channel, "old", 1)
 		restarted.Set(Channel, "new", 1)
 		running.Store(&old)
@@ -144,5 +145,49 @@ func TestARestartedMembersOldCountsAreDropped(t *testing.T) {
 		running.Store(&restarted)
 		time.Sleep(time.Second)
 		require.Equal(t, []string{"new"}, a.Names(Channel))
+	})
+}
+
+// slowly delays each of a caller's polls on its way.
+func slowly(delay time.Duration, ask Ask) Ask {
+	return func(ctx context.Context, poll Poll, update *Update) error {
+		signal.Sleep(ctx, delay)
+		return ask(ctx, poll, update)
+	}
+}
+
+func unreachable(context.Context, Poll, *Update) error { return errStranger }
+
+func TestANodeHasStartedOnceItCountsTheOthersSubscribers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var late, running Census
+		running.Set(Channel, "news", 1)
+		go running.Follow(t.Context(), "late", unreachable)
+		go late.Follow(t.Context(), "running", slowly(time.Second, new(wire).caller("late", &running)))
+		go late.Follow(t.Context(), "down", unreachable)
+		synctest.Wait()
+		for !late.HasStarted() {
+			time.Sleep(time.Millisecond)
+		}
+		require.Equal(t, 1, late.ReceiversElsewhere(Channel, []byte("news")))
+
+		go late.Follow(t.Context(), "new", slowly(time.Second, unreachable))
+		synctest.Wait()
+		require.True(t, late.HasStarted(), "a new member does not take the others out of service")
+	})
+}
+
+func TestAConfirmationWaitsForAMemberThatPollsThoughACallToItFailed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a, b Census
+		go b.Follow(t.Context(), "a", unreachable)
+		synctest.Wait()
+		go a.Follow(t.Context(), "b", slowly(10*time.Millisecond, new(wire).caller("a", &b)))
+		for subscribers := range 100 {
+			time.Sleep(5 * time.Millisecond)
+			b.Set(Channel, "news", subscribers)
+			b.AwaitShared()
+			require.Equal(t, subscribers, a.ReceiversElsewhere(Channel, []byte("news")))
+		}
 	})
 }

@@ -82,6 +82,7 @@ func (c *Census) Follow(ctx context.Context, id string, ask Ask) {
 				m.resume(aside)
 			}
 			m.replica.apply(update)
+			m.tried = m.tried || !update.More
 		})
 		aside, poll = nil, Poll{Last: update.ID}
 	}
@@ -92,7 +93,7 @@ func (m *member) setAside(aside *replica) *replica {
 	if aside == nil {
 		aside = new(m.replica)
 	}
-	m.replica = replica{state: failed}
+	m.replica, m.tried = replica{state: failed}, true
 	return aside
 }
 
