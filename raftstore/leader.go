@@ -98,7 +98,7 @@ func (l *leader) propose(term *cluster.Term, times *timekeeper) error {
 	} else if len(batches) == 1 && stamp.Offset == l.machine.Clock().Offset() {
 		return nil
 	}
-	r := round{raft: l.view.Raft, ctx: term.Ctx}
+	r := round{raft: l.view.Raft, ctx: term.Ctx, alone: l.view.IsAlone()}
 	r.log(entry.EncodeWrites(stamp, batches...))
 	l.logMore(&r, times, &own)
 	err := r.wait()

@@ -197,7 +197,7 @@ func (n *Node) startRaft() (err error) {
 	config.SnapshotThreshold, config.TrailingLogs = math.MaxUint64, math.MaxUint64
 	config.NoSnapshotRestoreOnStart = true
 
-	log, err := n.storage.log.ForRaft(func() (leads, alone bool) { return n.view.Term().Leads(), len(n.view.Servers()) == 1 })
+	log, err := n.storage.log.ForRaft(func() (leads, alone bool) { return n.view.Term().Leads(), n.view.IsAlone() })
 	if err != nil {
 		return err
 	}
@@ -230,7 +230,7 @@ func (n *Node) findCluster() error {
 	if err != nil {
 		return err
 	}
-	if n.options.PeerListener == nil && len(n.view.Servers()) != 1 {
+	if n.options.PeerListener == nil && !n.view.IsAlone() {
 		return fmt.Errorf("%s belongs to a member of a cluster, which needs the cluster's secret", n.options.Dir)
 	}
 	n.running.Go(func() { seeker.Run(n.ctx) })

@@ -36,13 +36,11 @@ type trimmer struct {
 // for followers, and uses that part of the disk to take half as many.
 func (t *trimmer) limit() int64 {
 	limit := max(minBacklog, t.storage.snapshots.Latest().Size)
-	if t.isAlone() {
+	if t.view.IsAlone() {
 		return 2 * limit
 	}
 	return limit
 }
-
-func (t *trimmer) isAlone() bool { return len(t.view.Servers()) == 1 }
 
 // cut follows a snapshot. It is told the weight of the log since the last cut.
 func (t *trimmer) cut(weight int64) error {
@@ -51,7 +49,7 @@ func (t *trimmer) cut(weight int64) error {
 	limit := t.limit()
 	t.storage.log.ExpectGrowth(limit)
 	// After FLUSHALL, for one, the snapshot is cheaper to send than the log.
-	if t.isAlone() || weight > limit*3/2 {
+	if t.view.IsAlone() || weight > limit*3/2 {
 		keep = max(keep, before(latest.Index, trailing))
 	}
 	keep = t.holdForStragglers(keep, weight, limit)

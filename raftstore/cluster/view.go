@@ -114,6 +114,9 @@ func (v *View) Term() *Term { return v.term.Load() }
 // Servers returns Raft's configuration, which the caller must not change.
 func (v *View) Servers() []raft.Server { return *v.servers.Load() }
 
+// IsAlone reports whether the cluster has one member.
+func (v *View) IsAlone() bool { return len(v.Servers()) == 1 }
+
 // Voters returns the servers that have a vote.
 func (v *View) Voters() []raft.Server {
 	return slices.DeleteFunc(slices.Clone(v.Servers()), func(s raft.Server) bool { return s.Suffrage != raft.Voter })

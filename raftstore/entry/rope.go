@@ -31,6 +31,14 @@ func (r Rope) Len() (n int) {
 	return n
 }
 
+// AppendTo appends all the bytes to dst.
+func (r Rope) AppendTo(dst []byte) []byte {
+	for _, piece := range r {
+		dst = append(dst, piece...)
+	}
+	return dst
+}
+
 // cut appends the first n bytes to dst, and takes them off the rope.
 func (r *Rope) cut(dst []byte, n int) []byte {
 	for n > 0 {

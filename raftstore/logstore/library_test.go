@@ -2,6 +2,7 @@ package logstore
 
 import (
 	"testing"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/hashicorp/raft"
@@ -105,5 +106,35 @@ func TestLibraryAsksForEntriesThatASnapshotSweptAway(t *testing.T) {
 		require.True(t, n.Append(raft.AppendEntriesRequest{Term: 1, PrevLogEntry: 1, PrevLogTerm: 1, Entries: plainraft.Entries(1, 2, 9)}))
 		n.Install(2, 5)
 		require.Equal(t, invents, n.Append(raft.AppendEntriesRequest{Term: 2, Entries: plainraft.Entries(2, 6, 6)}))
+	}
+}
+
+// Raft passes the mark of a lent entry to the store, and sends a follower only what it reads back.
+func TestLibraryHasAFollowersEntriesFromTheStoreAlone(t *testing.T) {
+	s := open(t, vfs.NewMem(), "log", false)
+	t.Cleanup(func() { require.NoError(t, s.Close()) })
+	log, err := s.ForRaft(func() (leads, alone bool) { return true, true })
+	require.NoError(t, err)
+	n := plainraft.Start(t, struct {
+		raft.LogStore
+		raft.StableStore
+	}{log, s})
+	term := n.Elect().Term
+	held := n.Next() // so that the follower is sent nothing meanwhile
+	for len(held.Command.(*raft.AppendEntriesRequest).Entries) == 0 {
+		held.Respond(&raft.AppendEntriesResponse{Term: term, Success: true}, nil)
+		held = n.Next()
+	}
+	buffer := []byte("first use")
+	n.ApplyLog(Lent(buffer), 0)
+	require.Eventually(t, func() bool { return n.LastIndex() == 3 }, time.Minute, time.Millisecond)
+	copy(buffer, "other")
+
+	for rpc := held; ; rpc = n.Next() {
+		rpc.Respond(&raft.AppendEntriesResponse{Term: term, Success: true}, nil)
+		if sent := rpc.Command.(*raft.AppendEntriesRequest).Entries; len(sent) > 0 && sent[0].Index == 3 {
+			require.Equal(t, "first use", string(sent[0].Data))
+			return
+		}
 	}
 }

@@ -17,16 +17,8 @@ type raftLog struct {
 	dropped atomic.Uint64
 }
 
-// CachedEntries is enough for the followers that keep up.
-const CachedEntries = 32
-
 // A Role reports whether this node leads, and whether it is the only member.
 type Role func() (leads, alone bool)
-
-// ForRaft returns the log for Raft to use.
-func (s *Store) ForRaft(role Role) (raft.LogStore, error) {
-	return raft.NewLogCache(CachedEntries, &raftLog{Store: s, role: role})
-}
 
 // largeEntry is the size from which it is quicker to hand a sync to another goroutine,
 // and to write the next entry meanwhile.

@@ -4,10 +4,11 @@
 // cluster on rules 1 can still go back to release 0.1.0, so its log stays in Pebble, as
 // that release has it (pebble.go), until it is migrated (migrate.go).
 //
-// It bends hashicorp/raft in raft.go. library_test.go checks what each bend rests on.
+// It bends hashicorp/raft in raft.go and cache.go. library_test.go checks what each bend rests on.
 //   - A leader's append can return before its sync, so that other work goes on meanwhile.
 //   - GetLog invents the entries that a snapshot swept away, since Raft still asks for them.
 //   - A vote's term and candidate are committed together, though Raft writes them apart.
+//   - An entry's data can be lent to Raft, which otherwise may keep it for ever.
 package logstore
 
 import (
