@@ -48,6 +48,9 @@ type Seeker struct {
 	Config
 	peers   []string
 	started time.Time
+	// listened adds up the pauses in which a cluster could have called. A stall of this
+	// process counts as one pause, since it heard nobody meanwhile.
+	listened time.Duration
 	// confirmed is set once a majority of the peers has been in the node's
 	// cluster. So a cluster that is later shrunk to one voter goes on serving.
 	confirmed bool
@@ -79,7 +82,9 @@ func Start(ctx context.Context, config Config) (*Seeker, error) {
 // never given peers, and must not start a second cluster after losing its disk.
 func (s *Seeker) startWithoutPeers(ctx context.Context) error {
 	if s.Network.Listener != nil && (!s.belongs() || s.SoleVoter()) {
-		signal.Sleep(ctx, listenTime)
+		for s.listened < listenTime {
+			s.pause(ctx)
+		}
 	}
 	if s.belongs() {
 		return nil
@@ -97,7 +102,7 @@ func (s *Seeker) startWithoutPeers(ctx context.Context) error {
 
 // Run calls on the peers at the start, and whenever the node has no quorum.
 func (s *Seeker) Run(ctx context.Context) {
-	for met := (time.Time{}); ctx.Err() == nil; signal.Sleep(ctx, seekEvery) {
+	for met := (time.Time{}); ctx.Err() == nil; s.pause(ctx) {
 		s.checkAddress()
 		if s.displaced {
 			s.report(ctx, s.Gate.Err())
@@ -109,6 +114,11 @@ func (s *Seeker) Run(ctx context.Context) {
 			met = time.Now()
 		}
 	}
+}
+
+func (s *Seeker) pause(ctx context.Context) {
+	signal.Sleep(ctx, seekEvery)
+	s.listened += seekEvery
 }
 
 func (s *Seeker) report(ctx context.Context, err error) {
@@ -241,11 +251,10 @@ func (s *Seeker) foundWith(founders survey) error {
 			common = min(common, f.MaxRules)
 		}
 	}
-	age := time.Since(s.started)
-	if len(absent) > 0 && age > quietTime {
+	if len(absent) > 0 && time.Since(s.started) > quietTime {
 		return fmt.Errorf("waiting for %s, to found the cluster", absent)
 	}
-	if len(absent) > 0 || age < listenTime || s.enrolledByAnother() || slices.ContainsFunc(servers, func(other raft.Server) bool { return other.ID < s.ID }) {
+	if len(absent) > 0 || s.listened < listenTime || s.enrolledByAnother() || slices.ContainsFunc(servers, func(other raft.Server) bool { return other.ID < s.ID }) {
 		return nil
 	}
 	return Found(s.View, servers, common)
