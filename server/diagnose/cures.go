@@ -38,11 +38,12 @@ func setGuard(text string, db int, rule guards.Rule) Step {
 	return Step{Text: text, Commands: inDB(db, stampede.GuardCommand(&rule))}
 }
 
+// inDB leaves the prompt in database 0, for which the other cures are written.
 func inDB(db int, command string) []string {
 	if db == 0 {
 		return []string{command}
 	}
-	return []string{fmt.Sprint("SELECT ", db), command}
+	return []string{fmt.Sprint("SELECT ", db), command, "SELECT 0"}
 }
 
 // amend is setGuard, unless the rule is in force already.
@@ -72,14 +73,20 @@ func withJitter(r guards.Rule) guards.Rule {
 
 func (s *survey) cureBreakdown(h Herd) []Step {
 	rule := s.ruleFor(s.placeOfKey(h.Example))
-	if !s.holdsOneKind(h.DB, &rule) {
+	mixed := !s.holdsOneKind(h.DB, &rule)
+	if mixed {
 		rule = s.ruleFor(place{h.DB, h.Key})
 	}
 	if h.Plain {
 		return s.curePlainHerd(h, rule)
 	}
 	var steps []Step
-	if rule.Stale == 0 {
+	switch {
+	case rule.Stale != 0:
+	case mixed && s.coversOthers(h.DB, &rule):
+		steps = append(steps, Step{Text: "Serve the old value while one caller reloads it: have the application add STALE 1m to this key's FILL. " +
+			"A guard would also keep other keys that start in the same way past their ttl."})
+	default:
 		steps = append(steps, setGuard("Serve the old value while one caller reloads it. This starts with the key's next write, and suits "+
 			"only keys that may be read after their ttl:", h.DB, withOneLoad(rule, false)))
 	}

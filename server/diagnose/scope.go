@@ -17,16 +17,25 @@ var (
 	// word has a letter, or another script. A version such as "v2" is none.
 	word    = regexp.MustCompile(`[a-zA-Z]|[^\x00-\x7f]`)
 	version = regexp.MustCompile(`^v[0-9]+$`)
+	// namespace ends the prefix that a framework gives to all its keys, as in "laravel_cache:".
+	namespace = regexp.MustCompile(`(?i)(cache|keyv)[_.-]*$`)
 	// ownPrefix starts an item that has a prefix of its own, such as "user:7" under "shop:".
 	ownPrefix = regexp.MustCompile(`^[\pL_.-]{3,}[:/|]`)
 	// onlyCopy is in the names of keys that no origin has.
 	onlyCopy = regexp.MustCompile(`(?i)(^|[^a-z])(sess|locks?\b|locks?_|tokens?\b|queue)`)
+	// secret is as long as the id of a session. isSecret asks for both cases, which no hash of a row has.
+	secret = regexp.MustCompile(`^[a-zA-Z0-9]{32,}$`)
 )
 
-// namesAKind reports whether a prefix ends in a word, unlike Django's ":1:" or "tenant:*:".
+func isSecret(item string) bool {
+	return secret.MatchString(item) && item != strings.ToLower(item) && item != strings.ToUpper(item)
+}
+
+// namesAKind reports whether a prefix ends in the word for a kind of row, unlike Django's ":1:"
+// or "tenant:*:".
 func namesAKind(prefix string) bool {
 	last := lastPart.FindStringSubmatch(prefix)[1]
-	return word.MatchString(last) && !version.MatchString(last)
+	return word.MatchString(last) && !version.MatchString(last) && !namespace.MatchString(last)
 }
 
 // holdsOneKind reports whether the keys under a rule look like cached copies of one kind of row.
@@ -34,8 +43,16 @@ func (s *survey) holdsOneKind(db int, rule *guards.Rule) bool {
 	if rule.HasMatch() || rule.Filter != nil {
 		return true // whoever set those has said so
 	}
-	isOther := func(item string) bool { return ownPrefix.MatchString(item) || onlyCopy.MatchString(item) }
-	return namesAKind(rule.Prefix) && !onlyCopy.MatchString(rule.Prefix) && !slices.ContainsFunc(s.items(db, rule), isOther)
+	return namesAKind(rule.Prefix) && !onlyCopy.MatchString(rule.Prefix) && !slices.ContainsFunc(s.items(db, rule), isOtherKind)
+}
+
+func isOtherKind(item string) bool {
+	return ownPrefix.MatchString(item) || onlyCopy.MatchString(item) || isSecret(item)
+}
+
+// coversOthers reports whether a rule that is meant for one key would reach others too.
+func (s *survey) coversOthers(db int, rule *guards.Rule) bool {
+	return slices.ContainsFunc(s.items(db, rule), func(item string) bool { return item != "" })
 }
 
 // ruleFor returns the rule to amend for a place. GUARD.SET replaces a whole rule, and a longer

@@ -195,6 +195,7 @@ func TestDiagnoseCoversTheCluster(t *testing.T) {
 		}
 		require.Contains(t, got, `breakdown: key "sale:$(x)\r\nverdict: healthy" in database 3, since`)
 		require.Contains(t, got, "SELECT 3\n       GUARD.SET ")
+		require.Contains(t, got, "\n       SELECT 0\n", "the next cure may be pasted at the same prompt")
 		return nil
 	})
 	cluster.Nodes[1].Freeze()
@@ -215,17 +216,34 @@ func TestAKeyThatIsStoredAgainBeforeTheSweepStillCountsAsExpired(t *testing.T) {
 }
 
 func TestNoCureChangesRepliesUnderAPrefixThatHoldsOtherKeys(t *testing.T) {
-	for _, prefix := range []string{"", ":1:", "app:v2:", "laravel_cache:"} {
+	const session = "Zq3xK8mP1vLw7RtY5nBc2HdJ9sFg4AeU6iOk0XyT"
+	for prefix, other := range map[string]string{
+		"": "homepage", ":1:": "homepage", "app:v2:": "homepage", "laravel_cache:": "homepage", "keyv:": "homepage",
+		"shop:": "cart:7", "app:": session,
+	} {
 		t.Run(prefix, func(t *testing.T) {
 			t.Parallel()
 			w := newWorld(t, rand.New(rand.NewPCG(1, 2)), 1)
 			w.plain = true
 			c := w.catalogue(shape{prefix + "%s", "", uuid}, "", 1000).warm(lasting(3 * time.Second))
-			w.store(prefix+"cart:7", row{"value", time.Hour})
+			for i := range 100 { // enough for the sample to hold one
+				w.store(fmt.Sprint(prefix, other, i), row{"value", time.Hour})
+			}
 			w.every(1000, c.read)
 			c.flood(1000)
 			d := w.expect("penetration, avalanche", 4*time.Second)
 			require.NotRegexp(t, "GUARD.SET.* (JITTER|STALE|MATCH|FILTER|ABSENTAS)", text(d))
 		})
 	}
+}
+
+func TestTheCureForOneKeyKeepsNoOtherPastItsTTL(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, rand.New(rand.NewPCG(1, 2)), 1)
+	w.delay = 600 * time.Millisecond
+	w.store("user:70:token", row{"secret", time.Hour})
+	w.every(1000, func() { w.read("user:7", row{"value", time.Second}) })
+	got := text(w.expect("breakdown", 8*time.Second))
+	require.Contains(t, got, "add STALE 1m to this key's FILL")
+	require.NotContains(t, got, "GUARD.SET")
 }
