@@ -26,7 +26,7 @@ var policies = [LastPolicy + 1]struct {
 	cure          string
 }{
 	EvictCache: {"cache", "noeviction", eviction.Copies,
-		"Mark a cache's keys with GUARD.SET prefix EVICT FIRST, let every key with a ttl go with CONFIG SET maxmemory-policy volatile-lfu, or raise the limit with CONFIG SET maxmemory."},
+		"Mark a cache's keys by adding EVICT FIRST to their GUARD.SET, let every key with a ttl go with CONFIG SET maxmemory-policy volatile-lfu, or raise the limit with CONFIG SET maxmemory."},
 	EvictTTL: {"ttl", "volatile-lfu", eviction.Copies | eviction.Expiring,
 		"Give keys a ttl, let every key go with CONFIG SET maxmemory-policy allkeys-lfu, or raise the limit with CONFIG SET maxmemory."},
 	EvictAny: {"any", "allkeys-lfu", eviction.Copies | eviction.Expiring | eviction.Lasting,

@@ -30,8 +30,8 @@ try:
 except redis.OutOfMemoryError as error:
     assert "EVICT FIRST" in str(error)
 
-server.execute_command("GUARD.SET", ":1:django.contrib.sessions", "EVICT", "NEVER")  # type: ignore[no-untyped-call]
-server.execute_command("GUARD.SET", ":1:", "EVICT", "FIRST")  # type: ignore[no-untyped-call]
+server.execute_command("GUARD.SET", ":*:django.contrib.sessions", "EVICT", "NEVER")  # type: ignore[no-untyped-call]
+server.execute_command("GUARD.SET", ":*:", "AUTO", "EVICT", "FIRST")  # type: ignore[no-untyped-call]
 assert cache.add("lock", "mine", timeout=60)
 fill("after")
 assert cache.get("lock") == "mine"
