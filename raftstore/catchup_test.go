@@ -24,12 +24,15 @@ func (n *testNode) seesBehind(other *testNode) bool {
 	return slices.ContainsFunc(n.Status().Members, func(m commands.Member) bool { return m.ID == string(other.view.ID) && m.Behind })
 }
 
-// leaveBehind stops a follower, and cuts the others' logs, so that it needs a snapshot.
-func (c testCluster) leaveBehind(n *testNode) {
+// leaveBehind stops a follower, and cuts the others' logs, so that it needs a snapshot. It
+// returns the roles of those others, which a busy machine may have changed meanwhile.
+func (c testCluster) leaveBehind(n *testNode) (leader, follower *testNode) {
 	n.crash()
 	for _, other := range c.up() {
 		other.cutLog()
 	}
+	leader, followers := c.roles()
+	return leader, followers[0]
 }
 
 // startSlowly starts a node whose load of a leader's snapshot waits for finish. It counts the loads.
@@ -59,7 +62,7 @@ func TestASlowFollowerNeedsOneSnapshotAndAllKnowThatItIsLoading(t *testing.T) {
 	leader, followers := c.roles()
 	slow := followers[0]
 	leader.do("SET", "k", "v")
-	c.leaveBehind(slow)
+	leader, other := c.leaveBehind(slow)
 	loads, finish := slow.startSlowly()
 
 	require.False(t, slow.Status().Ready)
@@ -68,7 +71,7 @@ func TestASlowFollowerNeedsOneSnapshotAndAllKnowThatItIsLoading(t *testing.T) {
 		_, next := slow.machine.NewSession(nil).Read(reqs, time.Now(), view)
 		require.Equal(t, commands.NeedsData, next)
 	}
-	waitFor(t, "the others to know", func() bool { return leader.seesBehind(slow) && followers[1].seesBehind(slow) })
+	waitFor(t, "the others to know", func() bool { return leader.seesBehind(slow) && other.seesBehind(slow) })
 	require.ErrorContains(t, leader.Transfer(t.Context(), string(slow.view.ID)), "catching up")
 	leader.cutLog()
 	require.NotZero(t, leader.leader.throttle.diskRate.Load(), "the log is held, so it must not grow at any rate")
@@ -81,8 +84,8 @@ func TestASlowFollowerNeedsOneSnapshotAndAllKnowThatItIsLoading(t *testing.T) {
 
 func TestTheLogIsNotHeldForEver(t *testing.T) {
 	c := startCluster(t)
-	leader, followers := c.roles()
-	c.leaveBehind(followers[0])
+	_, followers := c.roles()
+	leader, _ := c.leaveBehind(followers[0])
 	_, finish := followers[0].startSlowly()
 	sent := leader.storage.snapshots.Latest().Index
 	for range 3 {

@@ -18,7 +18,11 @@ func TestTheLimitOnMembers(t *testing.T) {
 	leader, _ := c.roles()
 	versions, _ := leader.view.Network.VersionsOf(string(leader.view.ID))
 	for i := len(c); i < MaxMembers; i++ { // they never answer, and so get no vote
-		require.NoError(t, leader.membership.admit(leader.view.Term(), peer.Greeting{ID: fmt.Sprint(i), Versions: versions}, raft.ServerAddress(harness.FreeAddr(t))))
+		addr := raft.ServerAddress(harness.FreeAddr(t))
+		harness.Eventually(t, "a leader to admit a member", func() error {
+			leader, _ = c.roles()
+			return leader.membership.admit(leader.view.Term(), peer.Greeting{ID: fmt.Sprint(i), Versions: versions}, addr)
+		})
 	}
 	tenth := newPeer(t)
 	tenth.settings.Peers = []string{leader.peerAddr}

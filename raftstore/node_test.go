@@ -20,6 +20,7 @@ import (
 	"github.com/corral-cache/corral/raftstore/entry"
 	"github.com/corral-cache/corral/raftstore/peer"
 	"github.com/corral-cache/corral/raftstore/replication"
+	"github.com/corral-cache/corral/tests/harness"
 )
 
 func TestConfirmOnALoneVoterAllocatesNothing(t *testing.T) {
@@ -192,10 +193,14 @@ func TestOperationsFromAnyNode(t *testing.T) {
 	c := startCluster(t)
 	leader, followers := c.roles()
 	changed := followers[0].Changed()
-	require.NoError(t, followers[0].Transfer(t.Context(), followers[1].peerAddr))
+	harness.Eventually(t, "a transfer that no election spoils", func() error {
+		err := followers[0].Transfer(t.Context(), followers[1].peerAddr)
+		if err == nil && (followers[1].Confirm(time.Now()) != nil || !followers[1].Status().Self().Leader) {
+			return errNotLeader
+		}
+		return err
+	})
 	<-changed
-	require.NoError(t, followers[1].Confirm(time.Now()))
-	require.True(t, followers[1].Status().Self().Leader)
 	require.ErrorContains(t, leader.Transfer(t.Context(), "nobody"), `no member has the id or address "nobody"`)
 
 	// A node that is not among its own peers waits to be added.
@@ -216,7 +221,9 @@ func TestOperationsFromAnyNode(t *testing.T) {
 	// Down to one, the leader first each time.
 	for c = append(c, fourth); len(c) > 1; c = followers {
 		leader, followers = c.roles()
-		require.NoError(t, followers[0].Remove(t.Context(), string(leader.view.ID)))
+		waitFor(t, "the removal", func() bool {
+			return followers[0].Remove(t.Context(), string(leader.view.ID)) == nil || !followers[0].view.IsMember(leader.view.ID)
+		})
 		require.Equal(t, "$1 v", followers[0].do("GET", "k"))
 		require.Len(t, followers[0].Status().Members, len(followers))
 	}

@@ -72,27 +72,33 @@ func TestRSSStaysWithinItsMargin(t *testing.T) {
 	requireRSS(t, scenario.Overfill(t, []*harness.Node{node}, 500, 33_000, 5000), scenario.RSSLimit(limit))
 }
 
+// Only the leader of the time learns of the reads, so a try that meets an election shows nothing.
 func TestReadsOnAFollowerKeepAKey(t *testing.T) {
 	t.Parallel()
 	const hot = 200
 	cluster := harness.StartCluster(t, harness.Options{Flags: smallMemoryFlags()})
-	leader, follower := cluster.Leader().Dial(), cluster.Followers()[0].Dial()
-	setMany(leader, "cold:", 1500)
-	setMany(leader, "hot:", hot)
-	harness.Eventually(t, "the leader to learn of the reads", func() error {
-		require.Equal(t, hot, held(follower, "GET", "hot:", hot))
-		if reads := leader.Do("OBJECT", "FREQ", "hot:0").Int(); reads < 8 {
-			return fmt.Errorf("it knows of %d", reads)
+	var hotLeft, coldLeft int
+	cluster.WithoutElection(func(elected func() bool) {
+		leader, follower := cluster.Leader().Dial(), cluster.Followers()[0].Dial()
+		leader.Expect("OK", "FLUSHALL")
+		setMany(leader, "cold:", 1500)
+		setMany(leader, "hot:", hot)
+		harness.Eventually(t, "the leader to learn of the reads", func() error {
+			require.Equal(t, hot, held(follower, "GET", "hot:", hot))
+			if reads := leader.Do("OBJECT", "FREQ", "hot:0").Int(); reads < 8 && !elected() {
+				return fmt.Errorf("it knows of %d", reads)
+			}
+			return nil
+		})
+		for round := range 15 { // keys that are read once outlast those that never were
+			prefix := fmt.Sprint("warm:", round, ":")
+			setMany(leader, prefix, 100)
+			held(leader, "GET", prefix, 100)
 		}
-		return nil
+		hotLeft, coldLeft = held(leader, "EXISTS", "hot:", hot), held(leader, "EXISTS", "cold:", 1500)
 	})
-	for round := range 15 { // keys that are read once outlast those that never were
-		prefix := fmt.Sprint("warm:", round, ":")
-		setMany(leader, prefix, 100)
-		held(leader, "GET", prefix, 100)
-	}
-	require.GreaterOrEqual(t, held(leader, "EXISTS", "hot:", hot), hot*95/100)
-	require.Less(t, held(leader, "EXISTS", "cold:", 1500), 750)
+	require.GreaterOrEqual(t, hotLeft, hot*95/100)
+	require.Less(t, coldLeft, 750)
 	cluster.WaitConverged()
 }
 

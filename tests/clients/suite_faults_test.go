@@ -111,6 +111,7 @@ func (t *trial) secure() {
 	config.Password = node.Password
 	config.Prefix = "acme:"
 	t.reach(node)
+	t.awaitCaching()
 	open := t.serveLater("v")
 	finish := t.begin(2)
 	t.until("a waiter to park", func() bool { return node.Count("blocked_clients") > 0 })

@@ -47,7 +47,7 @@ func TestThawedLeaderNeverServesTheOldValue(t *testing.T) {
 		}
 		old.Freeze()
 		fresh := fmt.Sprint("new", round)
-		c.Up()[0].Dial().Expect("OK", "SET", "k", fresh)
+		c.Leader().Dial().Expect("OK", "SET", "k", fresh)
 		// These are in its sockets when it wakes, ahead of any news.
 		for _, reader := range readers {
 			reader.Send("GET", "k")

@@ -70,7 +70,7 @@ func TestNodeThatLostItsDiskIsReplaced(t *testing.T) {
 		waitVoter(t, n)
 		n.Dial().Expect(fmt.Sprint(round+1), "GET", "k")
 	}
-	require.Equal(t, "2", c.Leader().Info("connected_slaves"))
+	c.Leader().WaitInfo("connected_slaves", 2)
 }
 
 // Were the empty node to vote, it would elect the one that lacks the write.

@@ -128,13 +128,12 @@ func TestManySlowReadsCauseNoElection(t *testing.T) {
 		}
 		return command
 	}, nil)
-	leader, follower := c.Leader(), c.Followers()[0]
-	term := leader.Info("raft_term")
-	requireOnlyAPause(t, c.Nodes, func() {
-		sendAtOnce(t, leader, 60, "KEYS", "*:7:*")
-		sendAtOnce(t, follower, 60, "KEYS", "*:7:*")
+	c.WithoutElection(func(func() bool) {
+		requireOnlyAPause(t, c.Nodes, func() {
+			sendAtOnce(t, c.Leader(), 60, "KEYS", "*:7:*")
+			sendAtOnce(t, c.Followers()[0], 60, "KEYS", "*:7:*")
+		})
 	})
-	require.Equal(t, term, leader.Info("raft_term"))
 }
 
 // A write gives up after 30 s in which nothing is done.

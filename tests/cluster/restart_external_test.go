@@ -18,13 +18,16 @@ import (
 // slowScript takes a few milliseconds, and counts its runs.
 var slowScript = []any{"EVAL", "local x = 0 for i = 1, 400000 do x = x + i % 7 end return redis.call('INCR', KEYS[1])", 1, "runs"}
 
-// runScripts runs slowScript, one to an entry, until they have taken that long.
-func runScripts(t *testing.T, n *harness.Node, total time.Duration) (runs int) {
+// runScripts runs slowScript, one to an entry, until it has done so enough. It returns how
+// often, and the time of the shortest run, which a busy machine distorts the least.
+func runScripts(t *testing.T, n *harness.Node, enough func(work time.Duration) bool) (runs int, shortest time.Duration) {
 	conn := n.Dial()
-	for began := time.Now(); time.Since(began) < total; runs++ {
+	for shortest = harness.Patience; runs < timedRuns || !enough(time.Duration(runs)*shortest); runs++ {
+		began := time.Now()
 		require.NoError(t, conn.Do(slowScript...).Err())
+		shortest = min(shortest, time.Since(began))
 	}
-	return runs
+	return runs, shortest
 }
 
 func snapshotIndex(t *testing.T, n *harness.Node) (index int64) {
@@ -38,14 +41,15 @@ func snapshotIndex(t *testing.T, n *harness.Node) (index int64) {
 	return index
 }
 
-// The entries left to replay are judged as a share of the minute's, so the test
-// holds on a machine of any speed.
+// The entries left to replay are counted, and not timed, so the test holds on a machine
+// of any speed.
 func TestAMinuteOfSlowScriptsLeavesLittleToReplay(t *testing.T) {
 	n := harness.StartNode(t, harness.Options{})
-	runs := runScripts(t, n, time.Minute)
+	end := time.Now().Add(time.Minute)
+	runs, shortest := runScripts(t, n, func(time.Duration) bool { return time.Now().After(end) })
 	applied := n.Count("raft_applied")
 	n.Kill()
-	left := time.Duration(applied-snapshotIndex(t, n)) * time.Minute / time.Duration(runs)
+	left := time.Duration(applied-snapshotIndex(t, n)) * shortest
 	require.Less(t, left, 3*time.Second)
 
 	began := time.Now()
@@ -59,13 +63,12 @@ func leaveLongLog(t *testing.T, nodes ...*harness.Node) (runs int) {
 	for _, n := range nodes {
 		require.NoError(t, os.Rename(filepath.Join(n.Dir, "snapshots"), filepath.Join(n.Dir, "away")))
 	}
-	runs = int(10 * time.Second / timeOf(t, nodes[0].Dial(), slowScript...))
-	nodes[0].Dial().Each(runs, func(int) []any { return slowScript }, nil)
+	runs, _ = runScripts(t, nodes[0], func(work time.Duration) bool { return work > 8*time.Second })
 	for _, n := range nodes {
 		n.Kill()
 		require.NoError(t, os.Rename(filepath.Join(n.Dir, "away"), filepath.Join(n.Dir, "snapshots")))
 	}
-	return runs + timedRuns
+	return runs
 }
 
 func TestALongReplayIsAnsweredAndLogged(t *testing.T) {

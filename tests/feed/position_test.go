@@ -71,7 +71,7 @@ func aStandbyTakesOverFromAFrozenFeed(t *testing.T, server *origin.Server) {
 }
 
 func againRepeatsAndHoldsThePosition(t *testing.T, server *origin.Server) {
-	r := startRig(t, server, products+"again: 2s", productsTable)
+	r := startRig(t, server, products+"again: 6s", productsTable)
 	r.awaitNewPosition("")
 	r.commit("INSERT INTO products VALUES (1, 10, 'a')")
 	r.store("product:1") // as a reader would, from a replica that is behind

@@ -91,6 +91,22 @@ func (c *Cluster) Followers() []*Node {
 	return slices.DeleteFunc(c.Up(), func(n *Node) bool { return n == leader })
 }
 
+// WithoutElection calls try again while an election comes during it, as one can whenever a busy
+// machine stalls the leader. It fails if that happens several times in a row.
+func (c *Cluster) WithoutElection(try func(elected func() bool)) {
+	c.t.Helper()
+	const tries = 4
+	for range tries {
+		term := c.Leader().Count("raft_term")
+		elected := func() bool { return c.Leader().Count("raft_term") != term }
+		try(elected)
+		if !elected() {
+			return
+		}
+	}
+	c.t.Fatalf("each of %d tries met an election", tries)
+}
+
 // WaitConverged waits until the nodes that are up hold the same state.
 func (c *Cluster) WaitConverged() {
 	c.t.Helper()

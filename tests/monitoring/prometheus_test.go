@@ -4,6 +4,7 @@ package monitoring
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -140,9 +141,11 @@ func TestAlertsFireInTheShopsIncidents(t *testing.T) {
 	conn.Expect("OK", "SET", "k", "v")
 	harness.Eventually(t, "a healthy past", func() error {
 		conn.Each(100, func(int) []any { return []any{"GET", "k"} }, nil)
+		if p.finds(`ALERTS{alertstate="firing"}`) == nil {
+			return errors.New("an alert fires")
+		}
 		return p.finds(`job:corral_hits_per_read:ratio_rate3m offset 2s`)
 	})
-	require.Error(t, p.finds(`ALERTS{alertstate="firing"}`))
 
 	for _, play := range []struct {
 		incident.Incident

@@ -3,7 +3,10 @@
 package operations
 
 import (
+	"errors"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/corral-cache/corral/tests/harness"
@@ -19,10 +22,25 @@ func TestRedisPyLeavesAFrozenLeaderAndItsSentinel(t *testing.T) {
 		client.Args = append(client.Args, harness.Port(follower.SentinelAddr))
 	}
 	client.Launch()
-	client.WaitLog(`wrote \d+ on ` + harness.Port(old.Addr))
+	awaitWrite(client)
 	old.Freeze()
-	client.WaitLog(`wrote \d+ on ` + harness.Port(c.Leader().Addr))
+	awaitWrite(client, old)
 }
+
+// awaitWrite waits until a client has written on any node but those that are lost. It does not
+// ask for the leader, which a busy machine may replace at any time.
+func awaitWrite(client *harness.Process, lost ...*harness.Node) {
+	client.Await("a write", func() error {
+		for _, write := range wroteOn.FindAllStringSubmatch(client.Log(), -1) {
+			if !slices.ContainsFunc(lost, func(n *harness.Node) bool { return harness.Port(n.Addr) == write[1] }) {
+				return nil
+			}
+		}
+		return errors.New("there is none")
+	})
+}
+
+var wroteOn = regexp.MustCompile(`wrote \d+ on (\d+)\n`)
 
 func TestTheClientScriptsPassTheirLinters(t *testing.T) {
 	t.Parallel()

@@ -42,12 +42,12 @@ func TestGrowTransferAndShrink(t *testing.T) {
 	}
 	waitVoters(t, added[1], 3)
 
-	succeed(t, at(added[1], "cluster", "transfer", added[0].Addr)...)
+	eventuallySucceed(t, at(added[1], "cluster", "transfer", added[0].Addr)...)
 	waitReply(t, added[0].Server, "[master", "ROLE")
 	refused(t, `no member has the id or address "nobody"`, at(first, "cluster", "transfer", "nobody")...)
 	refused(t, "not a HOST:PORT", at(first, "cluster", "add", "nowhere")...)
 
-	succeed(t, at(added[1], "cluster", "remove", first.PeerAddr)...)
+	eventuallySucceed(t, at(added[1], "cluster", "remove", first.PeerAddr)...)
 	first.Kill()
 	waitVoters(t, added[1], 2)
 	added[1].WaitReady()

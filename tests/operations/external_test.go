@@ -26,13 +26,13 @@ func TestIoredisAndRedisPyFollowAFailover(t *testing.T) {
 		client.Env = []string{"NODE_PATH=" + filepath.Join(harness.ToolsDir(t), "node", "node_modules")}
 		client.Launch()
 	}
-	old := c.Leader()
 	for _, client := range clients {
-		client.WaitLog(`wrote \d+ on ` + harness.Port(old.Addr))
+		awaitWrite(client)
 	}
+	old := c.Leader()
 	old.Kill()
 	for _, client := range clients {
-		client.WaitLog(`wrote \d+ on ` + harness.Port(c.Leader().Addr))
+		awaitWrite(client, old)
 	}
 }
 

@@ -57,7 +57,7 @@ func TestAnErrorThatEndsANodeIsJSONToo(t *testing.T) {
 func TestAMemberThatGoesAndReturnsShowsInTheLogsAndTheStatus(t *testing.T) {
 	c := startCluster(t)
 	leader, gone, other := c.Leader(), c.Followers()[0], c.Followers()[1]
-	succeed(t, at(leader, "cluster", "status", "--all")...)
+	eventuallySucceed(t, at(leader, "cluster", "status", "--all")...)
 	gone.Kill()
 	leader.WaitLog(`a member is down.* addr=` + gone.Addr)
 	other.WaitLog(`a member is down.* addr=` + gone.Addr)

@@ -3,6 +3,7 @@
 package operations
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -36,6 +37,17 @@ func succeed(t *testing.T, args ...string) string {
 	output, status := corral(t, args...)
 	require.Zero(t, status, output)
 	return output
+}
+
+// eventuallySucceed is for a subcommand that an election, or a member that is stalled, can spoil.
+func eventuallySucceed(t *testing.T, args ...string) {
+	t.Helper()
+	harness.Eventually(t, "corral "+strings.Join(args, " "), func() error {
+		if output, status := corral(t, args...); status != 0 {
+			return errors.New(output)
+		}
+		return nil
+	})
 }
 
 func refused(t *testing.T, why string, args ...string) {

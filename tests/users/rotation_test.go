@@ -159,6 +159,7 @@ func TestBadFilesLeaveTheOldInForce(t *testing.T) {
 	node := harness.NewNode(t, harness.Options{Memory: true, Flags: append(cert.Flags(), "--password-file", passwords, "--aclfile", users)})
 	node.Password, node.TLS = password, cert.Client
 	node.Start()
+	node.WaitReady()
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: cert.Client, DisableKeepAlives: true}}
 	metrics := func() string {
 		_, text := get(t, client, "https://"+node.HTTPAddr+"/metrics", "app", password)
