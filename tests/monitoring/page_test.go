@@ -224,9 +224,9 @@ func aLongKeyIsDeleted(t *testing.T, b *browser) {
 		conn.Expect("1", "FILL", key, token, "v", "1h")
 	}
 	page.await("#advice", "It was deleted", "INVALIDATE \"report:", "…")
-	require.Equal(t, "OK\nOK", page.paste("GUARD.SET"))
+	require.Equal(t, "OK\nOK\nOK", page.paste("GUARD.SET"))
 	page.traffic()
-	require.Equal(t, "OK\n1", page.paste("INVALIDATE \"report:"))
+	require.Equal(t, "OK\n1\nOK", page.paste("INVALIDATE \"report:"))
 	require.Equal(t, "STALE", conn.Do("PEEK", key).Items[0].Text)
 	remove = func() { conn.Do("INVALIDATE", key) }
 	page.await("#verdict", "Healthy")
