@@ -13,8 +13,8 @@ export class Core {
   private readonly loader: Loader;
   private readonly longestWait: number;
   /** The running fetch of each key, which other callers in this process follow. */
-  private readonly flights = new Map<string, Promise<Outcomes<unknown>>>();
-  private readonly freshFlights = new Map<string, Promise<Outcomes<unknown>>>();
+  private readonly flights = new Map<string, Promise<Outcome<unknown>>>();
+  private readonly freshFlights = new Map<string, Promise<Outcome<unknown>>>();
 
   constructor(source: Source, options: Options) {
     const settings = withDefaults(options);
@@ -31,22 +31,23 @@ export class Core {
   async fetch<T>(key: string, request: Request<T>): Promise<Outcome<T>> {
     if (request.outer) {
       // It must ask in its own load's name, to borrow that load's place in a budget.
-      return outcomeOf(key, await this.fetchMany([key], request));
+      const outcomes = await this.fetchMany([key], request);
+      return outcomes.get(key) as Outcome<T>;
     }
     const arrived = moment();
     const deadline = performance.now() + this.longestWait;
     const flights = request.fresh ? this.freshFlights : this.flights;
     for (let flight = flights.get(key); flight; flight = flights.get(key)) {
-      const outcomes = await flight.catch(() => undefined);
-      const copy = outcomes && (await follow(outcomeOf(key, outcomes), arrived, request));
+      const outcome = await flight.catch(() => undefined);
+      const copy = outcome && (await follow(outcome, arrived, request));
       if (copy) {
         return copy;
       }
     }
-    const flight = new Fetching(this.server, this.loader, request, deadline).run([key]);
+    const flight = new Fetching(this.server, this.loader, request, deadline).runOne(key);
     flights.set(key, flight);
     try {
-      const outcome = outcomeOf(key, await flight);
+      const outcome = await flight;
       if (outcome.failure) {
         throw outcome.failure.own;
       }
@@ -81,10 +82,6 @@ export class Core {
     await this.loader.finishRefreshes();
     this.server.close();
   }
-}
-
-function outcomeOf<T>(key: string, outcomes: Outcomes<T>): Outcome<T> {
-  return outcomes.get(key) as Outcome<T>;
 }
 
 /** Returns a follower's own copy of an outcome, unless it must ask for itself. */

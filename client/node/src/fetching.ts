@@ -1,11 +1,17 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { TimeoutError } from "./errors.js";
 import type { Loader, Outcomes } from "./loader.js";
-import { moment, type Request } from "./request.js";
+import { moment, type Outcome, type Request } from "./request.js";
 import type { Answer, Grant, Question, Server } from "./server.js";
 
 const shortestPause = 20;
 const longestPause = 200;
+
+/** The answers to one question, and the {@link moment} at which it was asked. */
+interface Round {
+  asOf: number;
+  answers: Promise<Answer>[];
+}
 
 /** The loop of one call: it asks, loads and waits until each key has an outcome. */
 export class Fetching<T> {
@@ -20,15 +26,29 @@ export class Fetching<T> {
     private readonly deadline: number,
   ) {}
 
-  async run(keys: string[]): Promise<Outcomes<T>> {
-    for (let open = keys; open.length > 0; open = open.filter((key) => !this.outcomes.has(key))) {
-      if (performance.now() > this.deadline) {
-        throw new TimeoutError("the wait for a turn to load took longer than loadTimeout and lockTime together");
+  /** `run` for one key. Most calls find a fresh value, and are spared the cost of the loop. */
+  async runOne(key: string): Promise<Outcome<T>> {
+    const round = this.ask([key]);
+    const answer = await round.answers[0];
+    if (answer?.status === "HIT" && answer.stored) {
+      try {
+        return found(answer, await this.request.codec.decode(answer.stored), round.asOf);
+      } catch {
+        // The loop deals with a value that cannot be decoded.
       }
-      const asOf = moment();
-      const answers = await this.server.ask(open, this.question());
+    }
+    const outcomes = await this.run([key], round);
+    return outcomes.get(key) as Outcome<T>;
+  }
+
+  /** `asked` is the first round, if its question has been sent already. */
+  async run(keys: string[], asked?: Round): Promise<Outcomes<T>> {
+    for (let open = keys; open.length > 0; open = open.filter((key) => !this.outcomes.has(key))) {
+      const round = asked ?? this.ask(open);
+      asked = undefined;
+      const answers = await Promise.all(round.answers);
       // What was granted is filled before any wait. Else two batches could each hold what the other needs.
-      await this.act(answers, asOf);
+      await this.act(answers, round.asOf);
       if (this.outcomes.size < keys.length) {
         if ([...this.outcomes.values()].some((outcome) => outcome.failure)) {
           break;
@@ -37,6 +57,13 @@ export class Fetching<T> {
       }
     }
     return this.outcomes;
+  }
+
+  private ask(keys: string[]): Round {
+    if (performance.now() > this.deadline) {
+      throw new TimeoutError("the wait for a turn to load took longer than loadTimeout and lockTime together");
+    }
+    return { asOf: moment(), answers: this.server.ask(keys, this.question()) };
   }
 
   private question(): Question {
@@ -51,8 +78,7 @@ export class Fetching<T> {
       const { key, status, stored, token, tags, error } = answer;
       if (stored !== undefined) {
         try {
-          const value = await this.request.codec.decode(stored);
-          this.outcomes.set(key, { value, stored, tags, stale: status !== "HIT", proven: true, asOf });
+          this.outcomes.set(key, found(answer, await this.request.codec.decode(stored), asOf));
         } catch {
           await this.discard(answer, stored);
           continue;
@@ -119,4 +145,8 @@ export class Fetching<T> {
   private keep(outcomes: Outcomes<T> | undefined): void {
     outcomes?.forEach((outcome, key) => this.outcomes.set(key, outcome));
   }
+}
+
+function found<T>({ status, stored, tags }: Answer, value: T, asOf: number): Outcome<T> {
+  return { value, stored, tags, stale: status !== "HIT", proven: true, asOf };
 }

@@ -57,12 +57,12 @@ export class Server {
   }
 
   /** The keys share one ID, so they take one place in a guard's budget, and a second try gets the same tokens. */
-  async ask(keys: readonly string[], question: Question): Promise<Answer[]> {
+  ask(keys: readonly string[], question: Question): Promise<Answer>[] {
     if (!this.channel.mayBeReachable()) {
-      return keys.map((key) => ({ key, status: "UNREACHABLE" }));
+      return keys.map((key) => Promise.resolve({ key, status: "UNREACHABLE" }));
     }
     const options = this.optionsOf(question);
-    return Promise.all(keys.map((key) => answerTo(key, this.send("GETORLOCK", key, options))));
+    return keys.map((key) => answerTo(key, this.send("GETORLOCK", key, options)));
   }
 
   /** Parks at the server until another caller's load ends. It is only a quicker kind of pause, so any trouble is a RETRY. */
