@@ -246,3 +246,46 @@ func TestManySegmentsKeepTwoFilesOpen(t *testing.T) {
 	describeOpenFiles(&open)
 	require.Contains(t, open.String(), "2 open files")
 }
+
+// A writeSpy passes on where each write to a segment ends.
+type writeSpy struct {
+	vfs.FS
+	ended func(offset int64)
+}
+
+func (s writeSpy) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	file, err := s.FS.OpenReadWrite(name, category, options...)
+	if err != nil || !segmentFile.MatchString(s.PathBase(name)) {
+		return file, err
+	}
+	return spiedFile{file, s.ended}, nil
+}
+
+type spiedFile struct {
+	vfs.File
+	ended func(offset int64)
+}
+
+func (f spiedFile) WriteAt(p []byte, offset int64) (int, error) {
+	f.ended(offset + int64(len(p)))
+	return f.File.WriteAt(p, offset)
+}
+
+func TestNoAppendLeavesPartOfABlockForTheSystemToRead(t *testing.T) {
+	const appends = 50
+	random, writes := rand.New(rand.NewPCG(7, 8)), 0
+	s := open(t, writeSpy{vfs.NewMem(), func(end int64) {
+		writes++
+		require.Zero(t, end%blockSize)
+	}}, "log", false)
+	defer s.Close()
+	for range appends {
+		next := s.current().last + 1
+		logs := entries(next, next+random.Uint64N(2*entriesAtOnce), 1)
+		for _, log := range logs {
+			log.Data = make([]byte, random.IntN(1<<random.IntN(18)))
+		}
+		require.NoError(t, s.StoreLogs(logs))
+	}
+	require.GreaterOrEqual(t, writes, appends)
+}
