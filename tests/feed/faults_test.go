@@ -172,9 +172,16 @@ func (s *shop) differences() (wrong []string) {
 	var readers sync.WaitGroup
 	compare := func(column string, from, to int, fetch func(context.Context, int) (string, error)) {
 		for n := from; n < to; n++ {
-			cached, fetchErr := fetch(s.t.Context(), n)
-			stored, _, queryErr := s.query(s.t.Context(), column, n)
-			if assert.NoError(s.t, errors.Join(fetchErr, queryErr)) && cached != stored {
+			// A key whose loads failed while the database was down is refused until its back-off ends.
+			// Only errors are waited out: the first value that comes is the one that is compared.
+			var cached, stored string
+			harness.Eventually(s.t, fmt.Sprint(column, " ", n), func() (err error) {
+				if stored, _, err = s.query(s.t.Context(), column, n); err == nil {
+					cached, err = fetch(s.t.Context(), n)
+				}
+				return err
+			})
+			if cached != stored {
 				mu.Lock()
 				wrong = append(wrong, fmt.Sprintf("%s %d is cached as %q, and stored as %q", column, n, cached, stored))
 				mu.Unlock()
