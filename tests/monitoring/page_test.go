@@ -102,8 +102,14 @@ func aClusterInTrouble(t *testing.T, b *browser) {
 
 	page.traffic = func() {}
 	followers[1].Kill()
-	page.await("#advice", "a node is down", followers[1].Addr)
-	require.Contains(t, page.paste("corral cluster status"), "down")
+	// The first such advice may be about a stall that the node had recovered from before it was killed.
+	harness.Eventually(t, "the advised command to show the dead node", func() error {
+		page.await("#advice", "a node is down", followers[1].Addr)
+		if status := page.paste("corral cluster status"); !strings.Contains(status, "down") {
+			return fmt.Errorf("it prints %q", status)
+		}
+		return nil
+	})
 	require.Contains(t, page.do("title"), "warning")
 
 	leader.Kill()
